@@ -1,0 +1,39 @@
+"""shardsmith's commands, as functions.
+
+Names load when first used, so that `--help` and `verify` do not wait for Beam.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from beam_pipelines import own_transforms
+
+if TYPE_CHECKING:
+    from beam_pipelines.api import check, convert, generate_tfrecord, xml_to_csv
+    from beam_pipelines.local.runner import LocalRunner
+    from beam_pipelines.running import read_summary
+    from transforms.options import Options
+    from transforms.output.progress import Progress
+    from transforms.summary import RunFailed, Summary
+
+__all__ = [
+    "LocalRunner",
+    "Options",
+    "Progress",
+    "RunFailed",
+    "Summary",
+    "check",
+    "convert",
+    "generate_tfrecord",
+    "read_summary",
+    "xml_to_csv",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        own_transforms.require()
+        module = "local.runner" if name == "LocalRunner" else "api"
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -1,0 +1,45 @@
+"""Gives a command a flag for each field of `Options`."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from transforms.options import Options, declared_flags, flag_name
+
+Command = Callable[..., None]
+
+
+def with_options(names: Collection[str]) -> Callable[[Command], Command]:
+    """The command takes their values as one dict, `settings`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in names}
+            command(settings={name: value for name, value in given.items() if value is not None}, **arguments)
+
+        own = [entry for entry in inspect.signature(command).parameters.values() if entry.name != "settings"]
+        parameters = [*own, *map(_parameter, names)]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {entry.name: entry.annotation for entry in parameters}
+        return wrapper
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    python_type, flag = _FLAGS[name]
+    default = None if get_origin(flag.type) is list else getattr(Options, name)
+    option = typer.Option(flag_name(name), help=flag.help, metavar=flag.metavar or None, rich_help_panel=flag.group)
+    annotation = Annotated[flag.type or python_type, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+_FLAGS = declared_flags()
+
+
+def options_except(*left_out: str) -> list[str]:
+    return [name for name in _FLAGS if name not in left_out]

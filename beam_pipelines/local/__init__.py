@@ -1,0 +1,1 @@
+"""The default runner: Beam's batch engine, with worker processes on pipes."""

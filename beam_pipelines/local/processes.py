@@ -1,0 +1,67 @@
+"""Starts and stops local workers. It imports no Beam, so that they can load theirs while the launcher does."""
+
+import contextlib
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from typing import Any, Self
+
+from shardsmith.errors import TransientError
+
+
+class WorkerProcess:
+    def __init__(self) -> None:
+        # The same import path, for steps of the user's own. One thread each, as there is a worker a core.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        level = logging.getLogger("apache_beam").getEffectiveLevel()
+        command = [sys.executable, "-P", "-m", "beam_pipelines.local.worker", str(level)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        self.turn = threading.Lock()
+        self.known_stages: set[str] = set()
+
+    def exchange(self, message: object) -> Any:
+        assert self._process.stdin and self._process.stdout
+        try:
+            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self.kill()
+            raise TransientError(
+                f"A worker process ended (status {self._process.returncode}), perhaps for lack of memory. "
+                "Run the same command again, with fewer --workers if it recurs. Finished shards are kept."
+            ) from None
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        for pipe in (self._process.stdin, self._process.stdout):
+            with contextlib.suppress(OSError):
+                assert pipe
+                pipe.close()
+
+
+class WorkerPool:
+    def __init__(self, size: int) -> None:
+        self.processes = [WorkerProcess() for _ in range(size)]
+        self._errors: list[BaseException] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes:
+            process.close()
+
+    def fail(self, error: BaseException) -> BaseException:
+        """Ends all workers, so that no thread waits for one. Returns the first error: the rest follow from it."""
+        self._errors.append(error)
+        for process in self.processes:
+            process.kill()
+        return self._errors[0]

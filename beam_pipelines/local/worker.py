@@ -1,0 +1,96 @@
+"""A local worker: Beam's in-process worker, fed through standard input and output."""
+
+import logging
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+import types
+from collections.abc import Callable
+from typing import Any
+
+from beam_pipelines import own_transforms
+from shardsmith.errors import ShardsmithError
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The launcher takes Ctrl-C, and ends its workers.
+    logging.basicConfig(level=int(sys.argv[1]))
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A print in a step must not reach the pipe.
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+
+    def exchange(*message: object) -> Any:
+        try:
+            pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(1)
+        return inbox.get()
+
+    own_transforms.load()
+    carry_out = _beam_worker(exchange)
+    order = inbox.get()
+    reply: tuple[str, object]
+    while True:
+        try:
+            reply = "done", carry_out(*order)
+        except ShardsmithError as error:
+            reply = "failed", error
+        except Exception:  # Not every exception survives pickling.
+            reply = "failed", RuntimeError(f"A step failed in a worker:\n{traceback.format_exc()}")
+        del order
+        order = exchange(*reply)
+
+
+def _listen(inbox: "queue.SimpleQueue[Any]") -> None:
+    """On its own thread, so that a busy worker ends with its launcher, and not a shard later."""
+    try:
+        while True:
+            inbox.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None, bytes], tuple[bytes, bytes]]:
+    from apache_beam.portability.api import beam_fn_api_pb2
+    from apache_beam.runners.portability.fn_api_runner import worker_handlers
+    from apache_beam.runners.worker.sdk_worker import _Future
+
+    from beam_pipelines.local import channels
+
+    class LauncherState(worker_handlers.StateServicer):
+        """Side inputs and state, which only steps of a user's own may need, stay with the launcher."""
+
+        def get_raw(self, key: Any, token: bytes | None = None) -> Any:
+            return exchange("get_raw", (key.SerializeToString(), token))
+
+        def append_raw(self, key: Any, data: bytes) -> Any:
+            exchange("append_raw", (key.SerializeToString(), data))
+            return _Future.done()
+
+        def clear(self, key: Any) -> Any:
+            exchange("clear", (key.SerializeToString(),))
+            return _Future.done()
+
+    stages: dict[str, Any] = {}
+    manager = types.SimpleNamespace(_process_bundle_descriptors=stages)
+    handler = worker_handlers.EmbeddedWorkerHandler(None, LauncherState(), None, manager)
+
+    def carry_out(request: bytes, stage: bytes | None, inputs: bytes) -> tuple[bytes, bytes]:
+        if stage:
+            descriptor = beam_fn_api_pb2.ProcessBundleDescriptor.FromString(stage)
+            stages[descriptor.id] = descriptor
+        channels.fill(handler.data_conn.inverse(), inputs)
+        response = handler.worker.do_instruction(beam_fn_api_pb2.InstructionRequest.FromString(request))
+        return response.SerializeToString(), channels.drain(handler.data_conn)
+
+    return carry_out
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""`tf.train.Example` to and from plain lists, without TensorFlow."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from shardsmith import storage
+from shardsmith.protos import ExampleMessage
+from shardsmith.schemas import Schema
+from shardsmith.tfrecord import DamagedRecord, read_records
+
+Features = dict[str, list[Any]]
+
+
+def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
+    example = ExampleMessage()
+    add = example.features.entry.add
+    for field in schema.fields:
+        values = getattr(add(key=field.key).value, field.type)
+        values.SetInParent()  # An empty list still states its type.
+        values.value.extend(features[field.key])
+    serialized: bytes = example.SerializeToString()
+    return serialized
+
+
+def parse(payload: bytes) -> tuple[Features, dict[str, str]]:
+    """The values of each key, and the type of each key that states one. Raises ValueError."""
+    try:
+        example = ExampleMessage.FromString(payload)
+    except DecodeError:
+        raise ValueError("the record is no tf.train.Example") from None
+    features, types = {}, {}
+    for entry in example.features.entry:
+        key, feature = entry.key, entry.value
+        if value_type := feature.WhichOneof("type"):
+            features[key] = getattr(feature, value_type).value[:]
+            types[key] = value_type
+        else:
+            features[key] = []
+    return features, types
+
+
+def read_examples(path: storage.StrPath) -> Iterator[Features]:
+    """Yields each example of a plain or gzip TFRecord file as a dict of lists, testing every checksum."""
+    location = storage.absolute(path)
+    for number, record in enumerate(read_records(location)):
+        try:
+            features, _ = parse(record.payload)
+        except ValueError as error:
+            raise DamagedRecord(location, number, str(error)) from None
+        yield features

@@ -1,0 +1,90 @@
+"""Reads one TFRecord file through, checking its framing and each of its examples."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shardsmith import example
+from shardsmith.label_map import LabelClass
+from shardsmith.record_checks import Expectations, Remark, check_example
+from shardsmith.schemas import DETECTION, IMAGE_FIELDS, SCHEMAS, Schema
+from shardsmith.tfrecord import Contents, DamagedRecord, read_records
+
+FAULTS_KEPT_A_FILE = 20
+
+
+class Fault(NamedTuple):
+    path: str
+    # Counted from 0. None for a fault of the whole file.
+    record: int | None
+    message: str
+
+    def __str__(self) -> str:
+        where = self.path if self.record is None else f"{self.path}, record {self.record}"
+        return f"{where}: {self.message}"
+
+
+@dataclass
+class FileReport:
+    path: str
+    records: int = 0
+    is_whole: bool = True
+    digest: str = ""
+    index: bytes = b""
+    faults: list[Fault] = field(default_factory=list)
+    fault_count: int = 0
+    remarks: Counter[str] = field(default_factory=Counter)
+    source_ids: list[bytes] = field(default_factory=list)
+    boxes_by_class: Counter[str] = field(default_factory=Counter)
+    classes: dict[int, set[str]] = field(default_factory=dict)
+
+    def add_fault(self, record: int | None, message: str) -> None:
+        self.fault_count += 1
+        if len(self.faults) < FAULTS_KEPT_A_FILE:
+            self.faults.append(Fault(self.path, record, message))
+
+
+def check_file(path: str, kind: str | None, classes: tuple[LabelClass, ...] | None) -> FileReport:
+    """`kind` is the manifest's, or None for a file that no manifest describes."""
+    report = FileReport(path)
+    report.classes = {entry.id: {entry.name, entry.display_name or entry.name} for entry in classes or ()}
+    contents = Contents()
+    try:
+        for number, record in enumerate(read_records(path)):
+            contents.add(record)
+            try:
+                features, types = example.parse(record.payload)
+            except ValueError as error:
+                report.add_fault(number, str(error))
+                continue
+            if (schema := SCHEMAS[kind] if kind else _schema_of(features)) is None:
+                report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
+                continue
+            expected = Expectations(schema, kind is not None, report.classes, classes is not None)
+            for message in check_example(features, types, expected):
+                if isinstance(message, Remark) and not expected.ours:
+                    report.remarks[str(message)] += 1
+                else:
+                    report.add_fault(number, f"{message}{_named(features)}")
+            if expected.ours:
+                report.source_ids += features.get("image/source_id", ())
+                texts = features.get("image/object/class/text", ())
+                report.boxes_by_class.update(t.decode(errors="replace") for t in texts if isinstance(t, bytes))
+    except DamagedRecord as error:
+        report.add_fault(error.number, error.cause)
+        report.is_whole = False
+    report.records, report.digest, report.index = contents.records, contents.digest(), contents.index()
+    return report
+
+
+def _schema_of(features: example.Features) -> Schema | None:
+    if any(key.startswith("image/object/") for key in features):
+        return DETECTION
+    if "image/encoded" in features and features.get("image/format") not in ([b"raw"], [b"RAW"]):
+        return Schema(DETECTION.kind, (*IMAGE_FIELDS, *(f for f in DETECTION.fields if f.type == "bytes")))
+    return None
+
+
+def _named(features: example.Features) -> str:
+    names = features.get("image/filename")
+    return f" ({names[0].decode(errors='replace')})" if names and isinstance(names[0], bytes) else ""

@@ -1,0 +1,18 @@
+from typing import NamedTuple
+
+
+class DamagedImage(ValueError):
+    """The message says what is wrong with the bytes."""
+
+
+class Header(NamedTuple):
+    format: str
+    width: int
+    height: int
+    # What makes readers disagree about the picture, such as "CMYK". Empty for an ordinary image.
+    oddity: str = ""
+    exif: bytes = b""
+    # The byte ranges that may hold an orientation: cutting them out leaves the same pixels and no tag.
+    metadata: tuple[tuple[int, int], ...] = ()
+    # The length of the image, without any bytes that trail it.
+    end: int = 0

@@ -1,0 +1,171 @@
+"""Every file operation on sources and datasets, so that one module knows where bytes live."""
+
+import contextlib
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from shardsmith.errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+_WRITE_BUFFER = 1 << 16
+
+
+class Stamp(NamedTuple):
+    """Differs whenever a file's content may: `changed` moves even when `modified` is put back."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+
+def absolute(path: StrPath) -> str:
+    """An absolute path with forward slashes."""
+    text = os.fspath(path)
+    if re.match(r"[a-z][a-z0-9]+://", text):
+        raise UsageError(f"{text}: only local and mounted folders are supported. Copy or mount it first.")
+    if not text:
+        raise UsageError("A path is empty. Check that the variable which holds it is set.")
+    return os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(path)
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+def stamp(path: str) -> Stamp:
+    return _stamp_of(os.stat(path))
+
+
+def _stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def names_in(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if is_folder(folder) else []
+
+
+def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+    """Yields each folder, relative to `root`, with the sorted names of its files.
+
+    Links are followed, last and once each, so that a loop ends and a real folder keeps its own name.
+    """
+    seen = set()
+    pending: list[str] = [""]
+    linked: list[str] = []
+    while pending or linked:
+        relative = pending.pop() if pending else linked.pop(0)
+        folder = f"{root}/{relative}" if relative else root
+        real = os.path.realpath(folder)
+        if real in seen:
+            continue
+        seen.add(real)
+        files, folders = [], []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file():
+                    files.append(entry.name)
+                elif entry.is_dir() and not skip(f"{folder}/{entry.name}"):
+                    folders.append((entry.name, entry.is_symlink()))
+        for name, is_link in sorted(folders):
+            (linked if is_link else pending).append(f"{relative}/{name}" if relative else name)
+        yield relative, sorted(files)
+
+
+def open_bytes(path: str) -> BinaryIO:
+    return open(path, "rb")
+
+
+def read_bytes(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
+def read_stamped(path: str) -> tuple[bytes, Stamp]:
+    """The stamp is taken last, so it also shows a change made while reading."""
+    with open(path, "rb", buffering=0) as file:
+        return file.readall(), _stamp_of(os.fstat(file.fileno()))
+
+
+def read_start(path: str, limit: int) -> bytes:
+    with open(path, "rb") as file:
+        # Asking for `limit` outright would allocate all of it for each small file.
+        return file.read(min(limit, os.fstat(file.fileno()).st_size))
+
+
+@contextlib.contextmanager
+def replacing(path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """Writes under a temporary name and renames, so that `path` is never seen half written."""
+    folder, name = os.path.split(path)
+    make_folder(folder)
+    temporary = f"{folder}/.{name}.{uuid.uuid4().hex[:12]}.tmp"
+    try:
+        with open(temporary, "wb", buffering=_WRITE_BUFFER) as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException as error:
+        remove(temporary)
+        if isinstance(error, OSError) and error.filename in (None, temporary):
+            error.filename = path
+        raise
+
+
+def write_bytes(path: str, data: bytes, *, durable: bool = False) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(data)
+
+
+def start_flush(file: BinaryIO) -> None:
+    """Has the disk begin on what is written so far, so that the closing fsync has little to wait for."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def sync_folder(folder: str) -> None:
+    """Makes the renames in a folder survive a power cut."""
+    if os.name == "posix" and is_folder(folder):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_folder(folder: str, *, private: bool = False) -> None:
+    os.makedirs(folder, 0o700 if private else 0o777, exist_ok=True)
+
+
+def copy(source: str, target: str) -> None:
+    with open_bytes(source) as original, replacing(target) as file:
+        shutil.copyfileobj(original, file)
+
+
+def move(source: str, target: str) -> None:
+    make_folder(os.path.dirname(target))
+    os.replace(source, target)
+
+
+def remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(path)
+
+
+def remove_if_empty(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        os.rmdir(folder)
+
+
+def remove_tree(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)

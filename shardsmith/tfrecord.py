@@ -1,0 +1,108 @@
+"""TFRecord framing: length, checksum of the length, payload, checksum of the payload."""
+
+import contextlib
+import gzip
+import hashlib
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, cast
+
+import google_crc32c
+
+from shardsmith import storage
+from shardsmith.errors import DataError
+
+_HEADER = struct.Struct("<8s4s")
+_FRAMING = 16
+_LARGEST_PAYLOAD = 1 << 31  # Protobuf's own limit.
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+
+
+class DamagedRecord(DataError):
+    def __init__(self, path: str, number: int, cause: str) -> None:
+        super().__init__(path, number, cause)
+        self.path, self.number, self.cause = path, number, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}, record {self.number}: {self.cause}. Convert or copy the file again."
+
+
+class Record(NamedTuple):
+    payload: bytes
+    checksum: bytes
+
+
+class Contents:
+    """What a shard's index and manifest entry say of it, gathered a record at a time."""
+
+    def __init__(self) -> None:
+        self.records = 0
+        self._offset = 0
+        self._lines: list[str] = []
+        self._digest = hashlib.sha256()
+
+    def add(self, record: Record) -> None:
+        length = len(record.payload) + _FRAMING
+        self._lines.append(f"{self._offset} {length}\n")
+        self._digest.update(record.checksum)
+        self._offset += length
+        self.records += 1
+
+    def index(self) -> bytes:
+        return "".join(self._lines).encode()
+
+    def digest(self) -> str:
+        return self._digest.hexdigest()
+
+
+def checksum(data: bytes) -> bytes:
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def write_record(file: BinaryIO, payload: bytes) -> Record:
+    length = struct.pack("<Q", len(payload))
+    record = Record(payload, checksum(payload))
+    file.write(length + checksum(length))
+    file.write(payload)
+    file.write(record.checksum)
+    return record
+
+
+def compressing(file: BinaryIO, compression: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    if compression != "gzip":
+        return contextlib.nullcontext(file)
+    # No name and no time, so that the bytes repeat. Images are compressed already: a higher level only costs.
+    return cast(BinaryIO, gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=1))
+
+
+def read_records(path: str) -> Iterator[Record]:
+    """Reads a plain or gzip file, and raises `DamagedRecord` at the first fault. Records count from 0."""
+    number = 0
+    with storage.open_bytes(path) as raw:
+        start = raw.read(_HEADER.size)
+        raw.seek(0)
+        is_gzip = start.startswith(_GZIP_MAGIC) and checksum(start[:8]) != start[8:]
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if is_gzip else raw
+        try:
+            while header := file.read(_HEADER.size):
+                yield _read_record(file, header)
+                number += 1
+        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise DamagedRecord(path, number, str(error)) from None
+
+
+def _read_record(file: BinaryIO, header: bytes) -> Record:
+    if len(header) < _HEADER.size:
+        raise ValueError("the file ends inside the record")
+    length, length_checksum = _HEADER.unpack(header)
+    size = int.from_bytes(length, "little")
+    if checksum(length) != length_checksum or size > _LARGEST_PAYLOAD:
+        raise ValueError("the length fails its checksum, so the file is damaged or is no TFRecord")
+    record = Record(file.read(size), file.read(4))
+    if len(record.checksum) < 4:
+        raise ValueError("the file ends inside the record")
+    if checksum(record.payload) != record.checksum:
+        raise ValueError("the data fails its checksum")
+    return record

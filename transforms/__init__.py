@@ -1,0 +1,54 @@
+"""The steps of shardsmith's pipeline, and what travels between them.
+
+    pipeline | ReadAnnotations(job) | GroupByImage(job) | AssignShards(job) | WriteShards(job) | PublishDataset(job)
+
+Names load when first used, so that `--help` and `verify` do not wait for Beam.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from transforms.drawings import Box, Drawing
+    from transforms.elements import Batch, Example
+    from transforms.job import Job, open_job
+    from transforms.steps.assign import AssignShards
+    from transforms.steps.group import GroupByImage, MapExamples
+    from transforms.steps.publish import PublishDataset, ReportFindings
+    from transforms.steps.read import ReadAnnotations
+    from transforms.steps.write import WriteShards
+
+__all__ = [
+    "AssignShards",
+    "Batch",
+    "Box",
+    "Drawing",
+    "Example",
+    "GroupByImage",
+    "Job",
+    "MapExamples",
+    "PublishDataset",
+    "ReadAnnotations",
+    "ReportFindings",
+    "WriteShards",
+    "open_job",
+]
+
+_MODULES = {
+    "drawings": ("Box", "Drawing"),
+    "elements": ("Batch", "Example"),
+    "job": ("Job", "open_job"),
+    "steps.assign": ("AssignShards",),
+    "steps.group": ("GroupByImage", "MapExamples"),
+    "steps.publish": ("PublishDataset", "ReportFindings"),
+    "steps.read": ("ReadAnnotations",),
+    "steps.write": ("WriteShards",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,97 @@
+"""Numbers the classes."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from shardsmith.label_map import LabelClass
+from shardsmith.text import counted
+from transforms.findings import Code, Finding
+from transforms.options import Options
+
+_LARGEST_ID = (1 << 31) - 2
+
+
+class GivenClasses(NamedTuple):
+    # The file's name, for messages.
+    name: str
+    classes: tuple[LabelClass, ...]
+    # Classes that it lacks get the next ids, and do not fail the run.
+    may_grow: bool = False
+
+
+def choose_classes(
+    used: Mapping[str, int],
+    declared: Collection[tuple[int, str]],
+    label_map: GivenClasses | None,
+    options: Options,
+    findings: list[Finding],
+) -> tuple[LabelClass, ...]:
+    """Every used class gets an id, also one that fails the run, so that `check` can go on."""
+    if label_map is None:
+        classes = _declared_classes(declared, options, findings)
+    else:
+        classes = _under_used_names(label_map.classes, used)
+    known = [entry.name for entry in classes]
+    unknown = sorted(set(used) - set(known))
+    if label_map is None or label_map.may_grow:
+        findings += _similar([*known, *unknown])
+    else:
+        findings += (_unknown(name, used[name], known, label_map.name) for name in unknown)
+    first = max((entry.id for entry in classes), default=0) + 1
+    return (*classes, *(LabelClass(number, name) for number, name in enumerate(unknown, first)))
+
+
+def _under_used_names(classes: tuple[LabelClass, ...], used: Mapping[str, int]) -> tuple[LabelClass, ...]:
+    """COCO's usual label map has `/m/01g317` as the name and `person` as the display name."""
+    shown = [entry.display_name or entry.name for entry in classes]
+    fits_better = len(used.keys() & shown) > len(used.keys() & {entry.name for entry in classes})
+    if fits_better and len(set(shown)) == len(shown):
+        return tuple(LabelClass(entry.id, name) for entry, name in zip(classes, shown, strict=True))
+    return classes
+
+
+def _declared_classes(
+    declared: Collection[tuple[int, str]], options: Options, findings: list[Finding]
+) -> tuple[LabelClass, ...]:
+    renames, dropped = options.parsed.renames, options.parsed.dropped
+    names_by_id: defaultdict[int, set[str]] = defaultdict(set)
+    ids: dict[str, int] = {}
+    # A class that others are renamed to keeps its own id.
+    for number, name in sorted(declared, key=lambda pair: (pair[1] in renames, pair)):
+        if not dropped & {name, final := renames.get(name, name)}:
+            names_by_id[number].add(final)
+            ids.setdefault(final, number)
+    if clash := next(((number, names) for number, names in sorted(names_by_id.items()) if len(names) > 1), None):
+        seen = f"Class id {clash[0]} stands for {' and '.join(map(repr, sorted(clash[1])))}"
+    elif max(names_by_id, default=0) > _LARGEST_ID:
+        seen = f"Class id {max(names_by_id)} is too large for a label map"
+    else:
+        if shift := int(0 in ids.values()):
+            seen = "A class has id 0, which is the background, so each id was raised by 1"
+            findings.append(Finding(Code.RENUMBERED_CLASSES, "", seen))
+        return tuple(sorted(LabelClass(number + shift, name) for name, number in ids.items()))
+    findings.append(Finding(Code.RENUMBERED_CLASSES, "", f"{seen}, so the ids follow the sorted names"))
+    return tuple(LabelClass(number, name) for number, name in enumerate(sorted(ids), 1))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _similar(names: list[str]) -> Iterator[Finding]:
+    by_plain: defaultdict[str, list[str]] = defaultdict(list)
+    for name in sorted(names):
+        by_plain[_plain(name)].append(name)
+    for alike in (alike for alike in by_plain.values() if len(alike) > 1):
+        yield Finding(Code.SIMILAR_CLASSES, "", f"The classes {' and '.join(map(repr, alike))} look alike")
+
+
+def _unknown(name: str, boxes: int, known: list[str], label_map: str) -> Finding:
+    by_plain = {_plain(entry): entry for entry in known}
+    nearest = by_plain[difflib.get_close_matches(_plain(name), by_plain, n=1, cutoff=0)[0]]
+    seen = f"lacks the class {name!r} ({counted(boxes, 'box')}); its nearest name is {nearest!r}"
+    return Finding(Code.UNKNOWN_CLASS, label_map, seen)

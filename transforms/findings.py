@@ -1,0 +1,137 @@
+"""Findings: every irregularity has a stable code, which says what was done and what changes it."""
+
+import enum
+from typing import Any, NamedTuple
+
+from shardsmith.text import printable
+
+LEVELS = ("reject", "repair", "note")
+
+
+class Code(enum.Enum):
+    """The name, in lower case with hyphens, is the public code."""
+
+    UNREADABLE_FILE = "reject", "Nothing can be written until this file is mended or left out."
+    UNKNOWN_CLASS = "reject", "Add it to the label map, or pass --rename OLD=NEW or --drop-class NAME."
+    MALFORMED_ANNOTATION = "reject", "Left out. Mend the file, or save it again from the labelling tool."
+    WRONG_ENCODING = "reject", "Left out. Save it as UTF-8, or name its encoding: --encoding gbk."
+    ANNOTATION_TOO_LARGE = "reject", "Left out. --max-annotation-size raises the limit."
+    UNREADABLE_BOX = "reject", "Left out with its image. Mend or delete the box."
+    ROTATED_BOX = "reject", "Left out with its image. Records hold upright boxes: draw it as one."
+    INVERTED_BOX = (
+        "reject",
+        "Left out with its image. If only the corners are mixed up, pass --inverted swap.",
+    )
+    BOX_OUTSIDE = "reject", "Left out with its image. Mend the box, or check that it belongs to this image."
+    MISSING_IMAGE = "reject", "Left out. Restore the image, mend the name, or pass --images with its folder."
+    AMBIGUOUS_IMAGE = "reject", "Left out. Name the image in full, remove the copies, or pass --images."
+    SIZE_MISMATCH = (
+        "reject",
+        "Left out. If the image was stretched after labelling, pass --size-mismatch annotation; "
+        "if only the stated size is wrong, --size-mismatch image.",
+    )
+    DAMAGED_IMAGE = "reject", "Left out. Restore the file from its original, or download it again."
+    NOT_AN_IMAGE = "reject", "Left out. Replace it with the real image, as a JPEG or PNG."
+    IMAGE_TOO_LARGE = "reject", "Left out. Shrink or tile the image, or pass the flag that is named."
+
+    MISSING_SIZE = "repair", "The image's own size was used."
+    SIZE_DIFFERS = "repair", "The record has the image's own size, and the boxes sit on their objects."
+    NORMALISED_BOXES = "repair", "Taken as shares of the image's size, not as pixels."
+    CLIPPED_BOX = "repair", "Clipped to the image."
+    EMPTY_BOX = "repair", "The box was dropped and the image kept. Delete the stray click in the annotation."
+    DUPLICATE_BOX = "repair", "Written once."
+    SWAPPED_BOX = "repair", "Its corners were swapped, as --inverted swap asks."
+    POLYGON_BOX = "repair", "Its bounding box was written."
+    EXIF_APPLIED = (
+        "repair",
+        "Turned upright. If the boxes were drawn on the stored pixels, pass --exif stored.",
+    )
+    EXIF_REMOVED = "repair", "The pixels were kept as stored, and the tag was removed."
+    CONVERTED_IMAGE = "repair", "Stored as a plain JPEG or PNG, which every reader decodes alike."
+    SHRUNK_IMAGE = "repair", "Shrunk, as --max-side asks."
+
+    OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
+    STALE_FILENAME = (
+        "note",
+        "The image with the annotation's own name was used, as a copied file keeps its tag.",
+    )
+    UNMATCHED_FILENAME = "note", "The image with the annotation's own name was used."
+    INEXACT_FILENAME = "note", "That image was used."
+    MERGED_ANNOTATIONS = "note", "One example has the boxes of all. Delete any file that is out of date."
+    UNLABELLED_IMAGE = "note", "Skipped. --unlabelled keep writes it as a negative."
+    NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
+    WRONG_EXTENSION = "note", "Stored as it is, under its true format."
+    IGNORED_SHAPE = "note", "Not written, as it is no box."
+    SKIPPED_BOX = "note", "Not written, as asked."
+    SKIPPED_BY_STEP = "note", "Skipped."
+    UNLISTED_IMAGE = "note", "Skipped. Add it to a split, or pass --split to divide all images anew."
+    UNMATCHED_LIST_ENTRY = "note", "The row was passed over. Restore the image, or delete the row."
+    UNGROUPED_IMAGE = "note", "It is a group of its own. Widen --group-by if it belongs to one."
+    EMPTY_SPLIT = "note", "The split is left out. Give it a larger share, or try another --seed."
+    LEAKAGE_LISTED_TWICE = (
+        "note",
+        "Written to each, which flatters evaluation. Keep it in one, or pass --split.",
+    )
+    LEAKAGE_SAME_BYTES = "note", "All were written, which flatters evaluation. Delete the copies."
+    VIDEO_ACROSS_SPLITS = "note", "If they are one video, keep it together with --split and --group-by."
+    SIMILAR_CLASSES = "note", "Kept apart. If they are one class, pass --rename OLD=NEW."
+    UNUSED_OPTION = "note", "It changed nothing. Check its spelling."
+    UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
+    RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt, or set them with --label-map."
+    RENUMBERED_IMAGES = "note", "image/source_id was numbered anew. Match images by image/filename."
+
+    def __new__(cls, level: str, advice: str) -> "Code":
+        member = object.__new__(cls)
+        member._value_ = len(cls.__members__)  # Equal advice must not make two codes one.
+        return member
+
+    def __init__(self, level: str, advice: str) -> None:
+        self.level, self.advice = level, advice
+        self.public = self.name.lower().replace("_", "-")
+
+    @classmethod
+    def named(cls, public: str) -> "Code":
+        return cls[public.upper().replace("-", "_")]
+
+
+# No reject budget covers these: what they hide cannot be counted.
+FATAL_CODES = (Code.UNREADABLE_FILE, Code.UNKNOWN_CLASS)
+
+
+class Finding(NamedTuple):
+    code: Code
+    # Relative to the source. Empty for a finding about the whole dataset.
+    path: str
+    # What was seen, as the rest of a sentence that starts with the path.
+    seen: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        where = f"{self.path}:{self.line}" if self.line else self.path
+        return printable(f"{where}: {self.seen}." if where else f"{self.seen}.")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "level": self.code.level,
+            "code": self.code.public,
+            "path": printable(self.path),
+            "line": self.line or None,
+            "message": f"{self} {self.code.advice}",
+        }
+
+    def to_row(self) -> list[Any]:
+        """Sorts in the order of findings.jsonl."""
+        return [LEVELS.index(self.code.level), self.code.public, self.path, self.line, self.seen]
+
+    @classmethod
+    def from_row(cls, row: list[Any]) -> "Finding":
+        _, code, path, line, seen = row
+        return cls(Code.named(code), path, seen, line)
+
+
+class Rejected(Exception):
+    """Leaves an image out whole, for the reasons in `findings`."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings

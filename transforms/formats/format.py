@@ -1,0 +1,98 @@
+"""What a format is: a way to spot its files in a listing, and a way to read one."""
+
+import contextlib
+import dataclasses
+import io
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TextIO
+
+from shardsmith import storage
+from transforms.elements import Annotation, Ledger, Place
+from transforms.findings import Code, Finding
+from transforms.options import Options
+from transforms.sources import names
+from transforms.sources.listing import Listing
+
+
+class UnreadableFile(Exception):
+    """Costs one image where the format has a file an image, and fails the run where it has not."""
+
+    def __init__(self, seen: str, line: int = 0, code: Code = Code.MALFORMED_ANNOTATION) -> None:
+        super().__init__(seen, line, code)
+        self.seen, self.line, self.code = seen, line, code
+
+    @property
+    def cure(self) -> str:
+        return self.code.advice.removeprefix("Left out. ")
+
+
+class AnnotationFile(NamedTuple):
+    path: str
+    location: str
+    place: Place
+    options: Options
+    # From the format's own `Discovery`.
+    settings: Any
+
+    @property
+    def own_name(self) -> str:
+        return names.without_extension(names.name_of(self.path))
+
+    def read_bytes(self) -> bytes:
+        limit = self.options.parsed.annotation_bytes
+        if storage.stamp(self.location).size > limit:
+            seen = f"is larger than {self.options.max_annotation_size}"
+            raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
+        return storage.read_bytes(self.location)
+
+    @contextlib.contextmanager
+    def open_text(self) -> Iterator[TextIO]:
+        encoding = self.options.parsed.text_encoding
+        with decoding(encoding), io.TextIOWrapper(storage.open_bytes(self.location), encoding) as text:
+            yield text
+
+
+@contextlib.contextmanager
+def decoding(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        seen = f"is not {encoding.removesuffix('-sig').upper()} text"
+        raise UnreadableFile(seen, code=Code.WRONG_ENCODING) from None
+
+
+@dataclass(frozen=True)
+class Discovery:
+    # The names of the annotation files, by folder.
+    files: dict[str, list[str]]
+    # What the reader needs to know, by folder.
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Split lists and image folders that the format itself names, each with its split.
+    declared_lists: tuple[tuple[str, str], ...] = ()
+    declared_folders: tuple[tuple[str, str], ...] = ()
+    notes: tuple[Finding, ...] = ()
+
+    def paths(self) -> list[str]:
+        return [names.join(folder, name) for folder, files in self.files.items() for name in files]
+
+    def without(self, paths: Collection[str]) -> "Discovery":
+        kept = {
+            folder: [name for name in files if names.join(folder, name) not in paths]
+            for folder, files in self.files.items()
+        }
+        return dataclasses.replace(self, files={folder: files for folder, files in kept.items() if files})
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    title: str
+    extensions: tuple[str, ...]
+    # The last argument is the descriptor file, such as data.yaml, where the user named one.
+    discover: Callable[[Listing, Options, str], Discovery]
+    read: Callable[[AnnotationFile, Ledger], Iterable[Annotation]]
+    one_file_an_image: bool = False
+    unlabelled_are_negatives: bool = False
+    # Where nothing else is found beside images, files with its extensions were surely meant as annotations.
+    claims_any_file: bool = False

@@ -1,0 +1,72 @@
+"""Numbers, flags and boxes, as annotation files spell them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from transforms.findings import Code, Finding
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+class BadBox(Exception):
+    def __init__(self, seen: str, code: Code = Code.UNREADABLE_BOX) -> None:
+        super().__init__(seen, code)
+        self.seen, self.code = seen, code
+
+    def finding(self, path: str, line: int) -> Finding:
+        return Finding(self.code, path, self.seen, line)
+
+
+def number(value: object, what: str) -> float:
+    try:
+        result = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        result = _with_comma("" if value is None else str(value).strip(), what)
+    if not math.isfinite(result):
+        raise BadBox(f"{what} is {result}, which is no coordinate")
+    return result
+
+
+def _with_comma(text: str, what: str) -> float:
+    if not text:
+        raise BadBox(f"{what} is missing")
+    if _MAYBE_THOUSANDS.fullmatch(text):
+        raise BadBox(f"{what} is {text!r}, which may be {text.replace(',', '')} or {text.replace(',', '.')}")
+    if not _DECIMAL_COMMA.fullmatch(text):
+        raise BadBox(f"{what} is {text[:40]!r}, which is no number")
+    return float(text.replace(",", "."))
+
+
+def stated_size(width: object, height: object) -> tuple[float, float]:
+    """(0, 0) where it cannot be used."""
+    try:
+        size = number(width, "width"), number(height, "height")
+    except BadBox:
+        return 0, 0
+    return size if min(size) >= 1 else (0, 0)
+
+
+def flag(value: object) -> bool:
+    return str(value).strip().lower() in ("1", "1.0", "true", "yes")
+
+
+def class_name(value: object) -> str:
+    if not (name := "" if value is None else str(value).strip()):
+        raise BadBox("a box has no class name")
+    return name
+
+
+def require_upright(angle: object) -> None:
+    if angle and str(angle).strip() and (degrees := number(angle, "the rotation")) % 360:
+        raise BadBox(f"a box is rotated by {degrees:g}", Code.ROTATED_BOX)
+
+
+def bounds(points: Sequence[float]) -> tuple[float, float, float, float]:
+    """The bounding box of x, y, x, y, ..."""
+    if len(points) < 6 or len(points) % 2:
+        raise BadBox(f"a polygon has {len(points)} coordinates, not three or more pairs")
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])

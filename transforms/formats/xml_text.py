@@ -1,0 +1,70 @@
+"""Parsing XML with entities and the network switched off."""
+
+import functools
+import re
+from typing import Any
+
+from lxml import etree
+
+from transforms.findings import Code
+from transforms.formats.format import AnnotationFile, UnreadableFile, decoding
+
+SAFE_SETTINGS: dict[str, Any] = {
+    "resolve_entities": False,
+    "no_network": True,
+    "load_dtd": False,
+    "remove_comments": True,
+    "remove_pis": True,
+    "collect_ids": False,
+}
+
+_FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
+
+
+def root_tag(start: str) -> str:
+    """The name of the first element, from the start of a file that need not be well formed."""
+    match = _FIRST_TAG.search(re.sub(r"<!--.*?(-->|$)", "", start, flags=re.DOTALL))
+    return match[1].lower() if match else ""
+
+
+def prepared(file: AnnotationFile) -> tuple[bytes, str | None]:
+    """The bytes for the parser, and the encoding that overrules their declaration."""
+    data, encoding = file.read_bytes(), None
+    if file.options.encoding:
+        with decoding(file.options.parsed.text_encoding):
+            data, encoding = data.decode(file.options.parsed.text_encoding).encode(), "utf-8"
+    if not (data := data.lstrip()):
+        raise UnreadableFile("is empty")
+    return data, encoding
+
+
+def parse(data: bytes, encoding: str | None) -> etree._Element:
+    try:
+        root = etree.fromstring(data, _parser(encoding))
+    except etree.XMLSyntaxError as error:
+        raise explain(error) from None
+    refuse_entities(root)
+    return root
+
+
+def refuse_entities(element: etree._Element) -> None:
+    for entity in element.iter(etree.Entity):
+        raise UnreadableFile(f"uses the entity {entity.text}, and entities are off", entity.sourceline or 0)
+
+
+def explain(error: etree.XMLSyntaxError) -> UnreadableFile:
+    cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip().rstrip(".")
+    if re.search("encod|UTF-8", cause, re.IGNORECASE):
+        return UnreadableFile("has bytes that do not fit its encoding", error.lineno or 0, Code.WRONG_ENCODING)
+    return UnreadableFile(f"is not well-formed XML ({cause})", error.lineno or 0)
+
+
+@functools.lru_cache(maxsize=1024)
+def local_name(tag: str) -> str:
+    return tag.rpartition("}")[2].lower()
+
+
+@functools.cache
+def _parser(encoding: str | None) -> etree.XMLParser:
+    parser: etree.XMLParser = etree.XMLParser(encoding=encoding, remove_blank_text=True, **SAFE_SETTINGS)
+    return parser

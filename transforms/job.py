@@ -1,0 +1,109 @@
+"""Everything that the steps of one run must know. It is small, as each step carries a copy."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from shardsmith.label_map import read_label_map
+from transforms.classes import GivenClasses
+from transforms.kinds import kind_called
+from transforms.kinds.kind import Kind
+from transforms.options import Options
+from transforms.output.ownership import refuse_foreign_files
+from transforms.output.work_folder import WorkFolder, open_work_folder
+from transforms.sources.arguments import list_sources, parse_source
+from transforms.sources.source import FileGroup, Source, detect
+
+_FILES_A_CHUNK = 2_000
+_IMAGES_A_BUCKET = 2_500
+_IMAGES_SAMPLED = 32
+# Some runners make a job only as wide as its start.
+_CLUSTER_WIDTH = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    source: Source
+    options: Options
+    label_map: GivenClasses | None
+    # The dataset folder, or None where the run publishes no dataset.
+    output: str | None
+    work: WorkFolder
+    writes_shards: bool
+    chunks: int
+    annotation_files: int
+    # From a sample. It decides whether workers are worth starting, and never affects the output.
+    estimated_bytes: int
+    # With no image to look at, takes the annotations' word for their names.
+    trusts_names: bool = False
+
+    @property
+    def buckets(self) -> int:
+        return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_BUCKET))
+
+    @property
+    def width(self) -> int:
+        return 1 if self.options.runs_locally else _CLUSTER_WIDTH
+
+
+@contextlib.contextmanager
+def open_job(
+    kind: str | Kind,
+    *sources: storage.StrPath,
+    output: storage.StrPath | None = None,
+    options: Options | None = None,
+    work_dir: storage.StrPath | None = None,
+) -> Iterator[Job]:
+    """Looks at the sources and holds the output's lock. Run the pipeline inside the block.
+
+    With no `output`, the job writes no shards, and works in a temporary folder under `work_dir`.
+    """
+    options = options or Options()
+    kind = kind_called(kind) if isinstance(kind, str) else kind
+    if not sources:
+        raise UsageError("Name a source: the dataset's folder, or its annotation file.")
+    label_map = None
+    if options.label_map:
+        label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map))
+    folder = None if output is None else storage.absolute(output)
+    arguments = [parse_source(source) for source in sources]
+    listing, image_tops = list_sources(arguments, options.parsed.image_folders, folder or "")
+    source, groups = detect(arguments, listing, image_tops, kind.formats, options)
+    if folder:
+        refuse_foreign_files(folder)
+    with open_work_folder(folder, work_dir) as work:
+        chunks = 0
+        for chunks, chunk in enumerate(_chunked(groups), 1):
+            work.write_chunk(chunks - 1, chunk)
+        files = sum(len(group.files) for group in groups if group.role == "annotations")
+        size = _estimated_bytes(source, groups)
+        del listing, groups
+        yield Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
+
+
+def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:
+    chunk: list[FileGroup] = []
+    weight = 0
+    for group in groups:
+        for start in range(0, len(group.files), _FILES_A_CHUNK):
+            chunk.append(group._replace(files=group.files[start : start + _FILES_A_CHUNK]))
+            weight += len(chunk[-1].files)
+            if weight >= _FILES_A_CHUNK:
+                yield chunk
+                chunk, weight = [], 0
+    yield chunk
+
+
+def _estimated_bytes(source: Source, groups: Sequence[FileGroup]) -> int:
+    step = max(1, source.image_count // _IMAGES_SAMPLED)
+    sizes, seen = [], 0
+    for group in (group for group in groups if group.role == "images"):
+        for name in group.files[-seen % step :: step]:
+            sizes.append(storage.stamp(source.roots.locate(f"{group.folder}/{name}".lstrip("/"))).size)
+        seen += len(group.files)
+    return sum(sizes) * source.image_count // max(1, len(sizes))

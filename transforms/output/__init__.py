@@ -1,0 +1,1 @@
+"""Writing: shards, their receipts, and the last step that turns them into a dataset."""

@@ -1,0 +1,120 @@
+"""Turns finished shards into a dataset. Safe to kill at any point, and to repeat."""
+
+import dataclasses
+import json
+
+from shardsmith import layout, storage
+from shardsmith.errors import TransientError
+from shardsmith.label_map import format_label_map
+from shardsmith.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.text import counted
+from transforms.elements import WrittenShard
+from transforms.job import Job
+from transforms.output import ownership, saved_shards
+from transforms.output.verdict import Totals
+from transforms.summary import Summary
+
+
+def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
+    output = job.output
+    assert output is not None
+    if not summary.ok:
+        if totals.fingerprints:
+            saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+        return dataclasses.replace(summary, findings_file=job.work.findings)
+    named = {
+        layout.shard_name(split, number, len(shards), job.options.compression): shard
+        for split, shards in totals.shards.items()
+        for number, shard in enumerate(shards)
+    }
+    manifest = _manifest(named, totals, summary, job)
+    warnings = _renumbering(ownership.earlier_manifest(output), manifest)
+    ownership.refuse_foreign_files(output, manifest.files())
+    old_files = ownership.our_files(output)
+
+    # All that can run out of space comes before the earlier dataset is touched.
+    moves = {layout.FINDINGS: job.work.findings}
+    moves[layout.LABEL_MAP] = _prepared(job, format_label_map(manifest.classes).encode())
+    for name, shard in named.items():
+        saved = saved_shards.load(job, shard.fingerprint)
+        if not saved or not (path := saved_shards.locate(job, shard.fingerprint, saved, name)):
+            raise TransientError(f"{output}/{name}: vanished before it was published. Run the command again.")
+        moves[name] = path
+        if job.options.compression == "none":
+            moves[layout.index_name(name)] = _prepared(job, saved.index.encode())
+    new_manifest = _prepared(job, manifest.to_bytes())
+    journal = ownership.journal_path(output)
+    storage.write_bytes(journal, json.dumps(sorted(old_files | moves.keys())).encode(), durable=True)
+    storage.sync_folder(job.work.path)
+
+    storage.remove(f"{output}/{layout.MANIFEST}")
+    storage.sync_folder(output)
+    for name, shard in named.items():  # A kept shard may hold a name that another now needs.
+        if moves[name] not in (
+            f"{output}/{name}",
+            staged := saved_shards.staged_path(job, shard.fingerprint),
+        ):
+            storage.move(moves[name], staged)
+            moves[name] = staged
+    for name, path in moves.items():
+        storage.move(path, f"{output}/{name}")
+    for name in old_files - moves.keys():
+        storage.remove(f"{output}/{name}")
+    storage.remove_if_empty(f"{output}/{layout.INDEX_FOLDER}")
+    storage.sync_folder(f"{output}/{layout.INDEX_FOLDER}")
+    storage.sync_folder(output)
+    storage.move(new_manifest, f"{output}/{layout.MANIFEST}")
+    storage.sync_folder(output)
+    storage.remove(journal)
+
+    saved_shards.forget_others(job, totals.fingerprints, published_too=True)
+    return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
+
+
+def _prepared(job: Job, content: bytes) -> str:
+    path = job.work.new_file("prepared")
+    storage.write_bytes(path, content, durable=True)
+    return path
+
+
+def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
+    splits = {
+        split: SplitEntry(
+            summary.splits[split].examples,
+            tuple(
+                ShardEntry(name, shard.examples, shard.size, shard.digest)
+                for name, shard in named.items()
+                if shard.split == split
+            ),
+            totals.statistics(split).plain(),
+        )
+        for split in totals.shards
+    }
+    findings = {group.code: group.count for group in summary.findings}
+    return Manifest(
+        summary.kind,
+        summary.classes,
+        summary.images,
+        summary.boxes,
+        splits,
+        findings,
+        job.options.compression,
+    )
+
+
+def _renumbering(earlier: Manifest | None, manifest: Manifest) -> tuple[str, ...]:
+    old_ids = {entry.name: entry.id for entry in earlier.classes} if earlier else {}
+    old_names = {number: name for name, number in old_ids.items()}
+    changes = [
+        f"{name!r} was {old_ids[name]} and is now {number}"
+        if name in old_ids
+        else f"{number} was {old_names[number]!r} and is now {name!r}"
+        for number, name, _ in manifest.classes
+        if old_ids.get(name) != number and (name in old_ids or number in old_names)
+    ]
+    if not changes:
+        return ()
+    return (
+        f"This run renumbered {counted(len(changes), 'class')} of the dataset that it replaced: "
+        f"{'; '.join(changes[:5])}. A model trained on that one needs its ids, which --label-map keeps.",
+    )

@@ -1,0 +1,94 @@
+"""What the work folder remembers of each shard, so that a rerun can keep it."""
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import PIL
+
+from shardsmith import layout, storage
+from shardsmith.statistics import PlainStatistics
+from shardsmith.version import VERSION
+from transforms.elements import Plan, Shard
+from transforms.job import Job
+
+# These change no shard, or do so only through the examples and the plan. Any other option counts.
+_OPTIONS_OUTSIDE_SHARDS = {
+    "images", "label_map", "rename", "drop_class", "split", "max_rejects", "force", "workers", "runner",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class SavedShard:
+    examples: int
+    digest: str
+    index: str
+    counts: PlainStatistics
+    statistics: PlainStatistics
+    findings: list[list[Any]]
+    sightings: list[list[str]]
+    # The size, time and inode of the shard's file, which a rename keeps. Empty where none was written.
+    identity: list[int]
+
+
+def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
+    options = {
+        field.name: getattr(job.options, field.name)
+        for field in dataclasses.fields(job.options)
+        if field.name not in _OPTIONS_OUTSIDE_SHARDS
+    }
+    layout_of_split = (
+        plan.shard_counts[shard.split],
+        shard.split in plan.splits_with_ids,
+        len(plan.shard_counts) > 1,
+    )
+    setting = VERSION, PIL.__version__, job.kind.schema, options, plan.classes, layout_of_split
+    # Not pickle, whose bytes depend on which equal values are one object.
+    return hashlib.sha256(ascii((setting, shard)).encode()).hexdigest()[:32]
+
+
+def staged_path(job: Job, fingerprint: str) -> str:
+    # No .tfrecord in the name, so that no recursive glob finds it.
+    return f"{job.work.staged}/{fingerprint}"
+
+
+def identity(path: str) -> list[int]:
+    stamp = storage.stamp(path)
+    return [stamp.size, stamp.modified, stamp.inode]
+
+
+def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
+    storage.write_bytes(f"{job.work.receipts}/{fingerprint}", json.dumps(vars(saved)).encode())
+
+
+def load(job: Job, fingerprint: str) -> SavedShard | None:
+    try:
+        return SavedShard(**json.loads(storage.read_bytes(f"{job.work.receipts}/{fingerprint}")))
+    except (FileNotFoundError, ValueError, TypeError):  # A power cut may leave a receipt empty.
+        return None
+
+
+def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
+    """The shard's file, staged or published, if it is as it was written."""
+
+    def is_it(path: str) -> bool:
+        return storage.exists(path) and identity(path) == saved.identity
+
+    if is_it(staged := staged_path(job, fingerprint)) or job.output is None:
+        return staged if is_it(staged) else None
+    if is_it(likely := f"{job.output}/{likely_name}"):
+        return likely
+    # Dropping an empty shard gives the others new names.
+    prefix = likely_name.partition("-")[0] + "-"
+    published = (name for name in storage.names_in(job.output) if name.startswith(prefix))
+    return next(filter(is_it, (f"{job.output}/{name}" for name in published if layout.looks_like_records(name))), None)
+
+
+def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> None:
+    for name in set(storage.names_in(job.work.staged)) - fingerprints:
+        storage.remove(f"{job.work.staged}/{name}")
+        storage.remove(f"{job.work.receipts}/{name}")
+    for name in set(storage.names_in(job.work.receipts)) - fingerprints if published_too else ():
+        storage.remove(f"{job.work.receipts}/{name}")

@@ -1,0 +1,133 @@
+"""Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from shardsmith import layout, storage, tfrecord
+from shardsmith.errors import TransientError
+from shardsmith.example import serialize
+from shardsmith.statistics import Statistics
+from transforms import leakage, pictures
+from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
+from transforms.findings import Code, Finding, Rejected
+from transforms.job import Job
+from transforms.kinds.kind import Encoded, Encoding
+from transforms.output import saved_shards
+from transforms.output.progress import Meter
+from transforms.output.saved_shards import SavedShard
+from transforms.output.sorted_parts import write_part
+
+_BYTES_BETWEEN_FLUSHES = 4 << 20
+
+
+def carry_out(assignment: Assignment, job: Job) -> Receipt:
+    plan, shard = assignment.plan, assignment.shard
+    if plan is None or shard is None:
+        return file_ledger(assignment.ledger, job, plan)
+    fingerprint = saved_shards.fingerprint(shard, plan, job) if job.writes_shards else ""
+    with Meter(job.work, "write", plan.examples) as meter:
+        if saved := _kept(fingerprint, shard, plan, job):
+            meter.advance(len(shard.examples))
+        was_kept = saved is not None
+        saved = saved or _write(fingerprint, shard, plan, job, meter)
+    size = saved.identity[0] if saved.identity else 0
+    return Receipt(
+        Statistics(saved.counts),
+        write_part(job.work, saved.findings),
+        shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, was_kept),
+        sightings=[Sighting(*entry) for entry in saved.sightings],
+    )
+
+
+def file_ledger(ledger: Ledger, job: Job, plan: Plan | None = None) -> Receipt:
+    return Receipt(ledger.counts, write_part(job.work, map(Finding.to_row, ledger.findings)), plan)
+
+
+def _kept(fingerprint: str, shard: Shard, plan: Plan, job: Job) -> SavedShard | None:
+    if not job.writes_shards or job.options.force or not (saved := saved_shards.load(job, fingerprint)):
+        return None
+    name = layout.shard_name(shard.split, shard.number, plan.shard_counts[shard.split], job.options.compression)
+    return saved if saved_shards.locate(job, fingerprint, saved, name) else None
+
+
+def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -> SavedShard:
+    ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
+    sightings: list[Sighting] = []
+    path = saved_shards.staged_path(job, fingerprint)
+    with _shard_file(path, job) as (file, records):
+        unflushed = 0
+        for example, encoded in _encode_all(shard, plan, job, ledger, meter):
+            job.kind.measure(encoded, statistics)
+            if len(plan.shard_counts) > 1:
+                sightings += leakage.sight(example, shard.split, encoded.image.sha256)
+            if file is None or records is None:
+                contents.records += 1
+                continue
+            contents.add(tfrecord.write_record(records, serialize(job.kind.schema, encoded.features)))
+            if (unflushed := unflushed + len(encoded.image.data)) > _BYTES_BETWEEN_FLUSHES:
+                storage.start_flush(file)
+                unflushed = 0
+    saved = SavedShard(
+        examples=contents.records,
+        digest=contents.digest(),
+        index=contents.index().decode(),
+        counts=ledger.counts.plain(),
+        statistics=statistics.plain(),
+        findings=[finding.to_row() for finding in ledger.findings],
+        sightings=[list(sighting) for sighting in sightings],
+        identity=saved_shards.identity(path) if job.writes_shards else [],
+    )
+    if job.writes_shards:
+        saved_shards.save(job, fingerprint, saved)
+    return saved
+
+
+@contextlib.contextmanager
+def _shard_file(path: str, job: Job) -> Iterator[tuple[BinaryIO | None, BinaryIO | None]]:
+    """The file, and the stream that its records go into."""
+    if not job.writes_shards:
+        yield None, None
+        return
+    with (
+        storage.replacing(path, durable=True) as file,
+        tfrecord.compressing(file, job.options.compression) as records,
+    ):
+        yield file, records
+
+
+def _encode_all(shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter) -> Iterator[tuple[Example, Encoded]]:
+    class_ids = {entry.name: entry.id for entry in plan.classes}
+    keeps_ids = shard.split in plan.splits_with_ids
+    next_id = shard.number + 1
+    for example in shard.examples:
+        # An image in several splits is counted, and its findings are reported, in the first.
+        account = ledger if shard.split == example.splits[0] else Ledger()
+        boxes = len(job.kind.class_names(example.label))
+        source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
+        findings: list[Finding] = []
+        try:
+            picture = pictures.examine(example.path, _read_image(example, job), job.options)
+            encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings))
+        except Rejected as rejection:
+            account.findings += rejection.findings
+            account.count("rejected", 1, boxes)
+        else:
+            account.findings += findings
+            account.count("written", 1, encoded.boxes)
+            if boxes != encoded.boxes:
+                account.count("skipped", boxes=boxes - encoded.boxes)
+            next_id += plan.shard_counts[shard.split]
+            yield example, encoded
+        meter.advance()
+
+
+def _read_image(example: Example, job: Job) -> bytes:
+    if example.stamp.size > job.options.parsed.image_bytes:
+        seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
+        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
+    location = job.source.roots.locate(example.path)
+    data, stamp = storage.read_stamped(location)
+    if stamp != example.stamp:
+        raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
+    return data

@@ -1,0 +1,126 @@
+"""Adds the receipts up, and decides whether the data passes."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from shardsmith import storage
+from shardsmith.errors import TransientError
+from shardsmith.manifest import Account
+from shardsmith.statistics import Statistics
+from shardsmith.text import counted, printable
+from transforms.elements import Plan, Receipt, WrittenShard
+from transforms.findings import FATAL_CODES, Code, Finding
+from transforms.job import Job
+from transforms.output.sorted_parts import merge_parts, write_part
+from transforms.summary import FindingGroup, SplitSummary, Summary
+
+_EXAMPLES_KEPT = {"reject": 100, "repair": 3, "note": 3}
+
+
+@dataclass
+class Totals:
+    plan: Plan | None = None
+    counts: Statistics = field(default_factory=Statistics)
+    # By split, in order. Splits with no example are left out.
+    shards: dict[str, list[WrittenShard]] = field(default_factory=dict)
+    fingerprints: set[str] = field(default_factory=set)
+    finding_parts: list[str] = field(default_factory=list)
+    row_parts: list[str] = field(default_factory=list)
+
+    def statistics(self, split: str) -> Statistics:
+        total = Statistics()
+        for shard in self.shards[split]:
+            total.merge(Statistics(shard.statistics))
+        return total
+
+
+def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
+    totals = Totals()
+    by_split: defaultdict[str, list[WrittenShard]] = defaultdict(list)
+    for receipt in receipts:
+        totals.plan = totals.plan or receipt.plan
+        totals.counts.merge(receipt.counts)
+        totals.finding_parts += receipt.finding_parts
+        totals.row_parts += receipt.row_parts
+        if receipt.shard:
+            totals.fingerprints.add(receipt.shard.fingerprint)
+            if receipt.shard.examples or job.options.shards:
+                by_split[receipt.shard.split].append(receipt.shard)
+    for split in sorted(by_split, key=_split_order):
+        if any(shard.examples for shard in by_split[split]):
+            totals.shards[split] = sorted(by_split[split], key=lambda shard: shard.number)
+    return totals
+
+
+def judge(totals: Totals, job: Job) -> Summary:
+    """Also writes all findings, in order, to the work folder."""
+    images, boxes = (Account(**totals.counts[unit]) for unit in ("images", "boxes"))
+    if not images.balances or not boxes.balances:
+        raise TransientError(
+            f"The counts do not add up (images: {images}, boxes: {boxes}), so nothing was published. "
+            "A step of your own that adds or drops examples must do so through MapExamples."
+        )
+    empty = sorted(job.options.parsed.shares.keys() - totals.shards.keys()) if totals.shards else []
+    notes = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}").to_row() for split in empty]
+    groups = _write_findings(job, totals.finding_parts + write_part(job.work, notes))
+    splits = {
+        split: SplitSummary(
+            sum(shard.examples for shard in shards),
+            len(shards),
+            totals.statistics(split).plain().get("boxes_by_class", {}),
+        )
+        for split, shards in totals.shards.items()
+    }
+    return Summary(
+        kind=job.kind.schema.kind,
+        source=tuple(map(printable, job.source.description)),
+        classes=totals.plan.classes if totals.plan else (),
+        images=images,
+        boxes=boxes,
+        splits=splits,
+        findings=groups,
+        error=_failure(images, groups, job),
+        shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
+    )
+
+
+def _split_order(split: str) -> tuple[int, str]:
+    return {"train": 0, "val": 1, "test": 2}.get(split, 3), split
+
+
+def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
+    groups = []
+    findings = map(Finding.from_row, merge_parts(job.work, parts))
+    with storage.replacing(job.work.findings, durable=True) as file:
+        for code, same_code in itertools.groupby(findings, lambda finding: finding.code):
+            count, examples = 0, []
+            for count, finding in enumerate(same_code, 1):
+                file.write(json.dumps(finding.to_json(), ensure_ascii=False).encode() + b"\n")
+                if count <= _EXAMPLES_KEPT[code.level]:
+                    examples.append(str(finding))
+            groups.append(FindingGroup(code.level, code.public, count, tuple(examples), code.advice))
+    return tuple(groups)
+
+
+def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str | None:
+    counts = {Code.named(group.code): group.count for group in groups}
+    unreadable, unknown = (counts.get(code, 0) for code in FATAL_CODES)
+    if unreadable:
+        return f"{counted(unreadable, 'file')} cannot be read."
+    if unknown:
+        return f"The label map lacks {counted(unknown, 'class')}."
+    if not job.source.image_count and not images.written:
+        return "No image was found. Pass --images with the folder that holds them."
+    if not images.written:
+        return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
+    annotated = images.written + images.rejected
+    if images.rejected > (allowed := job.options.parsed.reject_budget.allowance(annotated)):
+        return (
+            f"{images.rejected:,} of {counted(annotated, 'image')} rejected, and --max-rejects "
+            f"{job.options.max_rejects} allows {allowed:,}. "
+            f"Mend them, or pass --max-rejects {images.rejected} to go on without them."
+        )
+    return None

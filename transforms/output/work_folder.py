@@ -1,0 +1,99 @@
+"""The folder through which the launcher and the workers of a run exchange files."""
+
+import contextlib
+import json
+import tempfile
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import filelock
+
+from shardsmith import layout, storage
+from shardsmith.errors import UsageError
+from transforms.output import packing
+from transforms.sources.source import FileGroup
+
+_RUN_PREFIX = "run-"
+
+
+@dataclass(frozen=True)
+class WorkFolder:
+    path: str
+    run_id: str
+
+    @property
+    def run(self) -> str:
+        """What only this run needs. It goes when the run ends."""
+        return f"{self.path}/{_RUN_PREFIX}{self.run_id}"
+
+    @property
+    def staged(self) -> str:
+        """Finished shards that are not published yet."""
+        return f"{self.path}/staged"
+
+    @property
+    def receipts(self) -> str:
+        return f"{self.path}/receipts"
+
+    @property
+    def outcome(self) -> str:
+        return f"{self.path}/outcome.json"
+
+    @property
+    def findings(self) -> str:
+        return f"{self.path}/{layout.FINDINGS}"
+
+    def new_file(self, purpose: str) -> str:
+        """A name that no other attempt at the same work can have."""
+        return f"{self.run}/{purpose}/{uuid.uuid4().hex}"
+
+    def write_chunk(self, number: int, groups: list[FileGroup]) -> None:
+        storage.write_bytes(f"{self.run}/chunks/{number}", packing.pack(groups))
+
+    def read_chunk(self, number: int) -> list[FileGroup]:
+        groups: list[FileGroup] = packing.unpack(storage.read_bytes(f"{self.run}/chunks/{number}"))
+        return groups
+
+    def write_outcome(self, outcome: dict[str, object]) -> None:
+        storage.write_bytes(self.outcome, json.dumps(outcome, indent=2).encode())
+
+
+@contextlib.contextmanager
+def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iterator[WorkFolder]:
+    """The output's own work folder, locked, or else a temporary one under `parent`."""
+    run_id = uuid.uuid4().hex[:12]
+    if output is None:
+        path = f"{storage.absolute(parent or tempfile.gettempdir())}/{layout.WORK_FOLDER}-{run_id}"
+        storage.make_folder(path, private=not parent)
+        try:
+            yield WorkFolder(path, run_id)
+        finally:
+            storage.remove_tree(path)
+        return
+    work = WorkFolder(f"{output}/{layout.WORK_FOLDER}", run_id)
+    storage.make_folder(work.path)
+    try:
+        lock = filelock.FileLock(f"{work.path}/lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise UsageError(f"{output}: another run is writing here. Wait for it, or choose another output.") from None
+    with lock:
+        _sweep(work)
+        storage.remove(work.outcome)
+        storage.remove(work.findings)
+        try:
+            yield work
+        finally:
+            _sweep(work)
+
+
+def _sweep(work: WorkFolder) -> None:
+    """Removes what this run, or a killed one, no longer needs."""
+    for name in storage.names_in(work.path):
+        if name.startswith(_RUN_PREFIX):
+            storage.remove_tree(f"{work.path}/{name}")
+    for folder in (work.path, work.staged, work.receipts):
+        for name in storage.names_in(folder):
+            if name.endswith(".tmp"):
+                storage.remove(f"{folder}/{name}")
+    storage.remove_if_empty(work.staged)

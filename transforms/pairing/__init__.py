@@ -1,0 +1,1 @@
+"""The rules that join annotations and split lists with images. They need no Beam."""

@@ -1,0 +1,107 @@
+"""Chooses among images that share a name, by narrowing them with hints, the strongest first."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from transforms.elements import Annotation, ImageFile, ListRow
+from transforms.sources import names
+
+_Trait = tuple[object, ...]
+# An image follows a hint if it has any of its traits.
+_Hint = Sequence[_Trait]
+
+
+class Candidates:
+    """The images with one pairing key. They are indexed, since a thousand videos may each have a `0001.jpg`."""
+
+    def __init__(self, images: Sequence[ImageFile], image_folder: str) -> None:
+        self.images = images
+        self._image_folder = image_folder
+
+    def for_annotation(self, annotation: Annotation) -> Sequence[ImageFile]:
+        """More than one is a tie."""
+        return self.images if len(self.images) < 2 else self._narrow(_annotation_hints(annotation))
+
+    def for_row(self, row: ListRow) -> Sequence[ImageFile]:
+        if len(self.images) < 2:
+            return self.images
+        folder = written_folder(row.image)
+        own_folder = [[("below", "")]] if not folder else []
+        return self._narrow([*_tail_hints(folder), [("split", row.split)], *own_folder, *_name_hints(row.image)])
+
+    def _narrow(self, hints: Iterable[_Hint]) -> list[ImageFile]:
+        pool = self._everything
+        for hint in hints:
+            matches = [self._index[trait] for trait in hint if trait in self._index]
+            pool = frozenset().union(*(pool & match for match in matches)) or pool
+            if len(pool) == 1:
+                break
+        return sorted(self.images[position] for position in pool)
+
+    @cached_property
+    def _everything(self) -> frozenset[int]:
+        certain = frozenset(position for position, image in enumerate(self.images) if image.is_certain)
+        return certain or frozenset(range(len(self.images)))
+
+    @cached_property
+    def _index(self) -> dict[_Trait, set[int]]:
+        index: defaultdict[_Trait, set[int]] = defaultdict(set)
+        for position, image in enumerate(self.images):
+            folder = names.folder_of(image.path)
+            hints = [*_tail_hints(folder), _cousin_hint(folder), *_name_hints(image.path)]
+            for trait in (
+                ("folder", folder),
+                ("twin", names.without_roles(folder)),
+                ("below", names.relative_to(folder, self._image_folder)),
+                ("split", image.place.named_split or None),
+                *(trait for hint in hints for trait in hint),
+            ):
+                index[trait].add(position)
+        return dict(index)
+
+
+def written_folder(image: str) -> str:
+    return names.folder_of(image.replace("\\", "/").removeprefix("./"))
+
+
+def is_near(annotation: Annotation, image: ImageFile) -> bool:
+    """Whether the image lies where this annotation would have it."""
+    folder = names.folder_of(image.path)
+    if not annotation.own_name and (written := written_folder(annotation.image)):
+        return names.folded(names.name_of(written)) == names.folded(names.name_of(folder))
+    if names.without_roles(names.folder_of(annotation.path)) == names.without_roles(folder):
+        return True
+    split = annotation.place.named_split
+    return not annotation.place.has_images and split != "" and split == image.place.named_split
+
+
+def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
+    folder, written = names.folder_of(annotation.path), written_folder(annotation.image)
+    twin = [("twin", names.without_roles(folder))]
+    split = [("split", split) for split in annotation.place.given_splits or (annotation.place.named_split,)]
+    if annotation.own_name:  # The folder in a tag is often stale, so the file's own place comes first.
+        yield from ([("folder", folder)], twin, *_tail_hints(written), split)
+    else:
+        yield [("folder", posixpath.normpath(f"/{folder}/{written}").lstrip("/"))]
+        yield from (([("below", written)], *_tail_hints(written)) if written else (twin, split, [("below", "")]))
+        yield from (twin, split)
+    yield _cousin_hint(folder)
+    yield from _name_hints(annotation.image or annotation.own_name)
+
+
+def _tail_hints(folder: str) -> list[_Hint]:
+    parts = names.folded(folder).split("/") if folder else []
+    return [[("tail", *parts[start:])] for start in range(len(parts))]
+
+
+def _cousin_hint(folder: str) -> _Hint:
+    """Twins under names that we do not know: the paths differ in one part."""
+    parts = folder.split("/")
+    return [("cousin", at, *parts[:at], *parts[at + 1 :]) for at in range(len(parts))]
+
+
+def _name_hints(path: str) -> list[_Hint]:
+    name = names.name_of(path)
+    return [[("name", name)], [("stem", names.stem(name))], [("folded", names.folded(name))]]

@@ -1,0 +1,69 @@
+"""Turns each match into an example, or accounts for why it is none."""
+
+from shardsmith import storage
+from transforms.elements import Batch, Entries, Example, ImageFile, Ledger
+from transforms.findings import Code, Finding, Rejected
+from transforms.job import Job
+from transforms.pairing.matching import Match, match_entries
+from transforms.pairing.splits import choose_splits
+from transforms.sources.names import name_of
+
+
+def make_examples(entries: Entries, job: Job) -> Batch:
+    batch = Batch(ledger=entries.ledger)
+    found = 0
+    for match in match_entries(entries, job.source.image_folder):
+        found += 1
+        if job.trusts_names:
+            match = _as_named(match)
+        if example := _example(match, job, batch.ledger):
+            batch.examples.append(example)
+    batch.ledger.count("found", images=found)
+    return batch
+
+
+def _as_named(match: Match) -> Match:
+    first = match.annotations[0]
+    return Match(ImageFile(name_of(first.image) or first.own_name, first.place), match.annotations)
+
+
+def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
+    image, boxes, findings = match.image, 0, match.findings
+    for annotation in match.annotations:
+        boxes += annotation.boxes_found
+        findings += annotation.findings
+    splits = choose_splits(match, job.source, job.options, findings) if image else ()
+    if image and (reason := _reason_to_skip(match, splits, job)):
+        ledger.findings.append(reason)
+        ledger.count("skipped", 1, boxes)
+        return None
+    labels = [annotation.label for annotation in match.annotations if annotation.label is not None]
+    try:
+        label = job.kind.merge(labels, job.options, findings, ledger.counts)
+    except Rejected as rejection:
+        label = None
+        findings += rejection.findings
+    if image is None or (findings and any(finding.code.level == "reject" for finding in findings)):
+        # Repairs of an image that is not written were never made.
+        ledger.findings += dict.fromkeys(finding for finding in findings if finding.code.level != "repair")
+        ledger.count("rejected", 1, boxes)
+        return None
+    if not match.annotations:
+        findings.append(Finding(Code.NEGATIVE_IMAGE, image.path, "has no annotation"))
+    if len(splits) > 1:
+        findings.append(Finding(Code.LEAKAGE_LISTED_TWICE, image.path, f"is listed in {' and '.join(splits)}"))
+    ledger.findings += findings
+    if dropped := boxes - len(job.kind.class_names(label)):
+        ledger.count("skipped", boxes=dropped)
+    stamp = storage.Stamp(0, 0, 0, 0) if job.trusts_names else storage.stamp(job.source.roots.locate(image.path))
+    image_id = match.annotations[0].image_id if match.annotations else None
+    return Example(job.source.image_name(image.path), image.path, stamp, splits, label, image_id)
+
+
+def _reason_to_skip(match: Match, splits: tuple[str, ...], job: Job) -> Finding | None:
+    assert match.image is not None
+    if not match.annotations:
+        is_negative = match.image.place.is_negative or job.options.unlabelled == "keep"
+        if match.is_contested or not is_negative:
+            return Finding(Code.UNLABELLED_IMAGE, match.image.path, "has no annotation")
+    return None if splits else Finding(Code.UNLISTED_IMAGE, match.image.path, "is in no split")

@@ -1,0 +1,156 @@
+"""Gives each image its annotations and its rows in split lists."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from transforms.elements import Annotation, Entries, ImageFile, ListRow
+from transforms.findings import Code, Finding
+from transforms.pairing.candidates import Candidates, is_near, written_folder
+from transforms.pairing.keys import annotation_key, images_by_key
+from transforms.sources import names
+
+
+@dataclass(slots=True)
+class Match:
+    # None for annotations whose image is missing.
+    image: ImageFile | None
+    annotations: list[Annotation] = field(default_factory=list)
+    rows: list[ListRow] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    # An annotation may have meant this image, so it cannot pass for a negative.
+    is_contested: bool = False
+
+
+def match_entries(entries: Entries, image_folder: str) -> Iterator[Match]:
+    """`entries` has everything of some keys. Findings that concern no image go to its ledger."""
+    images = images_by_key(entries.images)
+    annotations: defaultdict[str, list[Annotation]] = defaultdict(list)
+    for annotation in entries.annotations:
+        annotations[annotation_key(annotation)].append(annotation)
+    rows: defaultdict[str, list[ListRow]] = defaultdict(list)
+    for row in entries.rows:
+        rows[names.pairing_key(row.image)].append(row)
+    entries.ledger.findings += (
+        _overruled(entry, names.pairing_key(entry.image) in images) for entry in entries.overruled
+    )
+    for key in {**images, **annotations, **rows}:
+        matches = _match_annotations(images.get(key, []), annotations.get(key, []), image_folder)
+        if key in rows:
+            entries.ledger.findings += _match_rows(matches, rows[key], image_folder)
+        yield from matches
+
+
+def _overruled(annotation: Annotation, tag_has_image: bool) -> Finding:
+    if tag_has_image:
+        return Finding(Code.STALE_FILENAME, annotation.path, f"names {annotation.image!r}, which is another image")
+    return Finding(Code.UNMATCHED_FILENAME, annotation.path, f"names {annotation.image!r}, which is no file")
+
+
+def _match_annotations(images: list[ImageFile], annotations: list[Annotation], image_folder: str) -> list[Match]:
+    matches = {image.path: Match(image) for image in images}
+    candidates = Candidates(images, image_folder)
+    homeless: list[Annotation] = []
+    ties: list[tuple[Annotation, Sequence[ImageFile]]] = []
+    if len(annotations) > 1:
+        annotations.sort(key=lambda annotation: (annotation.path, annotation.line))
+    for annotation in annotations:
+        best = candidates.for_annotation(annotation)
+        if len(best) == 1:
+            matches[best[0].path].annotations.append(annotation)
+        elif best:
+            ties.append((annotation, best))
+        else:
+            homeless.append(annotation)
+    for match in matches.values():
+        if len(match.annotations) > 1:
+            homeless += _remove_strangers(match)
+        match.findings += _naming_notes(match)
+    lost = [*_settle_ties(ties, matches), *_missing(homeless)] if ties or homeless else []
+    return [match for match in matches.values() if match.annotations or (match.image and match.image.is_certain)] + lost
+
+
+def _remove_strangers(match: Match) -> list[Annotation]:
+    """Where `a/1.jpg` is missing, the boxes of `a/1.xml` must not join those of `b/1.xml` on `b/1.jpg`."""
+    image = match.image
+    assert image is not None
+    ending = names.extension(image.path)
+
+    def fits(annotation: Annotation) -> bool:
+        is_other_file = names.extension(annotation.image) in names.IMAGE_EXTENSIONS - {ending}
+        return is_near(annotation, image) and not (is_other_file and not annotation.own_name)
+
+    def has_own_home(annotation: Annotation) -> bool:
+        in_other_split = bool(annotation.place.named_split and image.place.named_split)
+        names_folder = not annotation.own_name and bool(written_folder(annotation.image))
+        return annotation.place.has_images or in_other_split or names_folder
+
+    if not any(map(fits, match.annotations)):
+        return []
+    strangers = [entry for entry in match.annotations if not fits(entry) and has_own_home(entry)]
+    match.annotations = [entry for entry in match.annotations if fits(entry) or not has_own_home(entry)]
+    return strangers
+
+
+def _naming_notes(match: Match) -> Iterator[Finding]:
+    assert match.image is not None
+    path = match.image.path
+    name = names.name_of(path)
+    for annotation in match.annotations:
+        if annotation.image and names.name_of(annotation.image) != name:
+            seen = f"names {annotation.image!r}, and the nearest match is {path}"
+            yield Finding(Code.INEXACT_FILENAME, annotation.path, seen, annotation.line)
+            break
+    if len(files := [entry.path for entry in match.annotations if entry.own_name]) > 1:
+        yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files)}")
+
+
+def _settle_ties(ties: list[tuple[Annotation, Sequence[ImageFile]]], matches: dict[str, Match]) -> Iterator[Match]:
+    rejected: dict[tuple[str, str], Match] = {}
+    for annotation, tied in ties:
+        if (match := rejected.get(_identity(annotation))) is None:
+            # One of the tied images is the rejected one, unless each has an annotation of its own.
+            free = [matches[image.path] for image in tied if not matches[image.path].annotations]
+            for other in free:
+                other.is_contested = True
+            match = rejected[_identity(annotation)] = free[0] if free else Match(None)
+            seen = f"could belong to {_some([image.path for image in tied])}"
+            match.findings.append(Finding(Code.AMBIGUOUS_IMAGE, annotation.path, seen, annotation.line))
+        match.annotations.append(annotation)
+    return (match for match in rejected.values() if match.image is None)
+
+
+def _missing(annotations: list[Annotation]) -> Iterator[Match]:
+    by_image: defaultdict[tuple[str, str], list[Annotation]] = defaultdict(list)
+    for annotation in annotations:
+        by_image[_identity(annotation)].append(annotation)
+    for same_image in by_image.values():
+        first = same_image[0]
+        seen = f"its image {first.image or first.own_name!r} was not found"
+        is_explained = any(finding.code is Code.MALFORMED_ANNOTATION for finding in first.findings)
+        findings = [] if is_explained else [Finding(Code.MISSING_IMAGE, first.path, seen, first.line)]
+        yield Match(None, same_image, findings=findings)
+
+
+def _identity(annotation: Annotation) -> tuple[str, str]:
+    """Equal for annotations that mean the same image."""
+    return names.folder_of(annotation.path), annotation.image or annotation.own_name
+
+
+def _match_rows(matches: list[Match], rows: list[ListRow], image_folder: str) -> Iterator[Finding]:
+    in_scope: defaultdict[str | None, dict[ImageFile, Match]] = defaultdict(dict)
+    for match in matches:
+        if match.image:
+            for place in [entry.place for entry in match.annotations] or [match.image.place]:
+                in_scope[place.list_scope][match.image] = match
+    candidates = {scope: Candidates(list(by_image), image_folder) for scope, by_image in in_scope.items()}
+    for row in rows:
+        if row.scope in candidates:
+            for image in candidates[row.scope].for_row(row):
+                in_scope[row.scope][image].rows.append(row)
+        else:
+            yield Finding(Code.UNMATCHED_LIST_ENTRY, row.path, f"lists {row.image!r}, which is no image", row.line)
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:4]) + (f" and {len(paths) - 4:,} more" if len(paths) > 4 else "")

@@ -1,0 +1,42 @@
+"""Which splits an image goes to."""
+
+from transforms.findings import Code, Finding
+from transforms.hashing import seeded_hash
+from transforms.options import Options
+from transforms.pairing.matching import Match
+from transforms.sources import names
+from transforms.sources.source import Source
+
+
+def choose_splits(match: Match, source: Source, options: Options, findings: list[Finding]) -> tuple[str, ...]:
+    """Empty for an image that the source leaves out."""
+    assert match.image is not None
+    if options.split:
+        return (_drawn_split(match.image.path, source, options, findings),)
+    own = match.image.place
+    listed = {row.split for row in match.rows}.union(own.declared_splits)
+    splits: set[str] = set()
+    for place in [annotation.place for annotation in match.annotations] or [own]:
+        if place.given_splits:
+            splits.update(place.given_splits)
+        elif listed or place.list_scope is not None:
+            splits |= listed
+        else:
+            splits.add(place.named_split or own.named_split)
+    return tuple(sorted(splits - {""} or {source.fallback_split} - {""} if splits else ()))
+
+
+def _drawn_split(path: str, source: Source, options: Options, findings: list[Finding]) -> str:
+    # Not image/filename, which grows a folder when images are added outside today's image folder.
+    inside = source.roots.inside(path)
+    key = names.join(names.without_roles(names.folder_of(inside)), names.name_of(inside))
+    if pattern := options.parsed.group_pattern:
+        if found := pattern.search(source.image_name(path)):
+            key = "/".join(group or "" for group in found.groups()) or found[0]
+        else:
+            findings.append(Finding(Code.UNGROUPED_IMAGE, path, f"{source.image_name(path)!r} does not match"))
+    draw = seeded_hash(b"split", options.seed, key) / 2**64
+    for split, share in options.parsed.shares.items():  # noqa: B007
+        if (draw := draw - share) < 0:
+            break
+    return split

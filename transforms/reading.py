@@ -1,0 +1,70 @@
+"""Reads one chunk of the listing into entries."""
+
+from collections.abc import Iterable, Iterator
+
+from transforms.elements import Annotation, Entries, ImageFile, Ledger
+from transforms.findings import Code, Finding
+from transforms.formats.format import AnnotationFile, Format, UnreadableFile
+from transforms.job import Job
+from transforms.output.progress import Meter
+from transforms.sources import names
+from transforms.sources.source import FileGroup
+from transforms.sources.split_lists import read_rows
+
+# A table of any length leaves the reader in pieces of this many entries.
+_ENTRIES_A_PIECE = 20_000
+
+
+def read_chunk(number: int, job: Job) -> Iterator[Entries]:
+    entries = Entries(ledger=Ledger(list(job.source.notes) if number == 0 else []))
+    with Meter(job.work, "read", job.annotation_files) as meter:
+        for group in job.work.read_chunk(number):
+            paths = [names.join(group.folder, name) for name in group.files]
+            if group.role in ("images", "unknown"):
+                entries.images += (ImageFile(path, group.place, group.role == "images") for path in paths)
+                continue
+            for path in paths:
+                file = AnnotationFile(path, job.source.roots.locate(path), group.place, job.options, group.settings)
+                if group.role == "list":
+                    _read_list(file, entries)
+                    continue
+                for annotation in _annotations(file, _format_of(group, job), entries.ledger):
+                    entries.annotations.append(annotation)
+                    if len(entries.annotations) == _ENTRIES_A_PIECE:
+                        yield _counted(Entries(annotations=entries.annotations))
+                        entries.annotations = []
+                meter.advance()
+    yield _counted(entries)
+
+
+def _counted(entries: Entries) -> Entries:
+    entries.ledger.count("found", boxes=sum(annotation.boxes_found for annotation in entries.annotations))
+    return entries
+
+
+def _format_of(group: FileGroup, job: Job) -> Format:
+    return next(entry for entry in job.kind.formats if entry.name == group.format)
+
+
+def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> Iterable[Annotation]:
+    try:
+        yield from file_format.read(file, ledger)
+    except UnreadableFile as error:
+        if file_format.one_file_an_image:
+            finding = Finding(error.code, file.path, error.seen, error.line)
+            yield Annotation(file.path, file.place, "", file.own_name, None, findings=(finding,))
+        else:
+            ledger.findings.append(_fatal(file, error))
+
+
+def _read_list(file: AnnotationFile, entries: Entries) -> None:
+    try:
+        with file.open_text() as lines:
+            entries.rows += read_rows(file.settings, lines)
+    except UnreadableFile as error:
+        entries.ledger.findings.append(_fatal(file, error))
+
+
+def _fatal(file: AnnotationFile, error: UnreadableFile) -> Finding:
+    cure = "" if error.code is Code.MALFORMED_ANNOTATION else f". {error.cure}"
+    return Finding(Code.UNREADABLE_FILE, file.path, error.seen + cure.rstrip("."), error.line)

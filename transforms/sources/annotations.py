@@ -1,0 +1,134 @@
+"""Decides which files of one `SOURCE` are its annotations, and in which format."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from shardsmith.errors import UsageError
+from shardsmith.text import counted, printable
+from transforms.elements import Ledger, Place
+from transforms.findings import Code, Finding
+from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.options import Options
+from transforms.sources import names, rivals
+from transforms.sources.arguments import Argument
+from transforms.sources.listing import Listing
+from transforms.sources.split_lists import SplitList, find_lists
+
+
+class Choice(NamedTuple):
+    argument: Argument
+    # The argument's folder in the listing.
+    top: str
+    format: Format
+    discovery: Discovery
+    lists: list[SplitList]
+    notes: list[Finding]
+
+
+def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[Format], options: Options) -> Choice:
+    """`formats` is in order of precedence."""
+    top = whole.roots.relative(argument.folder)
+    path = whole.roots.relative(argument.location)
+    is_one_file = not argument.is_folder and not argument.is_descriptor
+    listing = whole.only(path) if is_one_file else whole.within(top)
+    descriptor = path if argument.is_descriptor else ""
+    if options.format or descriptor:
+        formats = [_format_called(options.format or "yolo", formats)]
+    found = [(entry, seen) for entry in formats if (seen := entry.discover(listing, options, descriptor)).files]
+    if not found and (last_resort := _by_extension(listing, formats, is_one_file or bool(options.format))):
+        found = [last_resort]
+    if not found:
+        raise UsageError(_nothing_found(argument, listing, formats))
+    (chosen, discovery), *others = found
+    notes = [_not_read(entry, seen.paths()) for entry, seen in others]
+
+    has_named_tables = False
+    if not chosen.one_file_an_image:
+        splits = {table: table_split(names.relative_to(table, top)) for table in discovery.paths()}
+        has_named_tables = any(splits.values())
+        if spare := _spare_tables(listing, chosen, options, splits):
+            notes.append(_not_read(chosen, spare))
+            discovery = discovery.without(spare)
+            splits = {table: split for table, split in splits.items() if table not in spare}
+        copies = rivals.rival_tables(listing, splits, lambda table: _images_in(listing, chosen, options, table))
+    else:
+        copies = rivals.rival_folders(listing, discovery.files)
+    if copies:
+        raise UsageError(_rivals_found(argument, [names.relative_to(copy, top) for copy in copies]))
+
+    lists = [SplitList(list_path, split, top) for list_path, split in discovery.declared_lists]
+    # Lists beside the tables of a second format belong to that format.
+    lists_apply = chosen.one_file_an_image or not (has_named_tables or others)
+    if not lists and not discovery.declared_folders and lists_apply and not argument.split and not options.split:
+        lists = find_lists(listing, discovery.files)
+    return Choice(argument, top, chosen, discovery, lists, [*notes, *discovery.notes])
+
+
+def table_split(path: str) -> str:
+    return names.split_in_file_name(names.name_of(path)) or names.split_in_folders(names.folder_of(path))
+
+
+def _format_called(name: str, formats: Sequence[Format]) -> Format:
+    for entry in formats:
+        if entry.name == name.lower():
+            return entry
+    raise UsageError(f"--format {name}: not known. Choose from {', '.join(entry.name for entry in formats)}.")
+
+
+def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) -> tuple[Format, Discovery] | None:
+    """Lets a reader say what is wrong with files that were surely meant as annotations."""
+    for entry in formats:
+        files = listing.with_extension(*entry.extensions)
+        if files and (insists or (listing.images and entry.claims_any_file)):
+            return entry, Discovery(files)
+    return None
+
+
+def _spare_tables(listing: Listing, chosen: Format, options: Options, splits: dict[str, str]) -> list[str]:
+    """`labels.csv` beside the `train.csv` and `test.csv` that were cut from it, and `trainval` beside `train`."""
+    spare = [path for path, split in splits.items() if split == "trainval" and "train" in splits.values()]
+    if any(splits.values()) and not all(splits.values()):
+        in_splits = {
+            names.pairing_key(image)
+            for path, split in splits.items()
+            if split
+            for image in _images_in(listing, chosen, options, path)
+        }
+        for path in (path for path, split in splits.items() if not split):
+            if in_splits.issuperset(map(names.pairing_key, _images_in(listing, chosen, options, path))):
+                spare.append(path)
+    return sorted(spare)
+
+
+def _images_in(listing: Listing, chosen: Format, options: Options, path: str) -> Iterator[str]:
+    file = AnnotationFile(path, listing.roots.locate(path), Place(), options, None)
+    try:
+        for annotation in chosen.read(file, Ledger()):
+            yield annotation.image
+    except UnreadableFile:
+        yield path  # Unlike any other table, so that the pipeline reads it and reports it.
+
+
+def _not_read(entry: Format, paths: list[str]) -> Finding:
+    more = f", as do {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
+    return Finding(Code.OTHER_ANNOTATIONS, paths[0], f"holds {entry.title} annotations too{more}")
+
+
+def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format]) -> str:
+    count = sum(len(files) for by_extension in listing.files.values() for files in by_extension.values())
+    titles = ", ".join(entry.title for entry in formats)
+    if not argument.is_folder and not argument.is_descriptor:
+        return f"{argument.as_given}: no annotation file that can be read ({titles}). Name the dataset's folder."
+    seen = f"no annotations among its {counted(count, 'file')}" if count else "the folder is empty"
+    return (
+        f"{argument.as_given}: {seen}. Name the folder that holds the annotations ({titles}), "
+        "and pass --images if the images lie elsewhere."
+    )
+
+
+def _rivals_found(argument: Argument, copies: list[str]) -> str:
+    choices = "".join(f"\n  {printable(names.join(argument.as_given.rstrip('/'), copy))}" for copy in copies)
+    return (
+        f"{argument.as_given}: holds rival annotations of the same images. "
+        f"Name one of these as the source, with --images, or name several to merge them:{choices}"
+    )

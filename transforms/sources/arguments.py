@@ -1,0 +1,100 @@
+"""From `SOURCE...` and `--images` to a listing."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from transforms.options import SPLIT_NAME
+from transforms.sources import names
+from transforms.sources.listing import Listing, Roots, is_ignored_folder, list_files
+
+# These describe the folder that they lie in.
+_DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
+# VOC keeps masks here, under the names of their images.
+_MASK_FOLDER = re.compile(r"(^|/)Segmentation(Class|Object)\w*(/|$)")
+
+
+class Argument(NamedTuple):
+    as_given: str
+    location: str
+    split: str
+    is_folder: bool
+
+    @property
+    def is_descriptor(self) -> bool:
+        return not self.is_folder and names.extension(self.location) in _DESCRIPTOR_EXTENSIONS
+
+    @property
+    def folder(self) -> str:
+        return self.location if self.is_folder else names.folder_of(self.location) or "/"
+
+
+def parse_source(source: storage.StrPath) -> Argument:
+    text = os.fspath(source)
+    split, equals, path = text.partition("=")
+    if not (equals and SPLIT_NAME.fullmatch(split)) or storage.exists(storage.absolute(text)):
+        split, path = "", text
+    location = storage.absolute(path)
+    if not storage.exists(location):
+        raise UsageError(f"{path}: no such folder or file. Name the dataset's folder, or its annotation file.")
+    return Argument(path, location, split, storage.is_folder(location))
+
+
+def list_sources(
+    arguments: Sequence[Argument], image_folders: Sequence[storage.StrPath], output: str
+) -> tuple[Listing, list[str]]:
+    """The listing, and the folders in it that the images were taken from, where not the sources themselves."""
+
+    def skip(location: str) -> bool:
+        return location == output or is_ignored_folder(location)
+
+    def listed(extra_folders: list[str], only_from: list[str]) -> tuple[Listing, list[str]]:
+        roots = Roots.of([*(argument.folder for argument in arguments), *extra_folders], skip)
+        files = list_files(roots, skip)
+        tops = [roots.relative(folder) for folder in only_from]
+        images = Listing(roots, files, {}).with_extension(*names.IMAGE_EXTENSIONS)
+        images = {folder: found for folder, found in images.items() if _is_image_source(folder, tops)}
+        return Listing(roots, files, images), tops
+
+    if given := [storage.absolute(folder) for folder in image_folders]:
+        for folder, location in zip(image_folders, given, strict=True):
+            if not storage.is_folder(location):
+                raise UsageError(f"{folder}: no such folder. Name the folder that holds the images.")
+        return listed(given, given)
+    listing, _ = listed([], [])
+    without_images = [
+        argument
+        for argument in arguments
+        if not any(names.is_within(folder, listing.roots.relative(argument.folder)) for folder in listing.images)
+    ]
+    if siblings := [folder for argument in without_images for folder in _image_folders_beside(argument, listing)]:
+        return listed(siblings, siblings if len(without_images) == len(arguments) else [])
+    return listing, []
+
+
+def _is_image_source(folder: str, tops: list[str]) -> bool:
+    below = [names.relative_to(folder, top) for top in tops or [""] if names.is_within(folder, top)]
+    return any(not _MASK_FOLDER.search(path) for path in below)
+
+
+def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
+    """For `annotations/` and `data/labels.csv`, `images/`; for `annotations/instances_val2017.json`, `val2017/`."""
+    own = listing.within(listing.roots.relative(argument.folder))
+    tables = own.paths("json", "csv") if argument.is_folder else [argument.location]
+    if not own.files:
+        return []
+    splits = {names.split_in_file_name(names.name_of(path)) for path in tables} - {""}
+    parent, own_name = argument.folder.rpartition("/")[::2]
+    return [
+        f"{parent}/{name}"
+        for name in storage.names_in(parent)
+        if name != own_name and _may_hold_images(name, own_name, splits) and storage.is_folder(f"{parent}/{name}")
+    ]
+
+
+def _may_hold_images(name: str, annotation_folder: str, splits: set[str]) -> bool:
+    is_twin = names.without_roles(name) in ("", names.without_roles(annotation_folder))
+    return (is_twin and names.is_image_folder_name(name)) or names.split_called(name) in splits

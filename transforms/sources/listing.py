@@ -1,0 +1,125 @@
+"""Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from shardsmith import storage
+from transforms.sources import names
+
+_IGNORED_FOLDERS = {"__MACOSX", "__pycache__", "node_modules", "$RECYCLE.BIN", "@eaDir", "site-packages"}
+_IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
+_PEEK_BYTES = 1 << 16
+_SAMPLE = 24
+
+
+@dataclass(frozen=True)
+class Roots:
+    """The listed folders by label. A lone one has no label; several are told apart by their last names."""
+
+    by_label: dict[str, str]
+
+    @classmethod
+    def of(cls, folders: Iterable[str], skip: Callable[[str], bool]) -> "Roots":
+        unique = sorted(set(folders))
+
+        def is_reached(inner: str, outer: str) -> bool:
+            between = names.ancestors(names.relative_to(inner, outer))[:-1]
+            return names.is_within(inner, outer) and not any(skip(f"{outer}/{part}") for part in between)
+
+        outermost = [a for a in unique if not any(a != b and is_reached(a, b) for b in unique)]
+        if len(outermost) == 1:
+            return cls({"": outermost[0]})
+        depth = 1
+        while len(labels := {"/".join(a.split("/")[-depth:]).strip("/"): a for a in outermost}) < len(outermost):
+            depth += 1
+        return cls(labels)
+
+    def relative(self, location: str) -> str:
+        label, root = max(
+            (entry for entry in self.by_label.items() if names.is_within(location, entry[1])),
+            key=lambda entry: len(entry[1]),
+        )
+        return names.join(label, names.relative_to(location, root))
+
+    def locate(self, path: str) -> str:
+        label = self._label_of(path)
+        return names.join(self.by_label[label], names.relative_to(path, label))
+
+    def inside(self, path: str) -> str:
+        """The path below its root, without the root's own name."""
+        return names.relative_to(path, self._label_of(path))
+
+    def _label_of(self, path: str) -> str:
+        if "" in self.by_label:
+            return ""
+        return max((label for label in self.by_label if names.is_within(path, label)), key=len)
+
+
+@dataclass(frozen=True)
+class Listing:
+    roots: Roots
+    # The names of the files, by folder and by extension.
+    files: dict[str, dict[str, list[str]]]
+    # The image files of the whole source, also in a listing that is narrowed to a part of it.
+    images: dict[str, list[str]]
+
+    def with_extension(self, *extensions: str) -> dict[str, list[str]]:
+        found = {
+            folder: sorted(name for ending in extensions for name in by_extension.get(ending, ()))
+            for folder, by_extension in self.files.items()
+        }
+        return {folder: files for folder, files in found.items() if files}
+
+    def paths(self, *extensions: str) -> list[str]:
+        return [
+            names.join(folder, name) for folder, files in self.with_extension(*extensions).items() for name in files
+        ]
+
+    def within(self, top: str) -> "Listing":
+        files = {folder: files for folder, files in self.files.items() if names.is_within(folder, top)}
+        return Listing(self.roots, files, self.images)
+
+    def only(self, path: str) -> "Listing":
+        name = path.rpartition("/")[2]
+        return Listing(self.roots, {names.folder_of(path): {names.extension(name): [name]}}, self.images)
+
+    def peek(self, path: str) -> str:
+        """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
+        return storage.read_start(self.roots.locate(path), _PEEK_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+
+    def any_of(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
+        """Whether the start of any file in a sample of a folder passes a test."""
+        sample = files[:: max(1, len(files) // _SAMPLE)]
+        return any(test(self.peek(names.join(folder, name))) for name in sample)
+
+    def select(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, list[str]]:
+        """The files whose start passes a test. A large folder is read only if a sample of it does."""
+        selected = {
+            folder: [name for name in files if test(self.peek(names.join(folder, name)))]
+            for folder, files in self.with_extension(*extensions).items()
+            if self.any_of(folder, files, test)
+        }
+        return {folder: files for folder, files in selected.items() if files}
+
+    @cached_property
+    def image_keys(self) -> set[str]:
+        return {names.pairing_key(name) for files in self.images.values() for name in files}
+
+
+def is_ignored_folder(location: str) -> bool:
+    name = location.rpartition("/")[2]
+    return name.startswith(".") or name in _IGNORED_FOLDERS
+
+
+def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str, list[str]]]:
+    files: dict[str, dict[str, list[str]]] = {}
+    for label, root in sorted(roots.by_label.items()):
+        for folder, file_names in storage.walk(root, skip):
+            by_extension: dict[str, list[str]] = {}
+            for name in file_names:
+                if not name.startswith((".", "~$")) and name not in _IGNORED_FILES:
+                    by_extension.setdefault(names.extension(name), []).append(name)
+            if by_extension:
+                files[names.join(label, folder)] = by_extension
+    return dict(sorted(files.items()))

@@ -1,0 +1,114 @@
+"""What the names of files and folders mean."""
+
+import functools
+import re
+import unicodedata
+
+IMAGE_EXTENSIONS = frozenset(
+    "avif bmp gif heic heif jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
+)
+
+_IMAGE_WORDS = re.compile(r"(jpe?g|png)?(image|img)s?|jpe?gs?|pngs?|pic(ture)?s?|photos?")
+_ANNOTATION_WORDS = re.compile(r"annotations?|ann(o|ot)?s?|labels?|xmls?|txts?")
+_FILLER_WORDS = re.compile(r"data(set)?s?|sets?|splits?|lists?|files?|obj|voc|coco|yolo")
+_SPLIT_WORDS = {
+    "train": "train", "training": "train", "trainval": "trainval", "val": "val", "valid": "val",
+    "validation": "val", "dev": "val", "test": "test", "testing": "test",
+}  # fmt: skip
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    """The last part of a path, also of one that was written on Windows."""
+    return path[max(path.rfind("/"), path.rfind("\\")) + 1 :]
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder and name else folder or name
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def relative_to(path: str, folder: str) -> str:
+    return path[len(folder) :].lstrip("/") if is_within(path, folder) else path
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder itself, then each one above it, up to the root."""
+    return [folder, *ancestors(folder_of(folder))] if folder else [""]
+
+
+def extension(name: str) -> str:
+    _, dot, ending = name.rpartition(".")
+    return ending.lower() if dot else ""
+
+
+def without_extension(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
+def stem(path: str) -> str:
+    """The name without image extensions. Other dots stay: `a.v1` and `a.v2` are two images."""
+    name = name_of(path)
+    while True:
+        start, _, ending = name.rpartition(".")
+        if not start or ending.lower() not in IMAGE_EXTENSIONS:
+            return name
+        name = start
+
+
+def folded(text: str) -> str:
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+
+
+def pairing_key(path: str) -> str:
+    return folded(stem(path))
+
+
+def is_image_folder_name(name: str) -> bool:
+    return any(map(_IMAGE_WORDS.fullmatch, _words(name)))
+
+
+@functools.lru_cache(maxsize=4096)
+def without_roles(folder: str) -> str:
+    """The same for twins: `Annotations/a` and `JPEGImages/a`, or `train_labels` and `train_images`."""
+    parts = ([word for word in re.split(r"[_\-. ]", part) if not _is_role(word)] for part in folder.split("/"))
+    return "/".join("_".join(words) for words in parts if words)
+
+
+def split_in_file_name(name: str) -> str:
+    """`train_labels.csv`, `instances_val2017.json` and `myTestSet.csv` each name one."""
+    splits = {_SPLIT_WORDS[word] for word in _words(without_extension(name)) if word in _SPLIT_WORDS}
+    if splits == {"train", "val"}:
+        return "trainval"
+    return "test" if splits == {"test", "val"} and "dev" in name else splits.pop() if len(splits) == 1 else ""
+
+
+def split_called(name: str) -> str:
+    """Stricter, for folders and lists: `val2017` and `train_images` name a split, and `test_tubes` does not."""
+    words = [word for word in _words(name) if not _is_role(word) and not _FILLER_WORDS.fullmatch(word)]
+    return split_in_file_name("_".join(words)) if all(word in _SPLIT_WORDS for word in words) else ""
+
+
+@functools.lru_cache(maxsize=4096)
+def split_in_folders(folder: str) -> str:
+    # A project's `training` folder often holds both `train` and `test`.
+    parts = sorted(folder.split("/"), key=lambda part: part.lower().endswith("ing"))
+    return next(filter(None, map(split_called, parts)), "")
+
+
+def as_split(name: str) -> str:
+    return "train" if name == "trainval" else name
+
+
+def _is_role(word: str) -> bool:
+    return bool(_IMAGE_WORDS.fullmatch(word.lower()) or _ANNOTATION_WORDS.fullmatch(word.lower()))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]*[a-z]+|[A-Z]+|[^\W\d_A-Za-z]+", name)]

@@ -1,0 +1,185 @@
+"""Detection: one function from a listing to a frozen description of the source. No step guesses later."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from shardsmith.text import counted
+from transforms.elements import Place
+from transforms.findings import Finding
+from transforms.formats.format import Format
+from transforms.options import Options
+from transforms.sources import names
+from transforms.sources.annotations import Choice, choose_annotations, table_split
+from transforms.sources.arguments import Argument
+from transforms.sources.listing import Listing, Roots
+
+# Any other file might be an image under an odd name.
+_NO_IMAGE_EXTENSIONS = (
+    "xml",
+    "txt",
+    "json",
+    "csv",
+    "tsv",
+    "yaml",
+    "yml",
+    "md",
+    "py",
+    "mp4",
+    "avi",
+    "mov",
+    "npy",
+)
+
+
+class FileGroup(NamedTuple):
+    """Files of one folder that are read alike."""
+
+    role: Literal["images", "unknown", "annotations", "list"]
+    folder: str
+    files: Sequence[str]
+    place: Place = Place()
+    format: str = ""
+    # The format's own settings, or the `SplitList`.
+    settings: Any = None
+
+
+@dataclass(frozen=True)
+class Source:
+    roots: Roots
+    # image/filename is relative to this.
+    image_folder: str
+    image_count: int
+    # The split of an image that nothing puts in one. Empty where the source divides its images itself.
+    fallback_split: str
+    # What was found, for the summary.
+    description: tuple[str, ...]
+    notes: tuple[Finding, ...]
+
+    def image_name(self, path: str) -> str:
+        return names.relative_to(path, self.image_folder)
+
+
+def detect(
+    arguments: Sequence[Argument],
+    listing: Listing,
+    image_tops: list[str],
+    formats: Sequence[Format],
+    options: Options,
+) -> tuple[Source, list[FileGroup]]:
+    choices = [choose_annotations(argument, listing, formats, options) for argument in arguments]
+    twins = {names.without_roles(folder) for folder in listing.images}
+    annotations = _distinct([group for choice in choices for group in _annotation_groups(choice, choices, twins)])
+    annotated = {names.without_roles(group.folder) for group in annotations}
+    images = [
+        FileGroup("images", folder, files, _image_place(folder, listing, choices, annotated, bool(image_tops)))
+        for folder, files in listing.images.items()
+    ]
+    lists = [
+        FileGroup("list", names.folder_of(entry.path), [names.name_of(entry.path)], settings=entry)
+        for entry in dict.fromkeys(entry for choice in choices for entry in choice.lists)
+    ]
+    in_use = [group.folder for group in images if group.place.is_negative or group.place.has_images]
+    image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
+    # A lone `train` folder may be a class, as it is in VOC. With a second split beside it, it is a split.
+    splits = {group.place.named_split for group in annotations} | {group.place.named_split for group in images}
+    is_divided = "train" in splits and bool(splits & {"val", "test"})
+    image_count = sum(len(group.files) for group in images)
+    source = Source(
+        roots=listing.roots,
+        image_folder=image_folder,
+        image_count=image_count,
+        fallback_split="" if is_divided else "train",
+        description=(*map(_describe, choices), _describe_images(image_count, image_folder)),
+        notes=tuple(dict.fromkeys(note for choice in choices for note in choice.notes)),
+    )
+    return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)]
+
+
+def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -> Iterator[FileGroup]:
+    for folder, files in choice.discovery.files.items():
+        # A source's own name says nothing, unless it stands beside others: `data/train data/val`.
+        below = names.relative_to(folder, names.folder_of(choice.top) if len(choices) > 1 else choice.top)
+        place = Place(
+            given_splits=(choice.argument.split,) if choice.argument.split else (),
+            named_split=names.as_split(names.split_in_folders(below)),
+            list_scope=_list_scope(folder, choice),
+            has_images=names.without_roles(folder) in twins,
+        )
+        settings = choice.discovery.settings.get(folder)
+        if choice.format.one_file_an_image:
+            yield FileGroup("annotations", folder, files, place, choice.format.name, settings)
+            continue
+        for name in files:
+            table_place = place._replace(named_split=names.as_split(table_split(names.join(below, name))))
+            yield FileGroup("annotations", folder, [name], table_place, choice.format.name, settings)
+
+
+def _distinct(groups: list[FileGroup]) -> list[FileGroup]:
+    """A file that two sources reach is read once, for the splits of both."""
+    merged: dict[tuple[str, str, int], FileGroup] = {}
+    for group in groups:
+        key = (group.folder, group.files[0], len(group.files))
+        earlier = merged.get(key, group)
+        splits = tuple(sorted({*earlier.place.given_splits, *group.place.given_splits}))
+        merged[key] = earlier._replace(place=earlier.place._replace(given_splits=splits))
+    return list(merged.values())
+
+
+def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated: set[str], is_given: bool) -> Place:
+    owners = [choice for choice in choices if names.is_within(folder, choice.top)]
+    is_outside = not owners
+    owners = owners or choices
+    owner = max(owners, key=lambda choice: len(choice.top))
+    is_near = names.without_roles(folder) in annotated
+    declared = {
+        split for choice in owners for top, split in choice.discovery.declared_folders if names.is_within(folder, top)
+    }
+    # Pictures in a README or a results folder are no negatives.
+    belongs = is_near or is_given or bool(declared) or "images" in names.relative_to(folder, owner.top).split("/")
+    given = {choice.argument.split for choice in owners if len(choice.top) == len(owner.top)}
+    below = folder if len(choices) > 1 else listing.roots.inside(folder)
+    return Place(
+        given_splits=(owner.argument.split,) if len(given) == 1 and owner.argument.split else (),
+        declared_splits=tuple(sorted(declared)),
+        named_split=names.as_split(names.split_in_folders(below)),
+        list_scope=_list_scope(next(iter(owner.discovery.files)) if is_outside else folder, owner),
+        has_images=is_near,
+        is_negative=owner.format.unlabelled_are_negatives and belongs,
+    )
+
+
+def _unknown_groups(
+    listing: Listing, image_tops: list[str], images: list[FileGroup], annotated: set[str]
+) -> Iterator[FileGroup]:
+    places = {group.folder: group.place for group in images}
+    for folder, by_extension in listing.files.items():
+        is_near = names.without_roles(folder) in annotated or names.is_image_folder_name(names.name_of(folder))
+        if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in places:
+            endings = set(by_extension) - names.IMAGE_EXTENSIONS - set(_NO_IMAGE_EXTENSIONS)
+            if files := sorted(name for ending in endings for name in by_extension[ending]):
+                yield FileGroup("unknown", folder, files, places.get(folder, Place()))
+
+
+def _list_scope(folder: str, choice: Choice) -> str | None:
+    if choice.discovery.declared_folders:
+        return choice.top
+    scopes = [entry.scope for entry in choice.lists if names.is_within(folder, entry.scope)]
+    return max(scopes, key=len, default=None)
+
+
+def _describe(choice: Choice) -> str:
+    paths = choice.discovery.paths()
+    folder = names.relative_to(posixpath.commonpath(list(choice.discovery.files)), choice.top)
+    where = names.join(choice.argument.as_given.rstrip("/"), folder) if choice.argument.is_folder else ""
+    lists = f", with {counted(len(choice.lists), 'split list')}" if choice.lists else ""
+    return (
+        f"{counted(len(paths), choice.format.title + ' file')} in {where}{lists}"
+        if where
+        else (f"{choice.format.title} from {choice.argument.as_given}{lists}")
+    )
+
+
+def _describe_images(count: int, folder: str) -> str:
+    return counted(count, "image") + (f" in {folder}" if folder else "")

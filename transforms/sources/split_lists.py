@@ -1,0 +1,88 @@
+"""Finds and reads the lists that put images into splits."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from shardsmith import storage
+from transforms.elements import ListRow
+from transforms.sources import names
+from transforms.sources.listing import Listing
+
+_IMAGE_SETS = re.compile(r"(?:^|(.*)/)ImageSets(?:/([^/]+))?", re.IGNORECASE)
+_PREFERRED_SETS = ("main", "", "segmentation")
+_UP_TO_EXTENSION = re.compile(rf".*?\.(?:{'|'.join(names.IMAGE_EXTENSIONS)})(?=$|[\s,;\"])", re.IGNORECASE)
+
+
+class SplitList(NamedTuple):
+    path: str
+    split: str
+    # The folder whose annotations it divides.
+    scope: str
+
+
+def find_lists(listing: Listing, annotation_folders: Collection[str]) -> list[SplitList]:
+    covering = {above for folder in annotation_folders for above in names.ancestors(folder)}
+    ranked: dict[str, list[tuple[int, dict[str, str]]]] = {}
+    for folder, files in listing.with_extension("txt").items():
+        if match := _IMAGE_SETS.fullmatch(folder):
+            scope, kind = match[1] or "", (match[2] or "").lower()
+            if kind not in _PREFERRED_SETS or scope not in covering:
+                continue
+            rank, splits = _PREFERRED_SETS.index(kind), _image_set_splits(listing, folder, files)
+        else:
+            scope = next(above for above in names.ancestors(folder) if above in covering)
+            # A list further off than `splits/train.txt` is something else, such as a log.
+            if scope not in (folder, names.folder_of(folder)):
+                continue
+            rank, splits = len(_PREFERRED_SETS) + (scope != folder), _plain_splits(listing, folder, files)
+        if splits:
+            ranked.setdefault(scope, []).append((rank, splits))
+    found = []
+    for scope, choices in ranked.items():
+        best = min(rank for rank, _ in choices)
+        splits = {path: split for rank, by_path in choices if rank == best for path, split in by_path.items()}
+        for path, split in splits.items():
+            if split != "trainval" or "train" not in splits.values():
+                found.append(SplitList(path, names.as_split(split), scope))
+    return found
+
+
+def _plain_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, str]:
+    # In YOLO, `train.txt` may be the boxes of `train.jpg`, and `train_7.txt` surely is no list.
+    likely = [name for name in files if re.search("train|val|test|dev", name, re.IGNORECASE)]
+    named = {name: names.split_called(names.without_extension(name)) for name in likely}
+    return {
+        names.join(folder, name): split
+        for name, split in named.items()
+        if split
+        and names.pairing_key(names.without_extension(name)) not in listing.image_keys
+        and _has_rows(listing, names.join(folder, name))
+    }
+
+
+def _image_set_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, str]:
+    if plain := _plain_splits(listing, folder, files):
+        return plain
+    paths = [path for name in files if _has_rows(listing, path := names.join(folder, name))]
+    # `car_train.txt` lists the whole split, and marks which images have a car.
+    by_class = {path: names.split_called(names.without_extension(path).rpartition("_")[2]) for path in paths}
+    if any(by_class.values()):
+        return {path: split for path, split in by_class.items() if split}
+    return {paths[0]: "train"} if len(paths) == 1 else {}
+
+
+def _has_rows(listing: Listing, path: str) -> bool:
+    return bool(listing.peek(path).strip()) or storage.stamp(listing.roots.locate(path)).size > 5
+
+
+def read_rows(split_list: SplitList, lines: Iterator[str]) -> Iterator[ListRow]:
+    for number, line in enumerate(lines, 1):
+        row = line.strip().lstrip('"')
+        if named := _UP_TO_EXTENSION.match(row):
+            image, first_word = named[0], ""
+        else:
+            image = row.partition("\t")[0].rstrip('" ').removesuffix(".xml")
+            first_word = image.rsplit(maxsplit=1)[0] if " " in image else ""
+        if image:
+            yield ListRow(split_list.path, number, image, split_list.split, split_list.scope, first_word)

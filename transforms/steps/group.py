@@ -1,0 +1,97 @@
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+import apache_beam as beam
+
+from transforms.elements import Batch, Entries, Example, Ledger
+from transforms.findings import Code, Finding
+from transforms.job import Job
+from transforms.output.packing import pack, unpack
+from transforms.pairing.examples import make_examples
+from transforms.pairing.keys import annotation_key, is_settled, settle_names
+from transforms.sources.names import pairing_key
+from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+
+_SETTLED, _UNSETTLED = b"s", b"u"
+
+
+class GroupByImage(beam.PTransform):
+    """Joins `Entries` by file name, and gives each `Batch` of examples: an image with all its boxes."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def expand(self, entries: PCollection) -> PCollection:
+        by_first_name = shuffle("ByFirstName", entries | apply(_key_by_name, self._job, Piece))
+        by_image = shuffle("ByImage", by_first_name | apply(_settle_names, self._job, Piece))
+        return by_image | apply(_make_examples, self._job, Batch)
+
+
+class MapExamples(beam.PTransform):
+    """A step of your own on each `Example`, with the accounting kept true. Return None to skip an image."""
+
+    def __init__(self, job: Job, function: Callable[[Example], Example | None]) -> None:
+        super().__init__()
+        self._job, self._function = job, function
+
+    def expand(self, batches: PCollection) -> PCollection:
+        function = self._function
+
+        def map_examples(batch: Batch, job: Job) -> Iterator[Batch]:
+            yield _mapped(batch, function, job)
+
+        return batches | apply(map_examples, self._job, Batch)
+
+
+def _key_by_name(entries: Entries, job: Job) -> Iterator[Piece]:
+    for bucket, part in _by_bucket(entries, job).items():
+        yield bucket, (_SETTLED if is_settled(part) else _UNSETTLED) + pack(part)
+
+
+def _settle_names(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
+    bucket, pieces = group[0], list(group[1])
+    if all(piece.startswith(_SETTLED) for piece in pieces):  # As in a tidy dataset: nothing need be unpacked.
+        return ((bucket, piece) for piece in pieces)
+    settled = settle_names(_merged(pieces), job.source.image_folder)
+    return ((target, _SETTLED + pack(part)) for target, part in _by_bucket(settled, job).items())
+
+
+def _make_examples(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Batch]:
+    yield make_examples(_merged(group[1]), job)
+
+
+def _by_bucket(entries: Entries, job: Job) -> dict[int, Entries]:
+    parts: defaultdict[int, Entries] = defaultdict(Entries)
+    for image in entries.images:
+        parts[bucket_of(pairing_key(image.path), job)].images.append(image)
+    for annotation in entries.annotations:
+        parts[bucket_of(annotation_key(annotation), job)].annotations.append(annotation)
+    for row in entries.rows:
+        parts[bucket_of(pairing_key(row.image), job)].rows.append(row)
+    for annotation in entries.overruled:
+        parts[bucket_of(pairing_key(annotation.image), job)].overruled.append(annotation)
+    parts[next(iter(parts), 0)].ledger = entries.ledger
+    return parts
+
+
+def _merged(pieces: Iterable[bytes]) -> Entries:
+    entries = Entries()
+    for piece in pieces:
+        entries.merge(unpack(piece[1:]))
+    return entries
+
+
+def _mapped(batch: Batch, function: Callable[[Example], Example | None], job: Job) -> Batch:
+    result = Batch(ledger=Ledger())
+    result.ledger.merge(batch.ledger)
+    for example in batch.examples:
+        before = len(job.kind.class_names(example.label))
+        if (mapped := function(example)) is None or not mapped.splits:
+            result.ledger.findings.append(Finding(Code.SKIPPED_BY_STEP, example.path, "was left out by a step"))
+            result.ledger.count("skipped", 1, before)
+            continue
+        added = len(job.kind.class_names(mapped.label)) - before
+        result.ledger.count("found" if added > 0 else "skipped", boxes=abs(added))
+        result.examples.append(mapped)
+    return result

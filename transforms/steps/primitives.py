@@ -1,0 +1,74 @@
+"""The few shapes that all steps are built from."""
+
+import contextlib
+import gc
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+
+from shardsmith.errors import explain_os_error
+from transforms.elements import Assignment, Batch, Entries, Receipt
+from transforms.job import Job
+
+PCollection = Any
+# What is shuffled: a key, and many packed values. Every runner knows the coders of these two types.
+Piece = tuple[int, bytes]
+
+
+class _BatchCoder(beam.coders.Coder):
+    def encode(self, value: object) -> bytes:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+    def decode(self, encoded: bytes) -> Any:
+        return pickle.loads(encoded)
+
+    def estimate_size(self, value: object) -> int:
+        # Beam would encode most batches once more, only to measure them.
+        return 1
+
+
+for _element_type in (Entries, Batch, Assignment, Receipt):
+    beam.coders.registry.register_coder(_element_type, _BatchCoder)
+
+
+class _Apply(beam.DoFn):
+    def __init__(self, function: Callable[[Any, Job], Iterable[Any]], job: Job) -> None:
+        super().__init__()
+        self._function, self._job = function, job
+
+    def process(self, element: Any) -> Iterator[Any]:
+        try:
+            with _collecting_rarely():
+                yield from self._function(element, self._job)
+        except OSError as error:
+            raise explain_os_error(error) from error
+
+
+@contextlib.contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Batches are many small tuples without cycles, which the collector would scan again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(max(thresholds[0], 200_000), *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: Any) -> beam.PTransform:
+    """Calls `function(element, job)` on each element."""
+    label = function.__name__.strip("_").title().replace("_", "")
+    return label >> beam.ParDo(_Apply(function, job)).with_output_types(output_type)
+
+
+def shuffle(label: str, *pieces: PCollection) -> PCollection:
+    """Brings the pieces of each key together, as `(key, packed values)`."""
+    merged = pieces[0] if len(pieces) == 1 else pieces | f"Merge{label}" >> beam.Flatten()
+    return merged | f"Group{label}" >> beam.GroupByKey()
+
+
+def bucket_of(key: str, job: Job) -> int:
+    return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.buckets

@@ -1,0 +1,76 @@
+import functools
+from collections.abc import Callable, Iterable, Iterator
+
+import apache_beam as beam
+
+from shardsmith.errors import UsageError
+from transforms.elements import Batch, Receipt
+from transforms.job import Job
+from transforms.output import box_table
+from transforms.output.dataset import publish_dataset
+from transforms.output.packing import pack, unpack
+from transforms.output.record_file import publish_record_file
+from transforms.output.verdict import Totals, add_up, judge
+from transforms.steps.primitives import PCollection, Piece, apply, shuffle
+from transforms.summary import Summary
+
+
+class _Conclude(beam.PTransform):
+    """A pipeline's one leaf: judges each `Receipt` together, acts, and leaves the summary in the work folder."""
+
+    def __init__(self, job: Job, act: Callable[[Totals, Summary, Job], Summary]) -> None:
+        super().__init__()
+        self._job, self._act = job, act
+
+    def expand(self, receipts: PCollection) -> PCollection:
+        act = self._act
+
+        def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
+            totals = add_up(map(unpack, group[1]), job)
+            summary = act(totals, judge(totals, job), job)
+            job.work.write_outcome(summary.to_json())
+            yield summary.ok
+
+        # With this, a pipeline that lost all its elements still ends with a verdict.
+        sentinel = receipts.pipeline | "Sentinel" >> beam.Create([(0, pack(Receipt()))]).with_output_types(Piece)
+        gathered = shuffle("Receipts", receipts | apply(_gather, self._job, Piece), sentinel)
+        return gathered | apply(conclude, self._job, bool)
+
+
+class PublishDataset(_Conclude):
+    """Replaces the output folder's dataset with the written shards, if the data passes."""
+
+    def __init__(self, job: Job) -> None:
+        if job.output is None:
+            raise UsageError("PublishDataset needs a job with an output. End this one with ReportFindings.")
+        super().__init__(job, publish_dataset)
+
+
+class ReportFindings(_Conclude):
+    """Judges the data and publishes nothing."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, lambda totals, summary, job: summary)
+
+
+class PublishRecordFile(_Conclude):
+    def __init__(self, job: Job, path: str) -> None:
+        super().__init__(job, functools.partial(publish_record_file, path=path))
+
+
+class PublishBoxTable(_Conclude):
+    """Takes each `Batch`, as no shards come before it."""
+
+    def __init__(self, job: Job, path: str) -> None:
+        super().__init__(job, functools.partial(box_table.publish_table, path=path))
+
+    def expand(self, batches: PCollection) -> PCollection:
+        return super().expand(batches | apply(_tabulate, self._job, Receipt))
+
+
+def _gather(receipt: Receipt, job: Job) -> Iterator[Piece]:
+    yield 0, pack(receipt)
+
+
+def _tabulate(batch: Batch, job: Job) -> Iterator[Receipt]:
+    yield box_table.tabulate(batch, job)

@@ -1,0 +1,31 @@
+from collections.abc import Iterable, Iterator
+
+import apache_beam as beam
+
+from transforms.elements import Entries
+from transforms.job import Job
+from transforms.reading import read_chunk
+from transforms.steps.primitives import PCollection, Piece, apply, shuffle
+
+
+class ReadAnnotations(beam.PTransform):
+    """The start of a pipeline: gives the source's images, annotations and split lists, as `Entries`."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def expand(self, pipeline: PCollection) -> PCollection:
+        starts = [
+            pipeline | f"Start{lane}" >> beam.Create([lane]) | f"Lane{lane}" >> apply(_name_chunks, self._job, Piece)
+            for lane in range(self._job.width)
+        ]
+        return shuffle("Chunks", *starts) | apply(_read, self._job, Entries)
+
+
+def _name_chunks(lane: int, job: Job) -> Iterator[Piece]:
+    return ((number, b"") for number in range(lane, job.chunks, job.width))
+
+
+def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:
+    return read_chunk(group[0], job)
