@@ -18,8 +18,10 @@ def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
     add = example.features.entry.add
     for field in schema.fields:
         values = getattr(add(key=field.key).value, field.type)
-        values.SetInParent()  # An empty list still states its type.
-        values.value.extend(features[field.key])
+        if content := features[field.key]:
+            values.value.extend(content)
+        else:
+            values.SetInParent()  # An empty list still states its type.
     serialized: bytes = example.SerializeToString()
     return serialized
 

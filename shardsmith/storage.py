@@ -133,6 +133,11 @@ def start_flush(file: BinaryIO) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def sync_file(path: str) -> None:
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
+
+
 def sync_folder(folder: str) -> None:
     """Makes the renames in a folder survive a power cut."""
     if os.name == "posix" and is_folder(folder):

@@ -1,6 +1,7 @@
 """Surveys the examples, makes the plan, and deals each example to its shard."""
 
 import math
+import pickle
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,10 @@ SHARD_BYTES = 100_000_000
 SHARD_EXAMPLES = 5_000
 # Evaluation carries ids as 32-bit floats.
 _ID_LIMIT = 1 << 24
+
+# The hash that gives an example its shard and its place there, its path, its splits, and the example itself.
+# That is pickled once, here, as unpacking it for each shuffle would cost more than the shuffle.
+Ticket = tuple[int, str, tuple[str, ...], bytes]
 
 
 @dataclass
@@ -88,14 +93,21 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
     return plan, Ledger(findings)
 
 
-def deal(examples: Iterable[Example], plan: Plan, seed: int) -> dict[tuple[str, int], list[tuple[int, Example]]]:
-    """The examples of each shard, with the hash that gives their place in it."""
+def ticket(example: Example, job: Job) -> Ticket:
+    draw = seeded_hash(b"shard", job.options.seed, example.name)
+    return draw, example.path, example.splits, pickle.dumps(example, pickle.HIGHEST_PROTOCOL)
+
+
+def deal(tickets: Iterable[Ticket], plan: Plan) -> dict[tuple[str, int], list[Ticket]]:
     shards = defaultdict(list)
-    for example in examples:
-        draw = seeded_hash(b"shard", seed, example.name)
-        for split in example.splits:
-            shards[split, draw % plan.shard_counts[split]].append((draw, example))
+    for entry in tickets:
+        for split in entry[2]:
+            shards[split, entry[0] % plan.shard_counts[split]].append(entry)
     return shards
+
+
+def in_order(tickets: Iterable[Ticket]) -> list[Example]:
+    return [pickle.loads(entry[3]) for entry in sorted(tickets)]
 
 
 def all_shards(plan: Plan) -> Iterator[tuple[str, int]]:

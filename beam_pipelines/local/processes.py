@@ -11,11 +11,14 @@ from typing import Any, Self
 
 from shardsmith.errors import TransientError
 
+# There is a worker a core already. And glibc would hand an image's memory back to the kernel after each one.
+_TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
+
 
 class WorkerProcess:
     def __init__(self) -> None:
-        # The same import path, for steps of the user's own. One thread each, as there is a worker a core.
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        # The same import path, for steps of the user's own.
+        environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         level = logging.getLogger("apache_beam").getEffectiveLevel()
         command = [sys.executable, "-P", "-m", "beam_pipelines.local.worker", str(level)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)

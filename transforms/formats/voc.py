@@ -82,7 +82,8 @@ def _boxes(element: etree._Element) -> list[Box]:
     if not outlines:
         raise BadBox(f"the {name!r} object has no <bndbox>")
     for source in (fields, *outlines):
-        values.require_upright(source.get("rotation") or source.get("angle"))
+        if angle := source.get("rotation") or source.get("angle"):
+            values.require_upright(angle)
     return [
         Box(
             name,

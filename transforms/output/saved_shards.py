@@ -1,8 +1,10 @@
 """What the work folder remembers of each shard, so that a rerun can keep it."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +20,8 @@ from transforms.job import Job
 _OPTIONS_OUTSIDE_SHARDS = {
     "images", "label_map", "rename", "drop_class", "split", "max_rejects", "force", "workers", "runner",
 }  # fmt: skip
+# Makes a publisher wait for the threads of its process, so that none outlives the run.
+_COMMITTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,28 @@ def identity(path: str) -> list[int]:
 
 
 def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
-    storage.write_bytes(f"{job.work.receipts}/{fingerprint}", json.dumps(vars(saved)).encode())
+    """The writer goes on to its next shard while the disk catches up."""
+    storage.write_bytes(_pending_path(job, fingerprint), json.dumps(vars(saved)).encode())
+    threading.Thread(target=_commit_or_discard, args=(job, fingerprint), daemon=True).start()
+
+
+def commit(job: Job, fingerprint: str) -> None:
+    """Later runs see a receipt only once its shard is on disk, so a power cut leaves none to trust in vain."""
+    with _COMMITTING, contextlib.suppress(FileNotFoundError):  # Another process may be here too.
+        if storage.exists(pending := _pending_path(job, fingerprint)):
+            storage.sync_file(staged_path(job, fingerprint))
+            storage.move(pending, f"{job.work.receipts}/{fingerprint}")
+
+
+def _commit_or_discard(job: Job, fingerprint: str) -> None:
+    try:
+        commit(job, fingerprint)
+    except OSError:  # A second fsync might not report the fault again.
+        storage.remove(staged_path(job, fingerprint))
+
+
+def _pending_path(job: Job, fingerprint: str) -> str:
+    return f"{job.work.run}/receipts/{fingerprint}"
 
 
 def load(job: Job, fingerprint: str) -> SavedShard | None:

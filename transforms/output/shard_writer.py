@@ -90,7 +90,7 @@ def _shard_file(path: str, job: Job) -> Iterator[tuple[BinaryIO | None, BinaryIO
         yield None, None
         return
     with (
-        storage.replacing(path, durable=True) as file,
+        storage.replacing(path) as file,
         tfrecord.compressing(file, job.options.compression) as records,
     ):
         yield file, records

@@ -1,9 +1,11 @@
+import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import apache_beam as beam
 
 from transforms import planning
-from transforms.elements import Assignment, Batch, Example, Ledger, Plan, Shard
+from transforms.elements import Assignment, Batch, Shard
 from transforms.job import Job
 from transforms.output.packing import pack, unpack
 from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
@@ -38,7 +40,8 @@ def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
 
 
 def _wait(batch: Batch, job: Job) -> Iterator[Piece]:
-    yield bucket_of(batch.examples[0].path if batch.examples else "", job), pack(batch)
+    tickets = [planning.ticket(example, job) for example in batch.examples]
+    yield bucket_of(batch.examples[0].path if tickets else "", job), pack((tickets, batch.ledger))
 
 
 def _copy_to_buckets(planned: Assignment, job: Job) -> Iterator[Piece]:
@@ -46,32 +49,34 @@ def _copy_to_buckets(planned: Assignment, job: Job) -> Iterator[Piece]:
 
 
 def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
-    bucket, parts = group[0], [unpack(piece) for piece in group[1]]
-    planned = next(part for part in parts if isinstance(part, Assignment))
-    plan: Plan = planned.plan  # type: ignore[assignment]
-    examples: list[Example] = []
-    passed_on = planned if bucket == 0 else Assignment(ledger=Ledger())
-    for batch in (part for part in parts if isinstance(part, Batch)):
-        examples += batch.examples
-        passed_on.ledger.merge(batch.ledger)
+    bucket, (planned, batches) = group[0], _assignment_and_rest(group[1])
+    plan = planned.plan
+    assert plan is not None
+    passed_on = planned if bucket == 0 else Assignment()
+    tickets: list[planning.Ticket] = []
+    for batch_tickets, ledger in batches:
+        tickets += batch_tickets
+        passed_on.ledger.merge(ledger)
     if plan.goes_on:
-        dealt = planning.deal(examples, plan, job.options.seed)
+        dealt = planning.deal(tickets, plan)
         for key, shard in enumerate(planning.all_shards(plan)):
             if key % job.buckets == bucket:  # Each shard gets the plan once, also one with no example.
                 yield key, pack(Assignment(plan, Shard(*shard, [])))
             if shard in dealt:
                 yield key, pack(dealt[shard])
     else:
-        boxes = sum(len(job.kind.class_names(example.label)) for example in examples)
-        passed_on.ledger.count("skipped", len(examples), boxes)
+        boxes = sum(len(job.kind.class_names(example.label)) for example in planning.in_order(tickets))
+        passed_on.ledger.count("skipped", len(tickets), boxes)
     yield _LEDGER - bucket, pack(passed_on)
 
 
 def _assign(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
-    parts = [unpack(piece) for piece in group[1]]
-    assignment = next(part for part in parts if isinstance(part, Assignment))
+    assignment, dealt = _assignment_and_rest(group[1])
     if assignment.shard:
-        drawn = [pair for part in parts if isinstance(part, list) for pair in part]
-        drawn.sort(key=lambda pair: (pair[0], pair[1].path))
-        assignment.shard.examples.extend(example for _, example in drawn)
+        assignment.shard.examples.extend(planning.in_order(itertools.chain.from_iterable(dealt)))
     yield assignment
+
+
+def _assignment_and_rest(pieces: Iterable[bytes]) -> tuple[Assignment, list[Any]]:
+    assignment, *rest = sorted(map(unpack, pieces), key=lambda part: not isinstance(part, Assignment))
+    return assignment, rest

@@ -1,0 +1,1 @@
+"""Whole commands, timed beside what they replace. See docs/performance.md."""

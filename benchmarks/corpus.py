@@ -1,0 +1,66 @@
+"""Builds a seeded Pascal VOC corpus of JPEGs of about 100 kB."""
+
+import io
+import random
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+WIDTH, HEIGHT = 640, 480
+CLASSES = [f"class_{number:02d}" for number in range(20)]
+
+_DISTINCT_PICTURES = 200
+_OBJECT = """
+    <object>
+        <name>{}</name>
+        <pose>Unspecified</pose>
+        <truncated>0</truncated>
+        <difficult>0</difficult>
+        <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>
+    </object>"""
+_ANNOTATION = """<annotation>
+    <folder>images</folder>
+    <filename>{name}.jpg</filename>
+    <source><database>Unknown</database></source>
+    <size><width>{width}</width><height>{height}</height><depth>3</depth></size>
+    <segmented>0</segmented>{objects}
+</annotation>
+"""
+
+
+def build_corpus(folder: Path, count: int) -> None:
+    """Keeps a corpus that an earlier call finished."""
+    if (finished := folder / ".finished").exists():
+        return
+    for part in ("images", "annotations"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    pictures = [_picture(seed) for seed in range(_DISTINCT_PICTURES)]
+    chance = random.Random(0)
+    for number in range(count):
+        name = f"image_{number:07d}"
+        # A comment segment makes each file's bytes its own, at no cost of encoding.
+        comment = b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode()
+        picture = pictures[number % len(pictures)]
+        (folder / "images" / f"{name}.jpg").write_bytes(picture[:20] + comment + picture[20:])
+        objects = "".join(_object(chance) for _ in range(chance.randint(1, 5)))
+        annotation = _ANNOTATION.format(name=name, width=WIDTH, height=HEIGHT, objects=objects)
+        (folder / "annotations" / f"{name}.xml").write_text(annotation)
+    finished.touch()
+
+
+def _picture(seed: int) -> bytes:
+    """Smooth shapes under grain, which compress about as a photograph does."""
+    chance = np.random.default_rng(seed)
+    coarse = Image.fromarray(chance.integers(0, 256, (12, 16, 3), np.uint8))
+    shapes = np.asarray(coarse.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
+    pixels = (shapes + chance.normal(0, 8.6, (HEIGHT, WIDTH, 1))).clip(0, 255).astype(np.uint8)
+    output = io.BytesIO()
+    Image.fromarray(pixels).save(output, "JPEG", quality=86)
+    return output.getvalue()
+
+
+def _object(chance: random.Random) -> str:
+    left, top = chance.randrange(WIDTH - 40), chance.randrange(HEIGHT - 40)
+    right, bottom = chance.randint(left + 20, WIDTH), chance.randint(top + 20, HEIGHT)
+    return _OBJECT.format(chance.choice(CLASSES), left, top, right, bottom)

@@ -1,0 +1,17 @@
+<annotation>
+  <filename>000.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>86</xmin>
+      <ymin>107</ymin>
+      <xmax>119</xmax>
+      <ymax>140</ymax>
+    </bndbox>
+  </object>
+</annotation>

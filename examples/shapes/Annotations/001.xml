@@ -1,0 +1,17 @@
+<annotation>
+  <filename>001.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>114</xmin>
+      <ymin>29</ymin>
+      <xmax>147</xmax>
+      <ymax>62</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+  <filename>002.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>97</xmin>
+      <ymin>13</ymin>
+      <xmax>131</xmax>
+      <ymax>47</ymax>
+    </bndbox>
+  </object>
+</annotation>

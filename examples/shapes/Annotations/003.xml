@@ -1,0 +1,35 @@
+<annotation>
+  <filename>003.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>7</xmin>
+      <ymin>76</ymin>
+      <xmax>77</xmax>
+      <ymax>146</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>171</xmin>
+      <ymin>52</ymin>
+      <xmax>237</xmax>
+      <ymax>118</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>120</xmin>
+      <ymin>80</ymin>
+      <xmax>120</xmax>
+      <ymax>80</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+  <filename>004.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>20</xmin>
+      <ymin>55</ymin>
+      <xmax>58</xmax>
+      <ymax>93</ymax>
+    </bndbox>
+  </object>
+</annotation>

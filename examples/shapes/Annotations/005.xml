@@ -1,0 +1,35 @@
+<annotation>
+  <filename>005.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>11</xmin>
+      <ymin>83</ymin>
+      <xmax>78</xmax>
+      <ymax>150</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>85</xmin>
+      <ymin>72</ymin>
+      <xmax>138</xmax>
+      <ymax>125</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>198</xmin>
+      <ymin>9</ymin>
+      <xmax>232</xmax>
+      <ymax>43</ymax>
+    </bndbox>
+  </object>
+</annotation>

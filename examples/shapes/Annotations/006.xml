@@ -1,0 +1,17 @@
+<annotation>
+  <filename>006.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>88</xmin>
+      <ymin>42</ymin>
+      <xmax>152</xmax>
+      <ymax>106</ymax>
+    </bndbox>
+  </object>
+</annotation>

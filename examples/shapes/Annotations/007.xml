@@ -1,0 +1,35 @@
+<annotation>
+  <filename>007.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>17</xmin>
+      <ymin>12</ymin>
+      <xmax>58</xmax>
+      <ymax>53</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>98</xmin>
+      <ymin>65</ymin>
+      <xmax>147</xmax>
+      <ymax>114</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>171</xmin>
+      <ymin>79</ymin>
+      <xmax>229</xmax>
+      <ymax>137</ymax>
+    </bndbox>
+  </object>
+</annotation>

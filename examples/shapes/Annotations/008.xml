@@ -1,0 +1,17 @@
+<annotation>
+  <filename>008.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>183</xmin>
+      <ymin>21</ymin>
+      <xmax>223</xmax>
+      <ymax>61</ymax>
+    </bndbox>
+  </object>
+</annotation>

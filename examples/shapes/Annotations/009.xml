@@ -1,0 +1,26 @@
+<annotation>
+  <filename>008.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>37</xmin>
+      <ymin>75</ymin>
+      <xmax>71</xmax>
+      <ymax>109</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>104</xmin>
+      <ymin>46</ymin>
+      <xmax>155</xmax>
+      <ymax>97</ymax>
+    </bndbox>
+  </object>
+</annotation>

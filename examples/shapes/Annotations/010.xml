@@ -1,0 +1,26 @@
+<annotation>
+  <filename>010.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>99</xmin>
+      <ymin>62</ymin>
+      <xmax>134</xmax>
+      <ymax>97</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>165</xmin>
+      <ymin>95</ymin>
+      <xmax>199</xmax>
+      <ymax>129</ymax>
+    </bndbox>
+  </object>
+</annotation>

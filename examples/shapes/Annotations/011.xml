@@ -1,0 +1,26 @@
+<annotation>
+  <filename>011.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>103</xmin>
+      <ymin>46</ymin>
+      <xmax>157</xmax>
+      <ymax>100</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>173</xmin>
+      <ymin>23</ymin>
+      <xmax>232</xmax>
+      <ymax>82</ymax>
+    </bndbox>
+  </object>
+</annotation>

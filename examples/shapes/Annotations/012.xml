@@ -1,0 +1,17 @@
+<annotation>
+  <filename>012.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>100</xmin>
+      <ymin>18</ymin>
+      <xmax>143</xmax>
+      <ymax>61</ymax>
+    </bndbox>
+  </object>
+</annotation>

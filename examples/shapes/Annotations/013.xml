@@ -1,0 +1,17 @@
+<annotation>
+  <filename>013.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>84</xmin>
+      <ymin>23</ymin>
+      <xmax>145</xmax>
+      <ymax>84</ymax>
+    </bndbox>
+  </object>
+</annotation>

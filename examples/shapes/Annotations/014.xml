@@ -1,0 +1,26 @@
+<annotation>
+  <filename>014.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>99</xmin>
+      <ymin>37</ymin>
+      <xmax>156</xmax>
+      <ymax>94</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>173</xmin>
+      <ymin>89</ymin>
+      <xmax>229</xmax>
+      <ymax>145</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,26 @@
+<annotation>
+  <filename>015.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>11</xmin>
+      <ymin>31</ymin>
+      <xmax>52</xmax>
+      <ymax>72</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>162</xmin>
+      <ymin>64</ymin>
+      <xmax>206</xmax>
+      <ymax>108</ymax>
+    </bndbox>
+  </object>
+</annotation>

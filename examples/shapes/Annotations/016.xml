@@ -1,0 +1,35 @@
+<annotation>
+  <filename>016.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>28</xmin>
+      <ymin>70</ymin>
+      <xmax>67</xmax>
+      <ymax>109</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>87</xmin>
+      <ymin>18</ymin>
+      <xmax>156</xmax>
+      <ymax>87</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>171</xmin>
+      <ymin>85</ymin>
+      <xmax>233</xmax>
+      <ymax>147</ymax>
+    </bndbox>
+  </object>
+</annotation>

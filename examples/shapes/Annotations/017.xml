@@ -1,0 +1,35 @@
+<annotation>
+  <filename>017.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>14</xmin>
+      <ymin>15</ymin>
+      <xmax>69</xmax>
+      <ymax>70</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>85</xmin>
+      <ymin>9</ymin>
+      <xmax>155</xmax>
+      <ymax>79</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>175</xmin>
+      <ymin>58</ymin>
+      <xmax>209</xmax>
+      <ymax>92</ymax>
+    </bndbox>
+  </object>
+</annotation>

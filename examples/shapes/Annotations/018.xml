@@ -1,0 +1,17 @@
+<annotation>
+  <filename>018.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>88</xmin>
+      <ymin>2</ymin>
+      <xmax>121</xmax>
+      <ymax>35</ymax>
+    </bndbox>
+  </object>
+</annotation>

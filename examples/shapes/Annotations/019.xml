@@ -1,0 +1,17 @@
+<annotation>
+  <filename>019.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>181</xmin>
+      <ymin>5</ymin>
+      <xmax>234</xmax>
+      <ymax>58</ymax>
+    </bndbox>
+  </object>
+</annotation>

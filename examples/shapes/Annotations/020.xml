@@ -1,0 +1,17 @@
+<annotation>
+  <filename>020.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>178</xmin>
+      <ymin>46</ymin>
+      <xmax>217</xmax>
+      <ymax>85</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,26 @@
+<annotation>
+  <filename>021.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>16</xmin>
+      <ymin>63</ymin>
+      <xmax>77</xmax>
+      <ymax>124</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>84</xmin>
+      <ymin>20</ymin>
+      <xmax>133</xmax>
+      <ymax>69</ymax>
+    </bndbox>
+  </object>
+</annotation>

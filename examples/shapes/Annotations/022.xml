@@ -1,0 +1,35 @@
+<annotation>
+  <filename>022.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>35</xmin>
+      <ymin>4</ymin>
+      <xmax>75</xmax>
+      <ymax>44</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>87</xmin>
+      <ymin>20</ymin>
+      <xmax>150</xmax>
+      <ymax>83</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>162</xmin>
+      <ymin>69</ymin>
+      <xmax>226</xmax>
+      <ymax>133</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,35 @@
+<annotation>
+  <filename>023.jpg</filename>
+  <size>
+    <width>240</width>
+    <height>160</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>circle</name>
+    <bndbox>
+      <xmin>26</xmin>
+      <ymin>30</ymin>
+      <xmax>78</xmax>
+      <ymax>82</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>triangle</name>
+    <bndbox>
+      <xmin>94</xmin>
+      <ymin>66</ymin>
+      <xmax>158</xmax>
+      <ymax>130</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>square</name>
+    <bndbox>
+      <xmin>163</xmin>
+      <ymin>80</ymin>
+      <xmax>233</xmax>
+      <ymax>150</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,68 @@
+import pytest
+
+from shardsmith.label_map import read_label_map
+from tests.datasets import CAT, DOG
+
+
+@pytest.fixture
+def label_map(source):
+    return source.write(
+        "../map.pbtxt", "item { id: 5 name: 'dog' } item { id: 2 name: 'cat' } item { id: 9 name: 'ant' }"
+    )
+
+
+def test_ids_follow_the_sorted_names_of_all_splits(source):
+    source.pair("train/a", [DOG])
+    source.pair("val/a", [CAT])
+    result = source.convert()
+    assert result.records["train/a.jpg"]["image/object/class/label"] == [2]
+    assert (
+        source.output / "label_map.pbtxt"
+    ).read_text() == 'item {\n  name: "cat"\n  id: 1\n}\nitem {\n  name: "dog"\n  id: 2\n}\n'
+
+
+def test_a_label_map_gives_the_ids_and_keeps_its_unused_classes(source, label_map):
+    source.pair("a", [DOG, CAT])
+    assert source.convert(label_map=label_map).records["a.jpg"]["image/object/class/label"] == [5, 2]
+    assert read_label_map(source.output / "label_map.pbtxt") == read_label_map(label_map)
+
+
+def test_display_names_serve_where_the_data_uses_them(source):
+    source.pair("a")
+    label_map = source.write("../map.pbtxt", 'item { name: "/m/01yrx" id: 17 display_name: "cat" }')
+    assert source.convert(label_map=label_map).classes == {"cat": 17}
+
+
+def test_unknown_classes_fail_before_any_image_is_opened(source, label_map, monkeypatch):
+    source.pair("a", [CAT, ("Dgo", *DOG[1:]), ("Dgo", *CAT[1:]), ("tree", *CAT[1:])])
+    with monkeypatch.context() as patch:
+        patch.setattr("shardsmith.storage.read_stamped", lambda path: pytest.fail(f"{path} was opened"))
+        result = source.fail(label_map=label_map, max_rejects="100%")
+    first, second = (finding["message"] for finding in result.findings("unknown-class"))
+    assert first.startswith("map.pbtxt: lacks the class 'Dgo' (2 boxes); its nearest name is 'dog'.")
+    assert "'tree' (1 box)" in second
+    result = source.convert(label_map=label_map, rename={"Dgo": "dog"}, drop_class=["tree"])
+    assert (result.records["a.jpg"]["image/object/class/label"], result.box_counts) == ([2, 5, 5], (4, 3, 0, 1))
+
+
+def test_names_that_differ_in_case_are_two_classes_and_a_note(source):
+    source.pair("a", [("Dog", *CAT[1:]), DOG])
+    result = source.convert()
+    assert result.classes == {"Dog": 1, "dog": 2}
+    assert "'Dog' and 'dog' look alike. Kept apart. If they are one class, pass --rename" in result.message(
+        "similar-classes"
+    )
+
+
+def test_a_flag_that_names_no_class_is_noted(source):
+    source.pair("a")
+    assert source.convert(rename=["kat=cat"], drop_class="dgo").codes == {"unused-option": 2}
+
+
+def test_a_rerun_that_renumbers_says_so_outside_the_dataset(source):
+    source.pair("a", [DOG])
+    assert source.convert().summary.warnings == ()
+    source.pair("b", [CAT])
+    result = source.convert()
+    assert "'dog' was 1 and is now 2" in result.summary.warnings[0]
+    assert result.codes == {}
