@@ -1,6 +1,5 @@
 """COCO JSON, read as a stream: memory holds the table of images, but not the annotations."""
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterator
@@ -8,12 +7,11 @@ from typing import Any, NamedTuple
 
 import ijson
 
-from shardsmith import storage
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
 from transforms.formats import values
-from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile, decoding
+from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.options import Options
 from transforms.sources import names
@@ -23,12 +21,13 @@ _TOP_LIST = re.compile(r'"(images|annotations|categories)"\s*:\s*\[\s*[{\]]')
 _OWN_KEY = re.compile(r'"(file_name|coco_url|image_id|category_id|supercategory|categories)"')
 # The official download has these beside `instances_*`, for the same images.
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info_")
+_UNUSABLE_ID = -1
 
 
 class _Image(NamedTuple):
     name: str
     size: tuple[float, float]
-    id: int | None
+    id: int
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
@@ -44,7 +43,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         key = _key(entry.get("id"))
         name = str(entry.get("file_name") or entry.get("coco_url") or "").strip()
         size = values.stated_size(entry.get("width"), entry.get("height"))
-        images.setdefault(key, []).append(_Image(name, size, int(key) if key.isdecimal() else None))
+        images.setdefault(key, []).append(_Image(name, size, int(key) if key.isdecimal() else _UNUSABLE_ID))
     if not images:
         raise UnreadableFile('has no list of "images", so it is no COCO dataset')
 
@@ -79,7 +78,7 @@ def _annotations(
     if len(distinct := list(dict.fromkeys(images))) != 1:
         seen = f"{len(distinct)} images have the id {key}" if distinct else f"no image has the id {key}"
         findings = [*findings, Finding(Code.MALFORMED_ANNOTATION, file.path, seen)]
-    for image in distinct or [_Image(f"image {key}", (0, 0), None)]:
+    for image in distinct or [_Image(f"image {key}", (0, 0), _UNUSABLE_ID)]:
         drawing = Drawing(file.path, 0, image.size, tuple(boxes), image=image.name)
         yield Annotation(file.path, file.place, image.name, "", drawing, boxes_found, tuple(findings), 0, image.id)
         boxes, boxes_found = [], 0
@@ -134,10 +133,9 @@ def _events_at(file: AnnotationFile, key: str) -> Iterator[str]:
 
 
 def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
-    encoding = file.options.parsed.text_encoding
-    with decoding(encoding), storage.open_bytes(file.location) as raw:
+    with file.open_text() as text:
         try:
-            yield from parser(codecs.EncodedFile(raw, "utf-8", encoding))
+            yield from parser(ijson.from_iter(iter(lambda: text.read(1 << 16).encode(), b"")))
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())

@@ -47,7 +47,7 @@ def stated_size(width: object, height: object) -> tuple[float, float]:
         size = number(width, "width"), number(height, "height")
     except BadBox:
         return 0, 0
-    return size if min(size) >= 1 else (0, 0)
+    return size if min(size) >= 1 and max(size) < 1 << 31 else (0, 0)
 
 
 def flag(value: object) -> bool:

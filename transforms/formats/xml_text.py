@@ -9,13 +9,13 @@ from lxml import etree
 from transforms.findings import Code
 from transforms.formats.format import AnnotationFile, UnreadableFile, decoding
 
+# collect_ids=False would be faster, but as a side effect it makes libxml2 load external entities.
 SAFE_SETTINGS: dict[str, Any] = {
     "resolve_entities": False,
     "no_network": True,
     "load_dtd": False,
     "remove_comments": True,
     "remove_pis": True,
-    "collect_ids": False,
 }
 
 _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")

@@ -43,8 +43,9 @@ def is_inverted(box: Box) -> bool:
 
 
 def has_area(box: Box) -> bool:
-    # A stray click in a labelling tool leaves a point, which makes the loss NaN.
-    return box.xmax > box.xmin and box.ymax > box.ymin
+    # A stray click in a labelling tool leaves a point, which makes the loss NaN. So does a sliver that
+    # the record's 32-bit floats round to nothing.
+    return box.xmax - box.xmin > 1e-6 * (1 + abs(box.xmax)) and box.ymax - box.ymin > 1e-6 * (1 + abs(box.ymax))
 
 
 def are_normalised(drawings: list[Drawing]) -> bool:

@@ -62,7 +62,10 @@ def _plain_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, 
 
 
 def _image_set_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, str]:
-    if plain := _plain_splits(listing, folder, files):
+    # VOC has a class called train, whose `train_val.txt` is no list of a split.
+    has_train_class = "train_train.txt" in files or "train_trainval.txt" in files
+    whole = [name for name in files if not (has_train_class and name.startswith("train_"))]
+    if plain := _plain_splits(listing, folder, whole):
         return plain
     paths = [path for name in files if _has_rows(listing, path := names.join(folder, name))]
     # `car_train.txt` lists the whole split, and marks which images have a car.

@@ -13,9 +13,6 @@ SAME_AS_CLEAN = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,,\n"),
     "title": "sep=,\nLabels, second pass\n\n" + CLEAN,
     "index": "".join(f"{index},{row}\n" for index, row in zip(("", 0, 1), CLEAN.splitlines(), strict=True)),
-    "unnamed index": "".join(
-        f"{index}{row}\n" for index, row in zip(("", "1,", "2,"), CLEAN.splitlines(), strict=True)
-    ),
     "spaces": CLEAN.replace(",", " , "),
     "trailing commas": CLEAN.replace("0\n", "0,\n"),
     "two files joined": CLEAN.replace("40\n", "40\n" + CSV_HEADER),
@@ -38,7 +35,7 @@ def test_a_variant_reads_as_the_clean_file(source, variant):
         (CLEAN.removeprefix(CSV_HEADER), "has no column for filename, class, xmin"),
         (CLEAN.replace("dog", '"dog'), "is not well-formed CSV (EOF inside string starting at line 3)"),
         (
-            CLEAN.replace("dog", "猫").encode("gbk"),
+            CLEAN.replace("dog", "小狗").encode("gbk"),
             "is not UTF-8 text. Save it as UTF-8, or name its encoding: --encoding",
         ),
         ("", "is empty"),

@@ -2,17 +2,17 @@ import pytest
 
 from tests.datasets import CAT, CAT_OUT, DOG, voc, voc_object
 
-CLEAN = voc("a.jpg", [("猫", *CAT[1:])])
+CLEAN = voc("a.jpg", [("小狗", *CAT[1:])])
 SAME_AS_CLEAN = {
     "namespace": CLEAN.replace("<annotation>", '<annotation xmlns="urn:x">').encode(),
     "prefix": CLEAN.replace("<", "<v:").replace("<v:/", "</v:").replace("n>", 'n xmlns:v="urn:x">', 1).encode(),
     "order": (
         "<annotation><object><bndbox><ymax>40</ymax><xmax>50</xmax><ymin>10</ymin><xmin>10</xmin></bndbox><id>4</id>"
-        "<name>猫</name></object><size><height>50</height><width>100</width></size><filename>a.jpg</filename></annotation>"
+        "<name>小狗</name></object><size><height>50</height><width>100</width></size><filename>a.jpg</filename></annotation>"
     ).encode(),
     "padding": ("\n " + CLEAN.replace(">", ">\r\n\t ")).encode(),
     "comments": ("<!-- <x> -->" + CLEAN.replace(">10<", "><!-- checked -->10<")).encode(),
-    "cdata": CLEAN.replace("猫", "<![CDATA[猫]]>").encode(),
+    "cdata": CLEAN.replace("小狗", "<![CDATA[小狗]]>").encode(),
     "capitals": CLEAN.replace("object", "Object").replace("xmin", "XMin").encode(),
     "bom": CLEAN.encode("utf-8-sig"),
     "gbk": ('<?xml version="1.0" encoding="GBK"?>' + CLEAN).encode("gbk"),
@@ -29,7 +29,7 @@ def test_a_variant_reads_as_the_clean_file(source, variant):
     source.image("a.jpg")
     source.write("a.xml", SAME_AS_CLEAN[variant])
     result = source.convert()
-    assert (result.boxes, result.codes) == ({"a.jpg": [("猫", *CAT_OUT[1:])]}, {})
+    assert (result.boxes, result.codes) == ({"a.jpg": [("小狗", *CAT_OUT[1:])]}, {})
 
 
 @pytest.mark.parametrize("declaration", ["", '<?xml version="1.0" encoding="utf-8"?>'])
@@ -39,7 +39,7 @@ def test_bytes_of_another_encoding_name_the_file_and_the_flag(source, declaratio
     message = source.rejection("wrong-encoding")
     assert message.startswith("a.xml")
     assert "--encoding" in message
-    assert source.convert(encoding="gbk").boxes["a.jpg"][0][0] == "猫"
+    assert source.convert(encoding="gbk").boxes["a.jpg"][0][0] == "小狗"
 
 
 def test_fractions_are_kept_and_flags_have_defaults(source):
@@ -59,7 +59,7 @@ def test_fractions_are_kept_and_flags_have_defaults(source):
         (CLEAN[:-9], "malformed-annotation", "a.xml:3: is not well-formed XML"),
         ("", "malformed-annotation", "a.xml: is empty"),
         ("\0" * 99, "malformed-annotation", "a.xml"),
-        (CLEAN.replace("猫", "cat & dog"), "malformed-annotation", "a.xml:2"),
+        (CLEAN.replace("小狗", "cat & dog"), "malformed-annotation", "a.xml:2"),
         (voc("a.jpg", [CAT, ("cat", 1, 2, 3)]), "unreadable-box", "a.xml:3: ymax is missing"),
         (voc("a.jpg", [CAT, ("cat", "", 2, 3, 4)]), "unreadable-box", "xmin is missing"),
         (voc("a.jpg", [CAT, ("cat", 1, "NaN", 3, 4)]), "unreadable-box", "ymin is nan"),

@@ -1,0 +1,91 @@
+import os
+import signal
+import subprocess
+import time
+
+import apache_beam as beam
+import psutil
+import pytest
+from apache_beam.testing.util import assert_that, equal_to
+
+from beam_pipelines import LocalRunner, Options
+from beam_pipelines.running import worker_count
+from shardsmith.machine import usable_cores
+from tests.datasets import COMMAND, dataset_bytes, encoded, picture, voc
+from transforms import open_job
+
+SLOW_JOB = {"shards": 12, "max_side": 1400, "workers": 2}
+
+
+def test_workers_are_other_processes_and_take_side_inputs_and_prints():
+    launcher = os.getpid()
+
+    def shift(group, offset):
+        print("a user's debugging")
+        return group[0] + offset, os.getpid()
+
+    with beam.Pipeline(LocalRunner(2)) as pipeline:
+        offset = beam.pvalue.AsSingleton(pipeline | "Offset" >> beam.Create([10]))
+        results = pipeline | beam.Create([(n, 0) for n in range(4)]) | beam.GroupByKey() | beam.Map(shift, offset)
+        assert_that(results | beam.Keys(), equal_to([10, 11, 12, 13]))
+        others = results | beam.Values() | beam.Distinct() | beam.Map(lambda pid: pid != launcher)
+        assert_that(others, equal_to([True, True]), label="Processes")
+
+
+def test_an_error_in_a_worker_reaches_the_caller():
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"), beam.Pipeline(LocalRunner(2)) as pipeline:
+        pipeline | beam.Create([0]) | beam.Map(lambda number: 1 / number)
+
+
+def test_small_jobs_start_no_workers_and_large_ones_use_all_cores(source):
+    source.pair("a")
+    with open_job("detection", source) as job:
+        assert worker_count(job) == 1
+    os.truncate(source / "a.jpg", 200 << 30)
+    with open_job("detection", source) as job:
+        assert worker_count(job) == usable_cores()
+    with open_job("detection", source, options=Options(workers=3)) as job:
+        assert worker_count(job) == 3
+
+
+@pytest.fixture
+def in_mid_run(source):
+    """A command that has finished a shard and has more to write, and its workers."""
+    data = encoded(picture((1500, 1500)))
+    for number in range(60):
+        source.write(f"{number}.jpg", data)
+        source.write(f"{number}.xml", voc(f"{number}.jpg", size=(1500, 1500)))
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SLOW_JOB.items()]
+    command = [*COMMAND, "convert", "detection", source, "--output", source.output, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+        while not any(source.output.glob(".shardsmith/receipts/*")):
+            assert launcher.poll() is None
+            time.sleep(0.01)
+        yield launcher, psutil.Process(launcher.pid).children()
+        launcher.kill()
+
+
+@pytest.mark.parametrize(
+    ("victim", "sent", "status", "words"),
+    [
+        ("worker", signal.SIGKILL, 3, "A worker process ended"),
+        ("launcher", signal.SIGINT, 130, "Run the same command"),
+        ("launcher", signal.SIGKILL, -signal.SIGKILL, ""),
+    ],
+)
+def test_a_stopped_run_leaves_no_process_and_is_resumed(source, in_mid_run, victim, sent, status, words):
+    launcher, workers = in_mid_run
+    assert len(workers) == 2
+    assert not any(process.net_connections() for process in (psutil.Process(launcher.pid), *workers))
+    (workers[0] if victim == "worker" else launcher).send_signal(sent)
+    # The workers share this pipe, so it closes only when they are gone.
+    _, messages = launcher.communicate(timeout=30)
+    assert (launcher.returncode, words in messages, "Traceback" in messages) == (status, True, False)
+    assert dataset_bytes(source.output) == {}
+    result = source.convert(**SLOW_JOB)
+    assert result.images == (60, 60, 0, 0)
+    assert 0 < result.summary.shards_kept < 12
+    assert sorted(os.listdir(source.output / ".shardsmith")) in (
+        ["lock", "outcome.json", "receipts"],
+        ["outcome.json", "receipts"],
+    )

@@ -1,0 +1,56 @@
+"""Installs the project as users do, into fresh environments with no TensorFlow."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, **settings):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **settings)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def repository(project, tmp_path):
+    """The working tree, committed in a repository of its own."""
+    copy = tmp_path / "repository"
+    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=project).split("\0"):
+        if (project / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(project / name, copy / name)
+    run("git", "init", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "All", cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_install_converts_beside_a_users_own_transforms_file(project, repository, tmp_path, origin):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs, requirement = tmp_path / "venv/bin", f"git+{repository.as_uri()}"
+    if origin == "wheel":
+        run(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path / "dist", repository)
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    run(programs / "pip", "install", "--constraint", project / "constraints.txt", requirement)
+    assert "tensorflow" not in run(programs / "pip", "list")
+    work = shutil.copytree(repository / "examples/shapes", tmp_path / "work/shapes").parent
+    shutil.rmtree(repository)
+    (work / "transforms.py").write_text("raise SystemExit('the wrong transforms')")
+
+    convert = ["convert", "detection", "shapes", "--output", "out", "--workers", "2", "--force", "--json"]
+    for command in ([programs / "shardsmith"], [programs / "python", "-m", "beam_pipelines"]):
+        assert json.loads(run(*command, *convert, cwd=work))["images"]["written"] == 24
+    assert json.loads(run(programs / "shardsmith", "verify", "out", "--json", cwd=work))["records"] == 24
+    reader = "import shardsmith; print(shardsmith.read_manifest('out').kind)"
+    assert run(programs / "python", "-c", reader, cwd=work) == "detection\n"
+
+
+def test_the_readmes_first_command_sets_up_and_converts(repository):
+    run(repository / "scripts/demo")
+    assert json.loads((repository / "out/shapes/manifest.json").read_text())["images"]["written"] == 24
