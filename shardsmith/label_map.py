@@ -9,6 +9,7 @@ from google.protobuf import text_format
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.protos import LabelMapMessage
+from shardsmith.text import canonical
 
 _LARGEST_FILE = 16 << 20
 _BACKGROUND = ("background", "__background__", "_background_", "none_of_the_above")
@@ -50,7 +51,7 @@ def read_label_map(path: storage.StrPath) -> tuple[LabelClass, ...]:
 
 
 def _listed_classes(text: str) -> list[tuple[int, LabelClass]]:
-    named = [(line, name.strip()) for line, name in enumerate(text.splitlines(), 1) if name.strip()]
+    named = [(line, canonical(name)) for line, name in enumerate(text.splitlines(), 1) if name.strip()]
     first = 0 if named and named[0][1].lower() in _BACKGROUND else 1
     return [(line, LabelClass(number, name)) for number, (line, name) in enumerate(named, first)]
 
@@ -66,8 +67,8 @@ def _items(text: str) -> list[tuple[int, LabelClass]]:
     for line, item in zip(starts, message.item, strict=False):
         if not item.HasField("id"):
             raise ValueError(f"line {line}: the item has no id")
-        name = item.name.strip() or item.display_name.strip()
-        entries.append((line, LabelClass(item.id, name, item.display_name.strip())))
+        name = canonical(item.name) or canonical(item.display_name)
+        entries.append((line, LabelClass(item.id, name, canonical(item.display_name))))
     return entries
 
 

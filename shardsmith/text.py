@@ -1,6 +1,7 @@
 """Putting users' text and numbers into messages."""
 
 import re
+import unicodedata
 
 # Control characters would act on a terminal, and lone surrogates (from file names that are not UTF-8)
 # cannot be encoded.
@@ -9,6 +10,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def canonical(text: str) -> str:
+    """An accent is one code point on most systems and two on others, and must not make two labels."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def utf8(text: str) -> bytes:

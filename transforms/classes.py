@@ -79,7 +79,7 @@ def _declared_classes(
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def _similar(names: list[str]) -> Iterator[Finding]:

@@ -51,6 +51,7 @@ class Code(enum.Enum):
     SHRUNK_IMAGE = "repair", "Shrunk, as --max-side asks."
 
     OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
+    EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (
         "note",
         "The image with the annotation's own name was used, as a copied file keeps its tag.",

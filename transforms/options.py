@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, ge
 
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
+from shardsmith.text import canonical
 
 SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -132,7 +133,7 @@ class Options:
             image_folders=_listed(self.images),
             text_encoding=_text_encoding(self.encoding),
             renames=_renames(self.rename),
-            dropped=frozenset(_listed(self.drop_class)),
+            dropped=frozenset(map(canonical, _listed(self.drop_class))),
             shares=_shares(self.split) if self.split is not None else {},
             group_pattern=_pattern(self.group_by) if self.group_by else None,
             reject_budget=_budget(self.max_rejects),
@@ -195,7 +196,8 @@ def _renames(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
     pairs = value.items() if isinstance(value, Mapping) else [text.partition("=")[::2] for text in _listed(value)]
     renames: dict[str, str] = {}
     for old, new in pairs:
-        if not old.strip() or not new.strip() or renames.setdefault(old.strip(), new.strip()) != new.strip():
+        old, new = canonical(old), canonical(new)
+        if not old or not new or renames.setdefault(old, new) != new:
             raise _wrong("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
     return renames
 

@@ -48,7 +48,12 @@ def _format_of(group: FileGroup, job: Job) -> Format:
 
 def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> Iterable[Annotation]:
     try:
-        yield from file_format.read(file, ledger)
+        is_empty = True
+        for annotation in file_format.read(file, ledger):
+            is_empty = False
+            yield annotation
+        if is_empty and not file_format.one_file_an_image:
+            ledger.findings.append(Finding(Code.EMPTY_TABLE, file.path, "annotates no image"))
     except UnreadableFile as error:
         if file_format.one_file_an_image:
             finding = Finding(error.code, file.path, error.seen, error.line)

@@ -54,6 +54,12 @@ def test_names_that_differ_in_case_are_two_classes_and_a_note(source):
     )
 
 
+def test_an_accent_in_either_unicode_form_is_one_class(source):
+    source.pair("a", [("caf\u00e9", *CAT[1:]), ("cafe\u0301", *DOG[1:])])
+    label_map = source.write("../map.pbtxt", "item { id: 3 name: 'cafe\u0301' }")
+    assert source.convert(label_map=label_map).records["a.jpg"]["image/object/class/label"] == [3, 3]
+
+
 def test_a_flag_that_names_no_class_is_noted(source):
     source.pair("a")
     assert source.convert(rename=["kat=cat"], drop_class="dgo").codes == {"unused-option": 2}

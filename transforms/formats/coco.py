@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import ijson
 
+from shardsmith.text import canonical
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
@@ -22,6 +23,7 @@ _OWN_KEY = re.compile(r'"(file_name|coco_url|image_id|category_id|supercategory|
 # The official download has these beside `instances_*`, for the same images.
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info_")
 _UNUSABLE_ID = -1
+_NOT_FINITE = re.compile(r"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 class _Image(NamedTuple):
@@ -61,8 +63,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         annotated.add(key)
         yield from _annotations(file, key, images.get(key, []), boxes, findings)
     if not annotated and not any(event == "start_array" for event in _events_at(file, "annotations")):
-        ledger.findings.append(Finding(Code.OTHER_ANNOTATIONS, file.path, 'has no list of "annotations"'))
-        return
+        return  # A test set's images are unlabelled, not empty.
     for key in (key for key in images if key not in annotated):
         yield from _annotations(file, key, images[key], [], [])
     # Roboflow puts the dataset's own name at id 0, and never uses it.
@@ -87,7 +88,7 @@ def _annotations(
 def _categories(file: AnnotationFile) -> dict[str, str]:
     categories: dict[str, str] = {}
     for entry in _items(file, "categories"):
-        key, name = _key(entry.get("id")), "" if entry.get("name") is None else str(entry["name"]).strip()
+        key, name = _key(entry.get("id")), "" if entry.get("name") is None else canonical(str(entry["name"]))
         if name and categories.setdefault(key, name) != name:
             raise UnreadableFile(f"gives the category id {key} to both {categories[key]!r} and {name!r}")
     return categories
@@ -107,7 +108,7 @@ def _box(entry: dict[str, Any], categories: dict[str, str]) -> Box:
     except BadBox:
         area = 0.0
     return Box(
-        categories[category],
+        values.class_name(categories[category]),
         *(x, y, x + width, y + height),
         difficult=values.flag(attributes.get("difficult") or entry.get("difficult")),
         truncated=values.flag(attributes.get("truncated")),
@@ -135,11 +136,25 @@ def _events_at(file: AnnotationFile, key: str) -> Iterator[str]:
 def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
     with file.open_text() as text:
         try:
-            yield from parser(ijson.from_iter(iter(lambda: text.read(1 << 16).encode(), b"")))
+            yield from parser(ijson.from_iter(_chunks(text)))
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())
             raise UnreadableFile(f"is not valid JSON ({detail})") from None
+
+
+def _chunks(text: TextIO) -> Iterator[bytes]:
+    """Python's json module writes NaN, which is no JSON. As null, it costs one image and not the whole file."""
+    held = ""
+    while more := text.read(1 << 16):
+        chunk, comma, held = (held + more).rpartition(",")
+        if comma:
+            yield _without_nan(chunk + comma)
+    yield _without_nan(held)
+
+
+def _without_nan(chunk: str) -> bytes:
+    return (_NOT_FINITE.sub(r"\1null", chunk) if "NaN" in chunk or "Infinity" in chunk else chunk).encode()
 
 
 FORMAT = Format("coco", "COCO JSON", ("json",), _discover, _read)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from shardsmith.text import canonical, printable
 from transforms.findings import Code, Finding
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -55,8 +56,10 @@ def flag(value: object) -> bool:
 
 
 def class_name(value: object) -> str:
-    if not (name := "" if value is None else str(value).strip()):
+    if not (name := "" if value is None else canonical(str(value))):
         raise BadBox("a box has no class name")
+    if not name.isprintable() and printable(name) != name:
+        raise BadBox(f"the class name {name!r} has a control character")
     return name
 
 

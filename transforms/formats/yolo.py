@@ -8,6 +8,7 @@ import yaml
 
 from shardsmith.errors import DataError
 from shardsmith.label_map import read_label_map
+from shardsmith.text import canonical
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger, Place
 from transforms.findings import Code, Finding
@@ -92,14 +93,14 @@ def _describe(listing: Listing, options: Options, path: str) -> tuple[_Settings,
     try:
         lines = _lines(AnnotationFile(path, listing.roots.locate(path), Place(), options, None))
         if names.extension(path) not in ("yaml", "yml"):
-            return _Settings({index: line.strip() for index, line in enumerate(lines) if line.strip()}), {}
+            return _Settings({index: canonical(line) for index, line in enumerate(lines) if line.strip()}), {}
         # BaseLoader keeps every value as text: a class may be called 007, no or null.
         fields = yaml.load("\n".join(lines), yaml.BaseLoader)
         listed = fields["names"]
         pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
         if isinstance(listed, str):
             raise TypeError
-        return _Settings({int(index): name.strip() for index, name in pairs}, "kpt_shape" in fields), fields
+        return _Settings({int(index): canonical(name) for index, name in pairs}, "kpt_shape" in fields), fields
     except UnreadableFile as error:
         raise DataError(f"{path}: {error.seen}. {error.cure}") from None
     except yaml.YAMLError as error:

@@ -1,9 +1,10 @@
 """Decides which files of one `SOURCE` are its annotations, and in which format."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shardsmith.errors import UsageError
+from shardsmith.errors import DataError, UsageError
 from shardsmith.text import counted, printable
 from transforms.elements import Ledger, Place
 from transforms.findings import Code, Finding
@@ -29,13 +30,18 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     """`formats` is in order of precedence."""
     top = whole.roots.relative(argument.folder)
     path = whole.roots.relative(argument.location)
-    is_one_file = not argument.is_folder and not argument.is_descriptor
-    listing = whole.only(path) if is_one_file else whole.within(top)
+    listing = whole.only(path) if argument.is_table else whole.within(top)
     descriptor = path if argument.is_descriptor else ""
     if options.format or descriptor:
         formats = [_format_called(options.format or "yolo", formats)]
-    found = [(entry, seen) for entry in formats if (seen := entry.discover(listing, options, descriptor)).files]
-    if not found and (last_resort := _by_extension(listing, formats, is_one_file or bool(options.format))):
+    found: list[tuple[Format, Discovery]] = []
+    for entry in formats:
+        try:
+            found += [(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
+        except DataError:
+            if not found:  # A fault in a format that is not read harms nothing.
+                raise
+    if not found and (last_resort := _by_extension(listing, formats, argument.is_table or bool(options.format))):
         found = [last_resort]
     if not found:
         raise UsageError(_nothing_found(argument, listing, formats))
@@ -115,11 +121,14 @@ def _not_read(entry: Format, paths: list[str]) -> Finding:
 
 
 def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format]) -> str:
-    count = sum(len(files) for by_extension in listing.files.values() for files in by_extension.values())
+    endings: Counter[str] = Counter()
+    for by_extension in listing.files.values():
+        endings.update({ending: len(files) for ending, files in by_extension.items()})
+    count, most = endings.total(), ", ".join(f"{number:,} .{ending}" for ending, number in endings.most_common(4))
     titles = ", ".join(entry.title for entry in formats)
-    if not argument.is_folder and not argument.is_descriptor:
+    if argument.is_table:
         return f"{argument.as_given}: no annotation file that can be read ({titles}). Name the dataset's folder."
-    seen = f"no annotations among its {counted(count, 'file')}" if count else "the folder is empty"
+    seen = f"no annotations among its {counted(count, 'file')} ({most})" if count else "the folder is empty"
     return (
         f"{argument.as_given}: {seen}. Name the folder that holds the annotations ({titles}), "
         "and pass --images if the images lie elsewhere."

@@ -28,6 +28,10 @@ class Argument(NamedTuple):
         return not self.is_folder and names.extension(self.location) in _DESCRIPTOR_EXTENSIONS
 
     @property
+    def is_table(self) -> bool:
+        return not self.is_folder and not self.is_descriptor
+
+    @property
     def folder(self) -> str:
         return self.location if self.is_folder else names.folder_of(self.location) or "/"
 
@@ -48,10 +52,16 @@ def list_sources(
 ) -> tuple[Listing, list[str]]:
     """The listing, and the folders in it that the images were taken from, where not the sources themselves."""
 
-    def skip(location: str) -> bool:
-        return location == output or is_ignored_folder(location)
-
     def listed(extra_folders: list[str], only_from: list[str]) -> tuple[Listing, list[str]]:
+        # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
+        needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
+        passed = [*needed, *(entry.folder for entry in arguments)]
+
+        def skip(location: str) -> bool:
+            is_needed = any(names.is_within(location, folder) for folder in needed)
+            is_on_the_way = any(names.is_within(folder, location) for folder in passed)
+            return location == output or is_ignored_folder(location) or not (is_needed or is_on_the_way)
+
         roots = Roots.of([*(argument.folder for argument in arguments), *extra_folders], skip)
         files = list_files(roots, skip)
         tops = [roots.relative(folder) for folder in only_from]

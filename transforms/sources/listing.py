@@ -7,7 +7,16 @@ from functools import cached_property
 from shardsmith import storage
 from transforms.sources import names
 
-_IGNORED_FOLDERS = {"__MACOSX", "__pycache__", "node_modules", "$RECYCLE.BIN", "@eaDir", "site-packages"}
+_IGNORED_FOLDERS = {
+    "__MACOSX",
+    "__pycache__",
+    "node_modules",
+    "$RECYCLE.BIN",
+    "@eaDir",
+    "site-packages",
+    "lost+found",
+    "System Volume Information",
+}
 _IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
 _PEEK_BYTES = 1 << 16
 _SAMPLE = 24

@@ -39,7 +39,12 @@ def find_lists(listing: Listing, annotation_folders: Collection[str]) -> list[Sp
         if splits:
             ranked.setdefault(scope, []).append((rank, splits))
     found = []
+    nearest = {
+        next((above for above in names.ancestors(folder) if above in ranked), None) for folder in annotation_folders
+    }
     for scope, choices in ranked.items():
+        if scope not in nearest:  # Such as Darknet's 2007_train.txt above a VOC2007 with lists of its own.
+            continue
         best = min(rank for rank, _ in choices)
         splits = {path: split for rank, by_path in choices if rank == best for path, split in by_path.items()}
         for path, split in splits.items():

@@ -78,7 +78,11 @@ def test_renaming_and_dropping_keep_the_other_ids(source):
 
 @pytest.mark.parametrize(
     ("changes", "words"),
-    [({"bbox": []}, "bbox is not"), ({"bbox": [1, None, 3, 4]}, "is missing"), ({"category_id": 99}, "has the id 99")],
+    [
+        ({"bbox": []}, "bbox is not"),
+        ({"bbox": [float("nan"), float("inf"), 3, None]}, "is missing"),
+        ({"category_id": 99}, "has the id 99"),
+    ],
 )
 def test_a_bad_annotation_rejects_its_image(source, changes, words):
     write_coco(source, **changes)

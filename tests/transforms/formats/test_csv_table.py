@@ -55,6 +55,7 @@ def test_a_table_that_cannot_be_read_fails_whatever_the_budget(source, table, wo
         ("b.jpg,100,50,cat,10,10,,40", "xmax is missing"),
         ("b.jpg,100,50,cat,10,10", "xmax is missing"),
         ("b.jpg,100,50,,10,10,50,40", "a box has no class name"),
+        ("b.jpg,100,50,c\x1bat,10,10,50,40", "the class name 'c\\x1bat' has a control character"),
         ("b.jpg,100,50,cat,10,5,10,50,40", "the row has more cells"),
         ('b.jpg,100,50,cat,10,10,"1,234",40', "xmax is '1,234', which may be 1234 or 1.234"),
     ],

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -74,6 +75,28 @@ def test_images_names_where_they_lie_and_shuts_out_the_others(source, tmp_path):
     elsewhere = source.image("../elsewhere/deep/a.jpg")
     result = source.convert(images=tmp_path / "elsewhere")
     assert {name: record["image/encoded"] for name, record in result.records.items()} == {"deep/a.jpg": [elsewhere]}
+
+
+def test_with_images_given_nothing_else_around_a_table_is_listed(source, monkeypatch):
+    source.write("labels.csv", CSV_HEADER + "a.jpg,100,50,cat,10,10,50,40")
+    source.image("project/images/a.jpg")
+    source.image("holiday/a.jpg")
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: (listed.append(str(folder)), scandir(folder))[1])
+    assert source.convert("labels.csv", images=source / "project/images").boxes == {"a.jpg": [CAT_OUT]}
+    assert (str(source / "project/images") in listed, str(source / "holiday") in listed) == (True, False)
+
+
+def test_a_fault_in_a_format_that_is_not_read_harms_nothing(source):
+    write_formats(source, ["voc", "yolo"])
+    source.write("data.yaml", "names: [broken")
+    assert list(source.convert().classes) == ["voc"]
+
+
+def test_a_table_with_no_row_is_named(source):
+    source.image("a.jpg")
+    source.write("labels.csv", CSV_HEADER)
+    assert source.fail().message("empty-table").startswith("labels.csv: annotates no image")
 
 
 def test_a_stray_picture_does_not_change_the_names(source):

@@ -1,0 +1,53 @@
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.datasets import run_command
+from tests.doc_tables import current_pages
+
+
+@pytest.fixture
+def clone(project, tmp_path):
+    shutil.copytree(project / "examples", tmp_path / "examples")
+    return tmp_path
+
+
+def blocks(path, language):
+    return re.findall(rf"```{language}\n(.*?)```", path.read_text(), re.DOTALL)
+
+
+def test_the_tables_of_options_and_findings_are_current():
+    for path, text in current_pages():
+        assert path.read_text() == text, "python -m tests.doc_tables rewrites it"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial-scripts.md"])
+def test_the_commands_run_and_print_what_is_shown(project, clone, page):
+    commands = [
+        shlex.split(line, comments=True) for block in blocks(project / page, "sh") for line in block.splitlines()
+    ]
+    runs = [run_command(*words[1:], cwd=clone) for words in commands if words[0] == "shardsmith"]
+    assert {done.returncode for done in runs} == {0}
+    for shown in blocks(project / page, "text"):
+        assert any(shown in done.stderr for done in runs)
+
+
+def test_the_python_examples_run(project, clone):
+    programs = blocks(project / "docs/python-api.md", "python")
+    assert len(programs) == 2
+    for program in programs:
+        done = subprocess.run([sys.executable, "-c", program], cwd=clone, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_example_dataset_is_what_its_script_draws(project, clone):
+    shutil.rmtree(clone / "examples/shapes")
+    subprocess.run([sys.executable, clone / "examples/make_shapes.py"], check=True)
+    drawn, shipped = (
+        {p.name: p.read_text() for p in root.glob("examples/shapes/*/*.xml")} for root in (clone, project)
+    )
+    assert (len(drawn), drawn) == (24, shipped)
