@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from shardsmith.errors import UsageError
-from transforms.options import declared_flags, flag_name
+from transforms.option_text import flag_name
+from transforms.options import declared_flags
 
 _REPLACED = ("--direct_num_workers", "--direct_running_mode")
 

@@ -21,7 +21,6 @@ from transforms.summary import Summary
 OnProgress = Callable[[Progress], None]
 
 # Rough costs on one core, which only decide whether workers repay the second or so that they take to start.
-_SECONDS_AN_IMAGE = 4e-4
 _SECONDS_A_BYTE = 2.5e-9
 _SECONDS_WORTH_WORKERS = 3
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -59,9 +58,9 @@ def worker_count(job: Job) -> int:
     if not job.options.runs_locally:
         return 1
     effort = 1 + 4 * (job.options.check == "decode") + 10 * (job.options.compression == "gzip")
-    effort += 20 * bool(job.options.max_side)
+    effort += 20 * bool(job.options.max_side or job.options.resize or job.options.encode or job.options.is_raw)
     images = max(job.source.image_count, job.annotation_files)
-    seconds = images * _SECONDS_AN_IMAGE + job.estimated_bytes * _SECONDS_A_BYTE * effort
+    seconds = images * job.kind.seconds_an_image + job.estimated_bytes * _SECONDS_A_BYTE * effort
     return job.options.workers or (min(usable_cores(), math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)
 
 

@@ -28,20 +28,25 @@ def format_label_map(classes: Iterable[LabelClass]) -> str:
     return text_format.MessageToString(message, as_utf8=True)
 
 
-def read_label_map(path: storage.StrPath) -> tuple[LabelClass, ...]:
+def read_small_text(path: storage.StrPath, what: str) -> str:
     location = storage.absolute(path)
     if not storage.exists(location):
-        raise UsageError(f"{path}: no such label map. Check the path.")
+        raise UsageError(f"{path}: no such {what}. Check the path.")
     data = storage.read_start(location, _LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
-        raise UsageError(f"{path}: over 16 MiB, so it is no label map. Check the path.")
+        raise UsageError(f"{path}: over 16 MiB, so it is no {what}. Check the path.")
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeError:
-        raise UsageError(f"{path}: not UTF-8 text, which TensorFlow needs too. Save it as UTF-8.") from None
-    is_list = location.lower().endswith((".names", ".txt")) and not re.search(r"\bitem\s*:?\s*\{", text)
+        raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_label_map(path: storage.StrPath, first_id: int | None = 1) -> tuple[LabelClass, ...]:
+    """`first_id` is 1 where 0 is the background, and else 0. With None, either passes and a list starts at 1."""
+    text = read_small_text(path, "label map")
+    is_list = str(path).lower().endswith((".names", ".txt")) and not re.search(r"\bitem\s*:?\s*\{", text)
     try:
-        return _checked(_listed_classes(text) if is_list else _items(text))
+        return _checked(_listed_classes(text, first_id != 0) if is_list else _items(text), first_id or 0)
     except (text_format.ParseError, ValueError) as error:
         cause = re.sub(r"^(\d+):\d+ : ", r"line \1: ", str(error)).replace("shardsmith.", "").rstrip(".")
         raise UsageError(
@@ -50,9 +55,9 @@ def read_label_map(path: storage.StrPath) -> tuple[LabelClass, ...]:
         ) from None
 
 
-def _listed_classes(text: str) -> list[tuple[int, LabelClass]]:
+def _listed_classes(text: str, has_background: bool) -> list[tuple[int, LabelClass]]:
     named = [(line, canonical(name)) for line, name in enumerate(text.splitlines(), 1) if name.strip()]
-    first = 0 if named and named[0][1].lower() in _BACKGROUND else 1
+    first = int(has_background and not (named and named[0][1].lower() in _BACKGROUND))
     return [(line, LabelClass(number, name)) for number, (line, name) in enumerate(named, first)]
 
 
@@ -94,19 +99,17 @@ def _item_lines(lines: list[str]) -> list[int]:
     return starts
 
 
-def _checked(entries: list[tuple[int, LabelClass]]) -> tuple[LabelClass, ...]:
+def _checked(entries: list[tuple[int, LabelClass]], first_id: int) -> tuple[LabelClass, ...]:
     first_lines: dict[int | str, int] = {}
     for line, entry in entries:
         if not entry.name:
             raise ValueError(f"line {line}: the item has no name")
-        if entry.id < 0 or (entry.id == 0 and entry.name.lower() not in _BACKGROUND):
-            raise ValueError(
-                f"line {line}: {entry.name!r} has id {entry.id}, but ids start at 1, as 0 is the background"
-            )
+        if entry.id < 0 or (entry.id < first_id and entry.name.lower() not in _BACKGROUND):
+            raise ValueError(f"line {line}: {entry.name!r} has id {entry.id}, but ids start at {first_id}")
         for field, value in (("id", entry.id), ("name", entry.name)):
             if value in first_lines:
                 raise ValueError(f"line {line}: {field} {value!r} already stands at line {first_lines[value]}")
             first_lines[value] = line
-    if not (classes := sorted(entry for _, entry in entries if entry.id)):
+    if not (classes := sorted(entry for _, entry in entries if entry.id >= first_id)):
         raise ValueError("no class is listed")
     return tuple(classes)

@@ -8,6 +8,7 @@ from typing import Any
 from shardsmith import layout, storage
 from shardsmith.errors import DataError, UsageError
 from shardsmith.label_map import LabelClass
+from shardsmith.schemas import SCHEMAS, Schema
 from shardsmith.statistics import PlainStatistics
 
 FORMAT_VERSION = 1
@@ -51,6 +52,19 @@ class Manifest:
     splits: dict[str, SplitEntry]
     findings: dict[str, int]
     compression: str
+    layout: str
+    # What the kind's readers and models must know, such as the number of classes.
+    parameters: dict[str, Any]
+    side_files: tuple[str, ...]
+
+    @property
+    def schema(self) -> Schema:
+        return SCHEMAS[self.kind, self.layout]
+
+    @property
+    def channels(self) -> int:
+        """Of the images, as the readers give them."""
+        return int(self.parameters.get("channels", 3))
 
     def shards(self) -> list[ShardEntry]:
         return [shard for split in self.splits.values() for shard in split.shards]
@@ -59,7 +73,7 @@ class Manifest:
         """Every file of the dataset but the manifest, relative to its folder."""
         shards = [shard.path for shard in self.shards()]
         indexes = [layout.index_name(shard) for shard in shards] if self.compression == "none" else []
-        return [*shards, *indexes, layout.LABEL_MAP, layout.FINDINGS]
+        return [*shards, *indexes, *self.side_files]
 
     def to_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self)
@@ -78,6 +92,8 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         fields = json.loads(storage.read_bytes(path))
         if fields["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path}: has format version {fields['format_version']}. Upgrade shardsmith.")
+        if (fields["kind"], fields["layout"]) not in SCHEMAS:
+            raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
         return _from_json(fields)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -98,6 +114,10 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
         },
         findings={code: int(count) for code, count in fields["findings"].items()},
         compression=str(fields["compression"]),
+        layout=str(fields["layout"]),
+        parameters=dict(fields["parameters"]),
+        # Only names that we know, as a rerun may delete them.
+        side_files=tuple(name for name in fields["side_files"] if name in layout.SIDE_FILES),
     )
 
 

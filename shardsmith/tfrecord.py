@@ -93,6 +93,16 @@ def read_records(path: str) -> Iterator[Record]:
             raise DamagedRecord(path, number, str(error)) from None
 
 
+def read_record_at(path: str, offset: int, number: int) -> Record:
+    """Opens the file anew, so that no handle is shared between forked processes."""
+    with storage.open_bytes(path) as file:
+        file.seek(offset)
+        try:
+            return _read_record(file, file.read(_HEADER.size))
+        except ValueError as error:
+            raise DamagedRecord(path, number, str(error)) from None
+
+
 def _read_record(file: BinaryIO, header: bytes) -> Record:
     if len(header) < _HEADER.size:
         raise ValueError("the file ends inside the record")

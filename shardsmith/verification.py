@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shardsmith import layout, storage
+from shardsmith.charset import read_charset
+from shardsmith.checks.files import Fault, FileReport, check_file
 from shardsmith.errors import DataError, UsageError, explain_os_error
-from shardsmith.file_checks import Fault, FileReport, check_file
 from shardsmith.label_map import LabelClass, read_label_map
 from shardsmith.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
-from shardsmith.schemas import SCHEMAS
 from shardsmith.text import counted
+from shardsmith.tfds_metadata import tfds_files
 
 # Below this, starting processes costs more than it saves.
 _BYTES_WORTH_WORKERS = 400_000_000
@@ -60,7 +61,7 @@ def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, wo
         raise UsageError("Name a dataset folder or TFRecord files to verify.")
     result = Verification()
     try:
-        classes = read_label_map(label_map) if label_map else None
+        classes = read_label_map(label_map, first_id=None) if label_map else None
         loose = []
         for path in map(storage.absolute, paths):
             if not storage.exists(path):
@@ -85,9 +86,9 @@ def _records_in(folder: str) -> list[str]:
 
 
 def _check_files(
-    paths: list[str], kind: str | None, classes: tuple[LabelClass, ...] | None, workers: int
+    paths: list[str], manifest: Manifest | None, classes: tuple[LabelClass, ...] | None, workers: int
 ) -> Iterator[FileReport]:
-    check = functools.partial(check_file, kind=kind, classes=classes)
+    check = functools.partial(check_file, manifest=manifest, classes=classes)
     workers = min(workers, len(paths))
     if workers < 2 or sum(storage.stamp(path).size for path in paths) < _BYTES_WORTH_WORKERS:
         yield from map(check, paths)
@@ -117,20 +118,21 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
         path, _, message = str(error).partition(": ")
         result._add_faults(path, [message.rstrip(".")])
         return
-    if manifest.kind not in SCHEMAS:
-        raise UsageError(f"{folder}: this version cannot read {manifest.kind} datasets. Upgrade shardsmith.")
     missing = {name for name in manifest.files() if not storage.exists(f"{folder}/{name}")}
     for name in sorted(missing):
         result._add_faults(f"{folder}/{name}", ["the manifest lists this file, but it is missing"])
     for name in _strays(folder, manifest):
         result._add_faults(f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
-    if layout.LABEL_MAP not in missing:
-        result._add_faults(f"{folder}/{layout.LABEL_MAP}", _check_label_map(folder, manifest))
+    for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
+        result._add_faults(f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
+    for name, content in tfds_files(manifest).items():
+        if name in set(manifest.side_files) - missing and storage.read_bytes(f"{folder}/{name}") != content:
+            result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
     if layout.FINDINGS not in missing:
         result._add_faults(f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
 
     present = [f"{folder}/{shard.path}" for shard in manifest.shards() if shard.path not in missing]
-    reports = _check_files(present, manifest.kind, classes or manifest.classes, workers)
+    reports = _check_files(present, manifest, classes or manifest.classes, workers)
     for name, split in manifest.splits.items():
         seen: set[bytes] = set()
         boxes: Counter[str] = Counter()
@@ -157,10 +159,12 @@ def _strays(folder: str, manifest: Manifest) -> list[str]:
     return [name for name in names if layout.looks_like_records(name)]
 
 
-def _check_label_map(folder: str, manifest: Manifest) -> Iterator[str]:
-    path = f"{folder}/{layout.LABEL_MAP}"
+def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
     try:
-        classes = read_label_map(path) if storage.stamp(path).size else ()
+        if path.endswith(layout.CHARSET):
+            classes = read_charset(path)
+        else:
+            classes = read_label_map(path, first_id=int(manifest.kind == "detection")) if manifest.classes else ()
     except UsageError as error:
         yield str(error).removeprefix(f"{path}: ").rstrip(".")
     else:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import get_args
 
 from transforms.findings import Code
-from transforms.options import Options, declared_flags, flag_name
+from transforms.option_text import flag_name
+from transforms.options import Options, declared_flags
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -14,7 +15,8 @@ def option_rows():
         value = flag.metavar or "|".join(get_args(annotation))
         usage = f"{flag_name(name)} {value}".strip().replace("|", r"\|")
         default = getattr(Options, name)
-        yield f"| `{usage}` | {'' if default in (None, ()) or default is False else f'`{default}`'} | {flag.help} |\n"
+        shown = "" if default in (None, ()) or default is False else f"`{default}`"
+        yield f"| `{usage}` | {shown} | {', '.join(flag.kinds) or 'All'} | {flag.help} |\n"
 
 
 def finding_rows():

@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from transforms.captions import Caption
     from transforms.drawings import Box, Drawing
     from transforms.elements import Batch, Example
     from transforms.job import Job, open_job
@@ -22,6 +23,7 @@ __all__ = [
     "AssignShards",
     "Batch",
     "Box",
+    "Caption",
     "Drawing",
     "Example",
     "GroupByImage",
@@ -35,6 +37,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "captions": ("Caption",),
     "drawings": ("Box", "Drawing"),
     "elements": ("Batch", "Example"),
     "job": ("Job", "open_job"),

@@ -29,6 +29,9 @@ def choose_classes(
     label_map: GivenClasses | None,
     options: Options,
     findings: list[Finding],
+    *,
+    first_id: int,
+    unit: str,
 ) -> tuple[LabelClass, ...]:
     """Every used class gets an id, also one that fails the run, so that `check` can go on."""
     if label_map is None:
@@ -40,8 +43,8 @@ def choose_classes(
     if label_map is None or label_map.may_grow:
         findings += _similar([*known, *unknown])
     else:
-        findings += (_unknown(name, used[name], known, label_map.name) for name in unknown)
-    first = max((entry.id for entry in classes), default=0) + 1
+        findings += (_unknown(name, counted(used[name], unit), known, label_map.name) for name in unknown)
+    first = max((entry.id for entry in classes), default=first_id - 1) + 1
     return (*classes, *(LabelClass(number, name) for number, name in enumerate(unknown, first)))
 
 
@@ -90,8 +93,8 @@ def _similar(names: list[str]) -> Iterator[Finding]:
         yield Finding(Code.SIMILAR_CLASSES, "", f"The classes {' and '.join(map(repr, alike))} look alike")
 
 
-def _unknown(name: str, boxes: int, known: list[str], label_map: str) -> Finding:
+def _unknown(name: str, uses: str, known: list[str], label_map: str) -> Finding:
     by_plain = {_plain(entry): entry for entry in known}
     nearest = by_plain[difflib.get_close_matches(_plain(name), by_plain, n=1, cutoff=0)[0]]
-    seen = f"lacks the class {name!r} ({counted(boxes, 'box')}); its nearest name is {nearest!r}"
+    seen = f"lacks the class {name!r} ({uses}); its nearest name is {nearest!r}"
     return Finding(Code.UNKNOWN_CLASS, label_map, seen)

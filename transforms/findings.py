@@ -13,6 +13,8 @@ class Code(enum.Enum):
 
     UNREADABLE_FILE = "reject", "Nothing can be written until this file is mended or left out."
     UNKNOWN_CLASS = "reject", "Add it to the label map, or pass --rename OLD=NEW or --drop-class NAME."
+    BINARY_MASKS = "reject", "If 255 is the object, pass --palette binary. If it means ignore, pass --ignore-value 255."
+    SHIFTING_PALETTE = "reject", "The indexes are no class ids. Pass --palette with a file of r g b name lines."
     MALFORMED_ANNOTATION = "reject", "Left out. Mend the file, or save it again from the labelling tool."
     WRONG_ENCODING = "reject", "Left out. Save it as UTF-8, or name its encoding: --encoding gbk."
     ANNOTATION_TOO_LARGE = "reject", "Left out. --max-annotation-size raises the limit."
@@ -30,6 +32,21 @@ class Code(enum.Enum):
         "Left out. If the image was stretched after labelling, pass --size-mismatch annotation; "
         "if only the stated size is wrong, --size-mismatch image.",
     )
+    CONFLICTING_LABELS = "reject", "Left out. Keep the one that is right."
+    UNUSABLE_LABEL = "reject", "Left out. Mend the label, or the flag that is named."
+    UNKNOWN_CHARACTER = "reject", "Left out. Add it to the charset, or leave out --charset to have one built."
+    TEXT_TOO_LONG = "reject", "Left out. --max-length raises the limit."
+    LINE_TOO_WIDE = "reject", "Left out. Raise --max-width, or pass --too-wide squeeze."
+    LINE_TOO_NARROW = (
+        "reject",
+        "Left out, as its loss would be infinite. Raise --height or --max-width, or mend the text.",
+    )
+    MASK_SIZE = "reject", "Left out. Export the mask again at the image's size."
+    UNUSABLE_MASK = "reject", "Left out. Pass --palette for colours, or save the mask as an 8-bit PNG of class ids."
+    OFF_PALETTE = (
+        "reject",
+        "Left out. Check --palette, pass --color-tolerance for near misses, or --ignore-value for a void id.",
+    )
     DAMAGED_IMAGE = "reject", "Left out. Restore the file from its original, or download it again."
     NOT_AN_IMAGE = "reject", "Left out. Replace it with the real image, as a JPEG or PNG."
     IMAGE_TOO_LARGE = "reject", "Left out. Shrink or tile the image, or pass the flag that is named."
@@ -44,11 +61,14 @@ class Code(enum.Enum):
     POLYGON_BOX = "repair", "Its bounding box was written."
     EXIF_APPLIED = (
         "repair",
-        "Turned upright. If the boxes were drawn on the stored pixels, pass --exif stored.",
+        "Turned upright. If the stored pixels were labelled, pass --exif stored.",
     )
     EXIF_REMOVED = "repair", "The pixels were kept as stored, and the tag was removed."
     CONVERTED_IMAGE = "repair", "Stored as a plain JPEG or PNG, which every reader decodes alike."
     SHRUNK_IMAGE = "repair", "Shrunk, as --max-side asks."
+    SQUEEZED_LINE = "repair", "Squeezed to --max-width. --too-wide reject leaves it out."
+    STRAY_PIXELS = "repair", "They became 255, which training ignores. --color-tolerance takes near misses."
+    NEAR_COLOURS = "repair", "They took the nearest colour's class, as --color-tolerance allows."
 
     OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
     EMPTY_TABLE = "note", "Nothing was taken from it."
@@ -59,11 +79,11 @@ class Code(enum.Enum):
     UNMATCHED_FILENAME = "note", "The image with the annotation's own name was used."
     INEXACT_FILENAME = "note", "That image was used."
     MERGED_ANNOTATIONS = "note", "One example has the boxes of all. Delete any file that is out of date."
-    UNLABELLED_IMAGE = "note", "Skipped. --unlabelled keep writes it as a negative."
+    UNLABELLED_IMAGE = "note", "Skipped. In detection, --unlabelled keep writes it as a negative."
     NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."
     IGNORED_SHAPE = "note", "Not written, as it is no box."
-    SKIPPED_BOX = "note", "Not written, as asked."
+    SKIPPED_LABEL = "note", "Not written, as asked."
     SKIPPED_BY_STEP = "note", "Skipped."
     UNLISTED_IMAGE = "note", "Skipped. Add it to a split, or pass --split to divide all images anew."
     UNMATCHED_LIST_ENTRY = "note", "The row was passed over. Restore the image, or delete the row."
@@ -77,6 +97,9 @@ class Code(enum.Enum):
     VIDEO_ACROSS_SPLITS = "note", "If they are one video, keep it together with --split and --group-by."
     SIMILAR_CLASSES = "note", "Kept apart. If they are one class, pass --rename OLD=NEW."
     UNUSED_OPTION = "note", "It changed nothing. Check its spelling."
+    ONLY_0_AND_255 = "note", "Read as class 0 and ignore. If 255 is the object, pass --palette binary."
+    SPACED_TEXT = "note", "The spaces were kept as characters. If they only separate, pass --spaced."
+    CLASS_NOT_IN_TRAIN = "note", "No model can learn it. Add images of it, or try another --seed or --split."
     UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
     RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt, or set them with --label-map."
     RENUMBERED_IMAGES = "note", "image/source_id was numbered anew. Match images by image/filename."
@@ -96,7 +119,7 @@ class Code(enum.Enum):
 
 
 # No reject budget covers these: what they hide cannot be counted.
-FATAL_CODES = (Code.UNREADABLE_FILE, Code.UNKNOWN_CLASS)
+FATAL_CODES = (Code.UNREADABLE_FILE, Code.UNKNOWN_CLASS, Code.BINARY_MASKS, Code.SHIFTING_PALETTE)
 
 
 class Finding(NamedTuple):

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from shardsmith import storage
+from shardsmith import layout, storage
 from shardsmith.errors import UsageError
 from shardsmith.label_map import read_label_map
+from shardsmith.schemas import SCHEMAS, Schema
 from transforms.classes import GivenClasses
 from transforms.kinds import kind_called
 from transforms.kinds.kind import Kind
@@ -43,6 +44,10 @@ class Job:
     trusts_names: bool = False
 
     @property
+    def schema(self) -> Schema:
+        return SCHEMAS[self.kind.name, "raw" if self.options.is_raw else "encoded"]
+
+    @property
     def buckets(self) -> int:
         return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_BUCKET))
 
@@ -67,15 +72,17 @@ def open_job(
     kind = kind_called(kind) if isinstance(kind, str) else kind
     if not sources:
         raise UsageError("Name a source: the dataset's folder, or its annotation file.")
+    options.require_kind(kind.name)
     label_map = None
     if options.label_map:
-        label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map))
+        label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
     folder = None if output is None else storage.absolute(output)
     arguments = [parse_source(source) for source in sources]
-    listing, image_tops = list_sources(arguments, options.parsed.image_folders, folder or "")
+    listing, image_tops = list_sources(arguments, options, folder or "")
     source, groups = detect(arguments, listing, image_tops, kind.formats, options)
+    kind = kind.configured(options, listing, groups)
     if folder:
-        refuse_foreign_files(folder)
+        refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
     with open_work_folder(folder, work_dir) as work:
         chunks = 0
         for chunks, chunk in enumerate(_chunked(groups), 1):

@@ -1,23 +1,26 @@
 """Every option, declared once. The command line and the docs are made from these fields."""
 
-import codecs
 import dataclasses
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from shardsmith.text import canonical
+from transforms import option_text
+from transforms.option_text import RejectBudget, flag_name
 
-SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
-
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
-_MOST_SHARDS = 99_999
+_COUNTS = ("workers", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
+_RANGES: dict[str, Sequence[object]] = {
+    "shards": range(1, 100_000),
+    "ignore_value": range(256),
+    "color_tolerance": range(128),
+    "channels": (1, 3),
+    "encode": ("jpeg", "png", "raw"),
+}
 
 
 class Flag(NamedTuple):
@@ -26,15 +29,21 @@ class Flag(NamedTuple):
     help: str
     # What the command line gives, where Python may give more.
     type: Any = None
+    # The kinds that it applies to. Empty for all.
+    kinds: tuple[str, ...] = ()
+
+
+_BOXES, _MASKS, _TEXT = ("detection",), ("segmentation",), ("fsns", "ctc")
+_CLASSED = ("detection", "classification")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Each field is the flag of the same name: `max_rejects="5%"` is `--max-rejects 5%`."""
 
-    format: Annotated[str | None, Flag("Source", "NAME", "The annotations' format: voc, cvat, coco, yolo or csv.")] = (
-        None
-    )
+    format: Annotated[
+        str | None, Flag("Source", "NAME", "The annotations' format, where looking finds the wrong one.")
+    ] = None
     images: Annotated[
         StrPath | Sequence[StrPath],
         Flag("Source", "DIR", "Take the images from here. Repeatable.", list[str]),
@@ -44,21 +53,23 @@ class Options:
     ] = None
     unlabelled: Annotated[
         Literal["skip", "keep"],
-        Flag("Source", "", "Skip images with no annotation, or keep them as negatives."),
+        Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_BOXES),
     ] = "skip"
 
     label_map: Annotated[
         StrPath | None,
-        Flag("Classes", "FILE", "Take class ids from this .pbtxt or list of names.", str | None),
+        Flag("Classes", "FILE", "Take class ids from this .pbtxt or list of names.", str | None, _CLASSED),
     ] = None
     rename: Annotated[
         Mapping[str, str] | Sequence[str],
-        Flag("Classes", "OLD=NEW", "Rename a class. Repeatable.", list[str]),
+        Flag("Classes", "OLD=NEW", "Rename a class. Repeatable.", list[str], _CLASSED),
     ] = ()
     drop_class: Annotated[
-        Sequence[str], Flag("Classes", "NAME", "Leave out the boxes of a class. Repeatable.", list[str])
+        Sequence[str], Flag("Classes", "NAME", "Leave out a class. Repeatable.", list[str], _CLASSED)
     ] = ()
-    skip_difficult: Annotated[bool, Flag("Classes", "", "Leave out boxes that are marked difficult.")] = False
+    skip_difficult: Annotated[bool, Flag("Classes", "", "Leave out boxes that are marked difficult.", kinds=_BOXES)] = (
+        False
+    )
 
     split: Annotated[
         str | Mapping[str, float] | None,
@@ -77,23 +88,70 @@ class Options:
     ] = "1%"
     size_mismatch: Annotated[
         Literal["reject", "annotation", "image"],
-        Flag("Checks", "", "Which size the boxes were drawn at, where the two differ in shape."),
+        Flag("Checks", "", "Which size the boxes were drawn at, where the two differ in shape.", kinds=_BOXES),
     ] = "reject"
     exif: Annotated[
         Literal["upright", "stored"],
-        Flag("Checks", "", "Which pixels the boxes of an EXIF-rotated image were drawn on."),
+        Flag("Checks", "", "Which pixels of an EXIF-rotated image were labelled."),
     ] = "upright"
     inverted: Annotated[
         Literal["reject", "swap"],
-        Flag("Checks", "", "What to do with a box whose minimum passes its maximum."),
+        Flag("Checks", "", "What to do with a box whose minimum passes its maximum.", kinds=_BOXES),
     ] = "reject"
-    max_annotation_size: Annotated[int | str, Flag("Checks", "SIZE", "Reject larger XML and YOLO files.", str)] = (
-        "64MiB"
-    )
+    max_annotation_size: Annotated[
+        int | str, Flag("Checks", "SIZE", "Reject larger annotation files. Tables have no limit.", str)
+    ] = "64MiB"
     max_image_size: Annotated[int | str, Flag("Checks", "SIZE", "Reject larger image files.", str)] = "1GiB"
     max_megapixels: Annotated[int, Flag("Checks", "N", "Reject images with more pixels.")] = 500
 
-    max_side: Annotated[int | None, Flag("Images", "PIXELS", "Shrink images with a longer side. Boxes follow.")] = None
+    max_side: Annotated[
+        int | None,
+        Flag("Images", "PIXELS", "Shrink images with a longer side. Labels follow.", kinds=(*_CLASSED, *_MASKS)),
+    ] = None
+
+    resize: Annotated[
+        str | None, Flag("Images", "WxH", "Stretch each image to this size.", kinds=("classification", *_MASKS))
+    ] = None
+    encode: Annotated[
+        Literal["jpeg", "png", "raw"] | None,
+        Flag("Images", "jpeg|png|raw", "Store each image so.", str | None, ("classification", "fsns")),
+    ] = None
+    layout: Annotated[
+        Literal["encoded", "raw"],
+        Flag("Images", "", "raw stores bare pixels, under older tutorials' keys.", kinds=("classification", "ctc")),
+    ] = "encoded"
+
+    masks: Annotated[StrPath | None, Flag("Masks", "DIR", "Take the masks from here.", str | None, _MASKS)] = None
+    palette: Annotated[
+        StrPath | None, Flag("Masks", "NAME|FILE", "camvid11, camvid32, voc, binary, or a file.", str | None, _MASKS)
+    ] = None
+    ignore_value: Annotated[int | None, Flag("Masks", "ID", "A void id, which becomes 255.", kinds=_MASKS)] = None
+    color_tolerance: Annotated[
+        int, Flag("Masks", "N", "Take the nearest colour if no channel is further off.", kinds=_MASKS)
+    ] = 0
+
+    charset: Annotated[
+        StrPath | None, Flag("Text", "FILE", "Take the characters' ids from this file.", str | None, _TEXT)
+    ] = None
+    label_pattern: Annotated[
+        str | None, Flag("Text", "REGEX", "The label is what this captures in the file's name.", kinds=_TEXT)
+    ] = None
+    spaced: Annotated[
+        bool, Flag("Text", "", "Spaces separate the characters, and <space> is a real one.", kinds=_TEXT)
+    ] = False
+    lowercase: Annotated[bool, Flag("Text", "", "Turn the labels to lower case.", kinds=_TEXT)] = False
+    size: Annotated[str, Flag("Text", "WxH", "The size of each image, with all views.", kinds=("fsns",))] = "600x150"
+    views: Annotated[int, Flag("Text", "N", "The views side by side in an image.", kinds=("fsns",))] = 4
+    max_length: Annotated[int, Flag("Text", "N", "Pad the ids to this length.", kinds=("fsns",))] = 37
+    height: Annotated[int, Flag("Text", "PIXELS", "The height of each line.", kinds=("ctc",))] = 32
+    channels: Annotated[int, Flag("Text", "1|3", "Grey or colour.", kinds=("ctc",))] = 1
+    max_width: Annotated[int | None, Flag("Text", "PIXELS", "The widest that a line may be.", kinds=("ctc",))] = None
+    too_wide: Annotated[
+        Literal["squeeze", "reject"], Flag("Text", "", "What to do with a wider line.", kinds=("ctc",))
+    ] = "squeeze"
+    stride: Annotated[
+        int | None, Flag("Text", "N", "Your model's pixels a step. Rejects lines with too few steps.", kinds=("ctc",))
+    ] = None
 
     shards: Annotated[int | None, Flag("Shards", "N", "The number of shards in each split.")] = None
     shard_size: Annotated[
@@ -110,17 +168,32 @@ class Options:
     def __post_init__(self) -> None:
         for name, (annotation, _) in declared_flags().items():
             if get_origin(annotation) is Literal and getattr(self, name) not in get_args(annotation):
-                raise _wrong(name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}.")
-        for name in ("shards", "workers", "max_side", "max_megapixels"):
+                raise option_text.wrong(name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}.")
+        for name, allowed in _RANGES.items():
+            if getattr(self, name) is not None and getattr(self, name) not in allowed:
+                raise option_text.wrong(name, getattr(self, name), f"Choose from {option_text.choices(allowed)}.")
+        for name in _COUNTS:
             if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < 1):
-                raise _wrong(name, value, "Give a whole number from 1.")
-        if self.shards and self.shards > _MOST_SHARDS:
-            raise _wrong("shards", self.shards, f"Shard names allow at most {_MOST_SHARDS:,}.")
+                raise option_text.wrong(name, value, "Give a whole number from 1.")
+        if self.resize and self.max_side:
+            raise UsageError("--resize and --max-side both set the size of the images. Give only one.")
+        if self.layout == "raw" and self.encode not in (None, "raw"):
+            raise UsageError("--encode and --layout raw both say how images are stored. Give only one.")
         if self.shards and self.shard_size:
             raise UsageError("--shards and --shard-size both set the number of shards. Give only one.")
         if self.group_by and not self.split:
             raise UsageError("--group-by steers --split. Add one, such as --split train=0.8,val=0.2.")
         self.parsed  # noqa: B018 - Parsing now makes a wrong value fail before any work.
+
+    def require_kind(self, kind: str) -> None:
+        for name, (_, flag) in declared_flags().items():
+            value, default = getattr(self, name), getattr(Options, name)
+            if flag.kinds and kind not in flag.kinds and value != default and value not in ([], {}):
+                raise UsageError(f"{flag_name(name)} is for {' and '.join(flag.kinds)}, not for {kind}. Leave it out.")
+
+    @property
+    def is_raw(self) -> bool:
+        return "raw" in (self.layout, self.encode)
 
     @property
     def runs_locally(self) -> bool:
@@ -130,25 +203,20 @@ class Options:
     def parsed(self) -> "ParsedOptions":
         """The options that users write as text, as values. For the pipeline's own use."""
         return ParsedOptions(
-            image_folders=_listed(self.images),
-            text_encoding=_text_encoding(self.encoding),
-            renames=_renames(self.rename),
-            dropped=frozenset(map(canonical, _listed(self.drop_class))),
-            shares=_shares(self.split) if self.split is not None else {},
-            group_pattern=_pattern(self.group_by) if self.group_by else None,
-            reject_budget=_budget(self.max_rejects),
-            annotation_bytes=_size("max_annotation_size", self.max_annotation_size),
-            image_bytes=_size("max_image_size", self.max_image_size),
-            shard_bytes=_size("shard_size", self.shard_size) if self.shard_size is not None else None,
+            image_folders=option_text.listed(self.images),
+            text_encoding=option_text.text_encoding(self.encoding),
+            renames=option_text.parse_renames(self.rename),
+            dropped=frozenset(map(canonical, option_text.listed(self.drop_class))),
+            shares=option_text.parse_shares(self.split) if self.split is not None else {},
+            group_pattern=option_text.parse_pattern("group_by", self.group_by),
+            label_pattern=option_text.parse_pattern("label_pattern", self.label_pattern),
+            resize=option_text.parse_dimensions("resize", self.resize) if self.resize else None,
+            size=option_text.parse_dimensions("size", self.size),
+            reject_budget=option_text.parse_budget(self.max_rejects),
+            annotation_bytes=option_text.parse_size("max_annotation_size", self.max_annotation_size),
+            image_bytes=option_text.parse_size("max_image_size", self.max_image_size),
+            shard_bytes=option_text.parse_size("shard_size", self.shard_size) if self.shard_size is not None else None,
         )
-
-
-class RejectBudget(NamedTuple):
-    images: int = 0
-    share: Fraction = Fraction(0)
-
-    def allowance(self, annotated: int) -> int:
-        return self.images + math.floor(self.share * annotated)
 
 
 @dataclass(frozen=True)
@@ -159,90 +227,17 @@ class ParsedOptions:
     dropped: frozenset[str]
     shares: dict[str, float]
     group_pattern: re.Pattern[str] | None
+    label_pattern: re.Pattern[str] | None
+    resize: tuple[int, int] | None
+    size: tuple[int, int]
     reject_budget: RejectBudget
     annotation_bytes: int
     image_bytes: int
     shard_bytes: int | None
 
 
+@cache
 def declared_flags() -> dict[str, tuple[Any, Flag]]:
     """The type and the flag of each option."""
     hints = get_type_hints(Options, include_extras=True)
     return {field.name: get_args(hints[field.name]) for field in dataclasses.fields(Options)}
-
-
-def flag_name(option: str) -> str:
-    return "--" + option.replace("_", "-")
-
-
-def _wrong(option: str, value: object, cure: str) -> UsageError:
-    return UsageError(f"{flag_name(option)} {value}: not understood. {cure}")
-
-
-def _listed(value: Any) -> tuple[Any, ...]:
-    return (value,) if isinstance(value, str) or hasattr(value, "__fspath__") else tuple(value)
-
-
-def _text_encoding(name: str | None) -> str:
-    try:
-        b"".decode(name or "utf-8") or "a".encode(name or "utf-8")
-    except LookupError:
-        raise _wrong("encoding", name, "Name an encoding, such as gbk, cp1252 or utf-16.") from None
-    canonical = codecs.lookup(name or "utf-8").name
-    return "utf-8-sig" if canonical == "utf-8" else canonical
-
-
-def _renames(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
-    pairs = value.items() if isinstance(value, Mapping) else [text.partition("=")[::2] for text in _listed(value)]
-    renames: dict[str, str] = {}
-    for old, new in pairs:
-        old, new = canonical(old), canonical(new)
-        if not old or not new or renames.setdefault(old, new) != new:
-            raise _wrong("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
-    return renames
-
-
-def _shares(value: str | Mapping[str, float]) -> dict[str, float]:
-    cure = "Give each split once, with shares that add up to 1 or 100: train=0.8,val=0.2."
-    pairs = value.items() if isinstance(value, Mapping) else [part.split("=") for part in value.split(",")]
-    try:
-        shares = {name.strip(): float(str(share).strip().removesuffix("%")) for name, share in pairs}
-    except ValueError:
-        raise _wrong("split", value, cure) from None
-    total = sum(shares.values())
-    adds_up = any(math.isclose(total, whole, rel_tol=0.0101) for whole in (1, 100))
-    if len(shares) != len(pairs) or not adds_up or min(shares.values()) < 0:
-        raise _wrong("split", value, cure)
-    if not all(map(SPLIT_NAME.fullmatch, shares)):
-        raise _wrong("split", value, "A split's name has only letters, digits and _, and starts with a letter.")
-    # Sorted, so that the order of the words moves no image.
-    return {name: share / total for name, share in sorted(shares.items()) if share}
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise _wrong("group_by", text, f"It must be a regular expression: {error}.") from None
-
-
-def _budget(value: float | str) -> RejectBudget:
-    text = str(value).strip()
-    if text.isdecimal():
-        return RejectBudget(images=int(text))
-    try:
-        share = Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        share = Fraction(-1)
-    if not 0 <= share <= 1:
-        raise _wrong("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
-    return RejectBudget(share=share)
-
-
-def _size(option: str, value: int | str) -> int:
-    # A bare number could be bytes, megabytes or examples.
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg]i?)b?|b)", str(value).strip().lower())
-    size = value if isinstance(value, int) else int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
-    if size < 1:
-        raise _wrong(option, value, "Give a size with its unit, such as 200MB or 1GiB.")
-    return size

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shardsmith.statistics import Statistics
-from transforms.classes import choose_classes
 from transforms.elements import Batch, Example, Ledger, Plan
 from transforms.findings import FATAL_CODES, Code, Finding
 from transforms.hashing import seeded_hash
@@ -71,7 +70,8 @@ def merge_surveys(surveys: Iterable[Survey]) -> Survey:
 def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
     findings: list[Finding] = []
     examples = total.counts["examples"]
-    classes = choose_classes(total.counts["classes"], total.declared_classes, job.label_map, job.options, findings)
+    used, declared = total.counts["classes"], total.declared_classes
+    classes = job.kind.number_classes(used, declared, job.label_map, job.options, findings)
     with_ids = sorted(
         split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]
     )
@@ -83,7 +83,7 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
         ("--drop-class", job.options.parsed.dropped),
     ):
         for name in sorted(set(named) - set(total.counts[flag]) - {name for _, name in total.declared_classes}):
-            findings.append(Finding(Code.UNUSED_OPTION, "", f"{flag} names {name!r}, which no box has"))
+            findings.append(Finding(Code.UNUSED_OPTION, "", f"{flag} names {name!r}, which nothing is labelled as"))
     shard_counts = {
         split: _shard_count(examples[split], total.counts["bytes"][split], job) for split in sorted(examples)
     }

@@ -57,7 +57,7 @@ def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> I
     except UnreadableFile as error:
         if file_format.one_file_an_image:
             finding = Finding(error.code, file.path, error.seen, error.line)
-            yield Annotation(file.path, file.place, "", file.own_name, None, findings=(finding,))
+            yield Annotation(file.path, file.place, "", file_format.image_of(file), None, findings=(finding,))
         else:
             ledger.findings.append(_fatal(file, error))
 

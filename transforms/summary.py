@@ -13,7 +13,8 @@ from shardsmith.manifest import Account
 class SplitSummary:
     examples: int
     shards: int
-    boxes_by_class: dict[str, int]
+    # In the summary's unit.
+    by_class: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class FindingGroup:
 @dataclass(frozen=True)
 class Summary:
     kind: str
+    # What the splits count a class by: boxes, pixels, images or characters.
+    unit: str
     # What was found in the source, in words.
     source: tuple[str, ...]
     classes: tuple[LabelClass, ...]
@@ -38,6 +41,8 @@ class Summary:
     boxes: Account
     splits: dict[str, SplitSummary]
     findings: tuple[FindingGroup, ...]
+    # As in the manifest.
+    parameters: dict[str, Any]
     # Why the data failed, or None.
     error: str | None = None
     output: str | None = None

@@ -9,7 +9,7 @@ import typer
 import shardsmith
 from beam_pipelines import api, beam_options
 from beam_pipelines.cli import display
-from beam_pipelines.cli.option_flags import options_except, with_options
+from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude, finish, session
 from shardsmith.errors import UsageError
@@ -21,7 +21,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={
 
 # Unknown flags arrive among the sources, where Beam's are told from mistakes.
 _PASS_THROUGH = {"ignore_unknown_options": True}
-_SHARDING = ("shards", "shard_size", "force")
+_NOT_FOR_ONE_FILE = ("format", "images", "label_map", "split", "group_by", "runner", "shards", "shard_size", "force")
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=f"One of: {', '.join(KINDS)}.")]
 Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Folders or annotation files, or split=path.")]
@@ -53,7 +53,7 @@ def _root(
 
 
 @app.command(context_settings=_PASS_THROUGH)
-@with_options(options_except())
+@with_options(option_names())
 def convert(
     settings: dict[str, Any],
     kind: Kind,
@@ -71,7 +71,7 @@ def convert(
 
 
 @app.command(context_settings=_PASS_THROUGH)
-@with_options(options_except())
+@with_options(option_names())
 def check(
     settings: dict[str, Any],
     kind: Kind,
@@ -131,7 +131,7 @@ def xml_to_csv(
 
 
 @app.command()
-@with_options(options_except("format", "images", "label_map", "split", "group_by", "runner", *_SHARDING))
+@with_options(option_names("detection", without=_NOT_FOR_ONE_FILE))
 def generate_tfrecord(
     settings: dict[str, Any],
     output_path: Annotated[str, _script_flag("output_path", "-o", "The TFRecord file to write.")],

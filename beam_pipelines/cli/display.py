@@ -36,7 +36,8 @@ def show_summary(summary: Summary, in_full: bool) -> None:
         console.print(_split_table(summary, in_full))
     say()
     say(f"Images: {_account(summary.images, summary.output is not None)}")
-    say(f"Boxes:  {_account(summary.boxes, summary.output is not None)}")
+    if summary.unit == "boxes":
+        say(f"Boxes:  {_account(summary.boxes, summary.output is not None)}")
     if summary.findings:
         say()
         # The gravest last, where the eye lands.
@@ -81,15 +82,15 @@ def _split_table(summary: Summary, in_full: bool) -> Table:
     table.add_row("examples", *(f"{split.examples:,}" for split in splits))
     if summary.output:
         table.add_row("shards", *(f"{split.shards:,}" for split in splits))
-    table.add_row("boxes", *(f"{sum(split.boxes_by_class.values()):,}" for split in splits))
-    totals = sum((Counter(split.boxes_by_class) for split in splits), Counter[str]())
+    table.add_row(summary.unit, *(f"{sum(split.by_class.values()):,}" for split in splits))
+    totals = sum((Counter(split.by_class) for split in splits), Counter[str]())
     shown = {name for name, _ in totals.most_common(None if in_full else _CLASSES_SHOWN)}
     for number, name, _ in summary.classes:
         if name in shown:
-            counts = (f"{split.boxes_by_class.get(name, 0):,}" for split in splits)
-            table.add_row(Text(f"{number:>4} {printable(name)}"), *counts)
+            counts = (f"{split.by_class.get(name, 0):,}" for split in splits)
+            table.add_row(Text(f"{number:>4} {printable(name) if name.strip() else repr(name)}"), *counts)
     if len(totals) > len(shown):
-        rest = (sum(count for name, count in split.boxes_by_class.items() if name not in shown) for split in splits)
+        rest = (sum(count for name, count in split.by_class.items() if name not in shown) for split in splits)
         table.add_row(f"     {len(totals) - len(shown):,} more", *(f"{count:,}" for count in rest))
     return table
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from transforms.options import Options, declared_flags, flag_name
+from transforms.option_text import flag_name
+from transforms.options import Options, declared_flags
 
 Command = Callable[..., None]
 
@@ -33,7 +34,8 @@ def with_options(names: Collection[str]) -> Callable[[Command], Command]:
 def _parameter(name: str) -> inspect.Parameter:
     python_type, flag = _FLAGS[name]
     default = None if get_origin(flag.type) is list else getattr(Options, name)
-    option = typer.Option(flag_name(name), help=flag.help, metavar=flag.metavar or None, rich_help_panel=flag.group)
+    description = f"{flag.help} For {', '.join(flag.kinds)}." if flag.kinds else flag.help
+    option = typer.Option(flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group)
     annotation = Annotated[flag.type or python_type, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
@@ -41,5 +43,6 @@ def _parameter(name: str) -> inspect.Parameter:
 _FLAGS = declared_flags()
 
 
-def options_except(*left_out: str) -> list[str]:
-    return [name for name in _FLAGS if name not in left_out]
+def option_names(kind: str | None = None, *, without: Collection[str] = ()) -> list[str]:
+    fitting = (name for name, (_, flag) in _FLAGS.items() if not kind or not flag.kinds or kind in flag.kinds)
+    return [name for name in fitting if name not in without]

@@ -9,6 +9,7 @@ class Header(NamedTuple):
     format: str
     width: int
     height: int
+    channels: int = 3
     # What makes readers disagree about the picture, such as "CMYK". Empty for an ordinary image.
     oddity: str = ""
     exif: bytes = b""

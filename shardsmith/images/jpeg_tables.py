@@ -33,8 +33,8 @@ class _Frame:
 
 
 @functools.lru_cache(maxsize=64)  # The files of one camera or tool share all of these.
-def check_tables(segments: tuple[tuple[int, bytes], ...]) -> tuple[int, int, str]:
-    """Takes each marker with its content. Gives the width, the height and the oddity."""
+def check_tables(segments: tuple[tuple[int, bytes], ...]) -> tuple[int, int, int, str]:
+    """Takes each marker with its content. Gives the width, the height, the channels and the oddity."""
     frame: _Frame | None = None
     quantisation: set[int] = set()
     huffman: dict[int, bool] = {}
@@ -52,7 +52,7 @@ def check_tables(segments: tuple[tuple[int, bytes], ...]) -> tuple[int, int, str
     if not frame or len(frame.scanned) < len(frame.components):
         raise DamagedImage("it ends before its picture does")
     oddity = "CMYK" if len(frame.components) == 4 else "arithmetic-coded" if frame.arithmetic else ""
-    return frame.width, frame.height, oddity
+    return frame.width, frame.height, len(frame.components), oddity
 
 
 def _frame(marker: int, segment: bytes) -> _Frame:

@@ -52,7 +52,8 @@ def inspect_png(data: bytes) -> Header:
         raise DamagedImage("its header is damaged")
     if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
         raise DamagedImage(f"it claims a size of {width}x{height}")
-    return Header("png", width, height, "16-bit" if depth == 16 else "", exif, tuple(metadata), end + 4)
+    channels = 3 if colour == _PALETTE else _COLOUR_TYPES[colour][0]
+    return Header("png", width, height, channels, "16-bit" if depth == 16 else "", exif, tuple(metadata), end + 4)
 
 
 def check_png_pixels(data: bytes) -> None:

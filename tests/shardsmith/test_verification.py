@@ -5,7 +5,7 @@ import pytest
 
 from shardsmith import UsageError, read_examples, read_manifest, verify
 from shardsmith.example import serialize
-from shardsmith.schemas import DETECTION
+from shardsmith.schemas import SCHEMAS
 from shardsmith.tfrecord import write_record
 from tests.datasets import CAT, DOG, Folder, encoded, picture
 
@@ -28,7 +28,7 @@ def dataset(original, tmp_path):
 def rewrite(path, records):
     with path.open("wb") as file:
         for record in records:
-            write_record(file, serialize(DETECTION, record))
+            write_record(file, serialize(SCHEMAS["detection", "encoded"], record))
 
 
 def faults(*paths, **settings):

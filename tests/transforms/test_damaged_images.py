@@ -9,7 +9,8 @@ from PIL import Image
 from tests.datasets import encoded, picture
 from transforms.findings import Rejected
 from transforms.options import Options
-from transforms.pictures import examine, store
+from transforms.pictures.judging import examine
+from transforms.pictures.storing import store
 
 CHECKS = {name: Options(check=name) for name in ("structure", "decode")}
 

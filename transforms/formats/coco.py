@@ -3,15 +3,13 @@
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TextIO
-
-import ijson
+from typing import Any, NamedTuple
 
 from shardsmith.text import canonical
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import values
+from transforms.formats import json_stream, values
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.options import Options
@@ -23,7 +21,6 @@ _OWN_KEY = re.compile(r'"(file_name|coco_url|image_id|category_id|supercategory|
 # The official download has these beside `instances_*`, for the same images.
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info_")
 _UNUSABLE_ID = -1
-_NOT_FINITE = re.compile(r"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 class _Image(NamedTuple):
@@ -41,7 +38,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     categories = _categories(file)
     images: dict[str, list[_Image]] = {}
-    for entry in _items(file, "images"):
+    for entry in json_stream.items(file, "images"):
         key = _key(entry.get("id"))
         name = str(entry.get("file_name") or entry.get("coco_url") or "").strip()
         size = values.stated_size(entry.get("width"), entry.get("height"))
@@ -50,7 +47,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         raise UnreadableFile('has no list of "images", so it is no COCO dataset')
 
     used, annotated = set(), set()
-    numbered = enumerate(_items(file, "annotations"), 1)
+    numbered = enumerate(json_stream.items(file, "annotations"), 1)
     for key, run in itertools.groupby(numbered, lambda pair: _key(pair[1].get("image_id"))):
         boxes, findings = [], []
         for position, entry in run:
@@ -62,7 +59,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
                 findings.append(Finding(error.code, file.path, seen))
         annotated.add(key)
         yield from _annotations(file, key, images.get(key, []), boxes, findings)
-    if not annotated and not any(event == "start_array" for event in _events_at(file, "annotations")):
+    if not annotated and not json_stream.has_list(file, "annotations"):
         return  # A test set's images are unlabelled, not empty.
     for key in (key for key in images if key not in annotated):
         yield from _annotations(file, key, images[key], [], [])
@@ -87,7 +84,7 @@ def _annotations(
 
 def _categories(file: AnnotationFile) -> dict[str, str]:
     categories: dict[str, str] = {}
-    for entry in _items(file, "categories"):
+    for entry in json_stream.items(file, "categories"):
         key, name = _key(entry.get("id")), "" if entry.get("name") is None else canonical(str(entry["name"]))
         if name and categories.setdefault(key, name) != name:
             raise UnreadableFile(f"gives the category id {key} to both {categories[key]!r} and {name!r}")
@@ -120,41 +117,6 @@ def _box(entry: dict[str, Any], categories: dict[str, str]) -> Box:
 def _key(value: object) -> str:
     """Tools write one id as 7, 7.0 and "7"."""
     return str(value).strip().removesuffix(".0")
-
-
-def _items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
-    for item in _streamed(file, lambda stream: ijson.items(stream, f"{key}.item")):
-        if not isinstance(item, dict):
-            raise UnreadableFile(f'has an entry in "{key}" that is no object')
-        yield item
-
-
-def _events_at(file: AnnotationFile, key: str) -> Iterator[str]:
-    return (event for prefix, event, _ in _streamed(file, ijson.parse) if prefix == key)
-
-
-def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
-    with file.open_text() as text:
-        try:
-            yield from parser(ijson.from_iter(_chunks(text)))
-        except ijson.JSONError as error:
-            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-            detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())
-            raise UnreadableFile(f"is not valid JSON ({detail})") from None
-
-
-def _chunks(text: TextIO) -> Iterator[bytes]:
-    """Python's json module writes NaN, which is no JSON. As null, it costs one image and not the whole file."""
-    held = ""
-    while more := text.read(1 << 16):
-        chunk, comma, held = (held + more).rpartition(",")
-        if comma:
-            yield _without_nan(chunk + comma)
-    yield _without_nan(held)
-
-
-def _without_nan(chunk: str) -> bytes:
-    return (_NOT_FINITE.sub(r"\1null", chunk) if "NaN" in chunk or "Infinity" in chunk else chunk).encode()
 
 
 FORMAT = Format("coco", "COCO JSON", ("json",), _discover, _read)

@@ -1,33 +1,23 @@
-"""The columns of the box table, the other names that they go by, and the guard against formulas."""
+"""Finds a table's header and tells its columns, and guards cells against spreadsheets."""
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from transforms.formats.format import UnreadableFile
 
-COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 LINES_SEARCHED = 30
 
-_REQUIRED = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
-# Without case or punctuation. A name after a slash counts only where none before it stands.
-_SPELLINGS = {
-    "filename": "filename / file filepath image imagename imagefile imagefilename imagepath img imgname imgpath "
-    "fname path / imageid imgid frame / name",
-    "width": "width / imagewidth imgwidth imgw / w",
-    "height": "height / imageheight imgheight imgh / h",
-    "class": "class / classname label labelname labels classes category categoryname celltype object objectname "
-    "/ name type tag / classid categoryid labelid",
-    "xmin": "xmin / x1 left minx xtl bboxxmin",
-    "ymin": "ymin / y1 top miny ytl bboxymin",
-    "xmax": "xmax / x2 right maxx xbr bboxxmax",
-    "ymax": "ymax / y2 bottom maxy ybr bboxymax",
-    "difficult": "difficult",
-    "truncated": "truncated istruncated",
-    "crowd": "iscrowd isgroupof",
-}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+class Columns(NamedTuple):
+    # Each column's names, without case or punctuation. A name after a slash counts only where none before it stands.
+    spellings: dict[str, str]
+    required: tuple[str, ...]
+    # A header to recommend.
+    example: str
 
 
 class Header(NamedTuple):
@@ -37,11 +27,11 @@ class Header(NamedTuple):
     # The positions of the cells that may be each column.
     candidates: dict[str, list[int]]
 
-    def positions(self) -> dict[str, int]:
-        if missing := [column for column in _REQUIRED if column not in self.candidates]:
+    def positions(self, columns: Columns) -> dict[str, int]:
+        if missing := [column for column in columns.required if column not in self.candidates]:
             raise UnreadableFile(
                 f"has no column for {', '.join(missing)} among {', '.join(map(repr, self.cells[:20]))}. "
-                f"Give it the header {','.join(COLUMNS)}",
+                f"Give it the header {columns.example}",
                 self.line,
             )
         for column, positions in self.candidates.items():
@@ -51,21 +41,21 @@ class Header(NamedTuple):
         return {column: positions[0] for column, positions in self.candidates.items()}
 
 
-def find_header(lines: Iterable[str]) -> Header | None:
+def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
     """The line and the delimiter that give the most known columns. A title may stand above it."""
     headers = [
-        Header(number, delimiter, cells, _candidates(cells))
-        for number, line in enumerate(lines, 1)
+        Header(number, delimiter, cells, _candidates(cells, columns))
+        for number, line in enumerate(lines[:LINES_SEARCHED], 1)
         for delimiter in ",;\t|"
         if line.strip() and (cells := next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)))
     ]
     return max(headers, key=lambda header: len(header.candidates), default=None)
 
 
-def _candidates(cells: list[str]) -> dict[str, list[int]]:
+def _candidates(cells: list[str], columns: Columns) -> dict[str, list[int]]:
     plain = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
     candidates: dict[str, list[int]] = {}
-    for column, spellings in _SPELLINGS.items():
+    for column, spellings in columns.spellings.items():
         taken = {position for positions in candidates.values() for position in positions}
         for tier in spellings.split("/"):
             if found := [at for at, cell in enumerate(plain) if cell in tier.split() and at not in taken]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import io
+import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
@@ -72,6 +73,8 @@ class Discovery:
     declared_lists: tuple[tuple[str, str], ...] = ()
     declared_folders: tuple[tuple[str, str], ...] = ()
     notes: tuple[Finding, ...] = ()
+    # Picture files that are labels and no images, by folder.
+    masks: dict[str, list[str]] = field(default_factory=dict)
 
     def paths(self) -> list[str]:
         return [names.join(folder, name) for folder, files in self.files.items() for name in files]
@@ -93,6 +96,10 @@ class Format:
     discover: Callable[[Listing, Options, str], Discovery]
     read: Callable[[AnnotationFile, Ledger], Iterable[Annotation]]
     one_file_an_image: bool = False
+    # For such a format: the image of a file that cannot be read.
+    image_of: Callable[[AnnotationFile], str] = operator.attrgetter("own_name")
     unlabelled_are_negatives: bool = False
     # Where nothing else is found beside images, files with its extensions were surely meant as annotations.
     claims_any_file: bool = False
+    # The images' own paths are the labels. That always finds something, so it is tried only as a last resort.
+    reads_paths: bool = False

@@ -1,10 +1,14 @@
 """The kinds of dataset. The steps around a kind are the same for all."""
 
 from shardsmith.errors import UsageError
+from transforms.kinds.classification import Classification
+from transforms.kinds.ctc import Ctc
 from transforms.kinds.detection import Detection
+from transforms.kinds.fsns import Fsns
 from transforms.kinds.kind import Kind
+from transforms.kinds.segmentation import Segmentation
 
-KINDS: dict[str, Kind] = {"detection": Detection()}
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (Detection(), Segmentation(), Classification(), Fsns(), Ctc())}
 
 
 def kind_called(name: str) -> Kind:

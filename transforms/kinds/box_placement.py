@@ -1,4 +1,4 @@
-"""Puts boxes on an image: which pixels and size they were drawn at, and where they lie in 0..1."""
+"""Puts boxes on an image: which size they were drawn at, and where they lie in 0..1."""
 
 from collections.abc import Sequence
 
@@ -6,27 +6,12 @@ from transforms.drawings import Box, Drawing
 from transforms.findings import Code, Finding, Rejected
 from transforms.kinds.box_rules import box_finding
 from transforms.options import Options
-from transforms.pictures import Picture, Size
+from transforms.pictures.judging import Size, same_aspect
 
-_ASPECT_TOLERANCE = 0.01
 # YOLO and COCO round their numbers, which puts an edge this far out without anyone's fault.
 _ROUNDING_PIXELS = 0.05
 
 _Scale = tuple[float, float]
-
-
-def drawn_upright(drawings: Sequence[Drawing], picture: Picture, options: Options) -> bool:
-    """Whether the labelling tool obeyed the EXIF tag. A stated size proves it only for a quarter turn."""
-    if picture.orientation >= 5:
-        for size in (drawing.size for drawing in drawings if drawing.size and drawing.size[0]):
-            for fits in (tuple.__eq__, same_aspect):
-                if (upright := fits(size, picture.upright_size)) != fits(size, picture.stored_size):
-                    return bool(upright)
-    return options.exif == "upright"
-
-
-def same_aspect(stated: _Scale, real: Size) -> bool:
-    return abs(stated[0] * real[1] / (stated[1] * real[0]) - 1) <= _ASPECT_TOLERANCE
 
 
 def place_boxes(

@@ -73,9 +73,9 @@ def _chosen(box: Box, drawing: Drawing, options: Options, findings: list[Finding
         counts["--rename"][box.name] += 1
     if unwanted := dropped and dropped & {box.name, name}:
         counts["--drop-class"].update(unwanted)
-        findings.append(box_finding(Code.SKIPPED_BOX, drawing, box, "is of a dropped class"))
+        findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is of a dropped class"))
         return None
     if box.difficult and options.skip_difficult:
-        findings.append(box_finding(Code.SKIPPED_BOX, drawing, box, "is marked difficult"))
+        findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is marked difficult"))
         return None
     return box if name == box.name else box._replace(name=name)

@@ -1,21 +1,23 @@
 """Detection records, as the Object Detection API, Model Garden and EfficientDet read them."""
 
 from shardsmith.example import Features
-from shardsmith.schemas import DETECTION
 from shardsmith.statistics import Statistics
 from transforms.drawings import Drawing
 from transforms.elements import Example
 from transforms.findings import Finding
 from transforms.formats import DETECTION_FORMATS
-from transforms.kinds.box_placement import drawn_upright, place_boxes
+from transforms.kinds.box_placement import place_boxes
 from transforms.kinds.box_rules import clean_drawings
-from transforms.kinds.kind import Encoded, Encoding, image_features
+from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.options import Options
-from transforms.pictures import Picture, store
+from transforms.pictures.judging import Picture, labelled_upright
+from transforms.pictures.storing import store
 
 
-class Detection:
-    schema = DETECTION
+class Detection(Kind):
+    name = "detection"
+    unit = "boxes"
+    first_id = 1
     formats = DETECTION_FORMATS
 
     def merge(
@@ -26,11 +28,13 @@ class Detection:
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes]
 
+    def count_boxes(self, label: tuple[Drawing, ...]) -> int:
+        return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
+
     def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
         options, findings = encoding.options, encoding.findings
-        upright = drawn_upright(example.label, picture, options)
-        size = picture.upright_size if upright else picture.stored_size
-        boxes = place_boxes(example.label, picture.path, size, options, findings)
+        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, options)
+        boxes = place_boxes(example.label, picture.path, picture.size(upright), options, findings)
         image = store(picture, upright, options, findings)
         pixels = image.size[0] * image.size[1]
         features: Features = {
@@ -57,4 +61,3 @@ class Detection:
         for text in set(texts):
             boxes[text.decode()] += texts.count(text)
             images[text.decode()] += 1
-        statistics["images_by_format"][encoded.image.format] += 1

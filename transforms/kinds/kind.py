@@ -1,17 +1,28 @@
-"""What a kind of dataset provides: its formats, a schema, an encoder and statistics."""
+"""What a kind of dataset provides: its formats, an encoder for its schema, and statistics."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+import abc
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
+from shardsmith import layout
 from shardsmith.example import Features
-from shardsmith.schemas import Schema
+from shardsmith.label_map import LabelClass, format_label_map
+from shardsmith.manifest import Manifest
 from shardsmith.statistics import Statistics
+from shardsmith.storage import Stamp
 from shardsmith.text import utf8
+from transforms.classes import GivenClasses, choose_classes
 from transforms.elements import Example
 from transforms.findings import Finding
 from transforms.formats.format import Format
 from transforms.options import Options
-from transforms.pictures import Picture, StoredImage
+from transforms.pictures.judging import Picture
+from transforms.pictures.storing import StoredImage
+from transforms.sources.listing import Listing
+from transforms.sources.source import FileGroup
+
+Classes = tuple[LabelClass, ...]
 
 
 class Encoding(NamedTuple):
@@ -22,43 +33,86 @@ class Encoding(NamedTuple):
     source_id: int
     # For the encoder's notes and repairs.
     findings: list[Finding]
+    # Gives the bytes of another picture of the source.
+    read: Callable[[str, Stamp], bytes]
 
 
 class Encoded(NamedTuple):
     features: Features
     image: StoredImage
-    boxes: int
+    boxes: int = 0
+    # For `measure`, where the features do not show it.
+    detail: Any = None
 
 
-class Kind(Protocol):
-    @property
-    def schema(self) -> Schema: ...
+@dataclass(frozen=True)
+class Kind(abc.ABC):
+    """Its fields are part of each shard's fingerprint."""
 
-    @property
-    def formats(self) -> Sequence[Format]:
-        """In order of precedence."""
+    name: ClassVar[str]
+    # What its statistics count a class by.
+    unit: ClassVar[str]
+    # In order of precedence.
+    formats: ClassVar[Sequence[Format]]
+    first_id: ClassVar[int] = 0
+    class_file: ClassVar[str] = layout.LABEL_MAP
+    # Roughly, on one core. It only decides whether workers are worth starting.
+    seconds_an_image: ClassVar[float] = 4e-4
 
+    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
+        """With what the launcher reads for it, such as a palette. Raises `UsageError`."""
+        return self
+
+    @abc.abstractmethod
     def merge(self, labels: list[Any], options: Options, findings: list[Finding], counts: Statistics) -> Any:
         """One label from those of an image's annotations, judged as far as can be without the image.
 
-        Raises `Rejected`.
+        None skips the image. Raises `Rejected`.
         """
 
     def class_names(self, label: Any) -> Sequence[str]:
-        """The class of each thing that the label marks."""
+        """The class of each thing that the label marks, where that is known before its image is read."""
+        return ()
 
+    def count_boxes(self, label: Any) -> int:
+        return 0
+
+    def number_classes(
+        self,
+        used: Mapping[str, int],
+        declared: Collection[tuple[int, str]],
+        label_map: GivenClasses | None,
+        options: Options,
+        findings: list[Finding],
+    ) -> Classes:
+        unit = "box" if self.unit == "boxes" else "image"
+        return choose_classes(used, declared, label_map, options, findings, first_id=self.first_id, unit=unit)
+
+    @abc.abstractmethod
     def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
         """Raises `Rejected`."""
 
+    @abc.abstractmethod
     def measure(self, encoded: Encoded, statistics: Statistics) -> None:
         """Adds a written example to its split's statistics."""
 
+    def conclude(
+        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+    ) -> tuple[Classes, dict[str, Any]]:
+        """Given each split's statistics, the final classes and the manifest's parameters."""
+        return classes, {"num_classes": max((entry.id + 1 - self.first_id for entry in classes), default=0)}
+
+    def side_files(self, manifest: Manifest) -> dict[str, bytes]:
+        return {self.class_file: format_label_map(manifest.classes).encode()}
+
 
 def image_features(example: Example, image: StoredImage) -> Features:
+    """Each schema takes those of these that it declares."""
     return {
         "image/filename": [utf8(example.name)],
         "image/format": [image.format.encode()],
         "image/width": [image.size[0]],
         "image/height": [image.size[1]],
+        "image/channels": [image.channels],
         "image/encoded": [image.data],
     }

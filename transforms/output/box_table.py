@@ -7,17 +7,18 @@ from collections.abc import Iterator
 
 from shardsmith import storage
 from shardsmith.statistics import Statistics
-from transforms import pictures
 from transforms.drawings import Drawing
 from transforms.elements import Batch, Example, Receipt
 from transforms.findings import Code, Finding, Rejected
-from transforms.formats.csv_columns import COLUMNS, guard
+from transforms.formats.csv_columns import guard
+from transforms.formats.csv_table import COLUMNS
 from transforms.job import Job
 from transforms.kinds.detection import Detection
 from transforms.options import Options
 from transforms.output.shard_writer import file_ledger
 from transforms.output.sorted_parts import Row, merge_parts, write_part
 from transforms.output.verdict import Totals
+from transforms.pictures.judging import examine
 from transforms.summary import Summary
 
 
@@ -34,7 +35,7 @@ def tabulate(batch: Batch, job: Job) -> Receipt:
     rows: list[Row] = []
     for example in batch.examples:
         rows += _rows(example, job, ledger.findings)
-        ledger.count("written", 1, len(job.kind.class_names(example.label)))
+        ledger.count("written", 1, job.kind.count_boxes(example.label))
     return dataclasses.replace(file_ledger(ledger, job), row_parts=write_part(job.work, rows))
 
 
@@ -66,7 +67,7 @@ def _size(drawing: Drawing, example: Example, job: Job, findings: list[Finding])
         return 0, 0
     try:
         data = storage.read_bytes(job.source.roots.locate(example.path))
-        picture = pictures.examine(example.path, data, job.options)
+        picture = examine(example.path, data, job.options)
     except Rejected:  # Reported when records are made.
         return 0, 0
     if picture.stored_size != picture.upright_size:  # Stating either size would take the choice from --exif.

@@ -5,9 +5,9 @@ import json
 
 from shardsmith import layout, storage
 from shardsmith.errors import TransientError
-from shardsmith.label_map import format_label_map
 from shardsmith.manifest import Manifest, ShardEntry, SplitEntry
 from shardsmith.text import counted
+from shardsmith.tfds_metadata import tfds_files
 from transforms.elements import WrittenShard
 from transforms.job import Job
 from transforms.output import ownership, saved_shards
@@ -30,13 +30,15 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
         for number, shard in enumerate(shards)
     }
     manifest = _manifest(named, totals, summary, job)
+    side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    manifest = dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files])))
     warnings = _renumbering(ownership.earlier_manifest(output), manifest)
     ownership.refuse_foreign_files(output, manifest.files())
     old_files = ownership.our_files(output)
 
     # All that can run out of space comes before the earlier dataset is touched.
     moves = {layout.FINDINGS: job.work.findings}
-    moves[layout.LABEL_MAP] = _prepared(job, format_label_map(manifest.classes).encode())
+    moves |= {name: _prepared(job, content) for name, content in side_files.items()}
     for name, shard in named.items():
         saved = saved_shards.load(job, shard.fingerprint)
         if not saved or not (path := saved_shards.locate(job, shard.fingerprint, saved, name)):
@@ -94,13 +96,16 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
     }
     findings = {group.code: group.count for group in summary.findings}
     return Manifest(
-        summary.kind,
-        summary.classes,
-        summary.images,
-        summary.boxes,
-        splits,
-        findings,
-        job.options.compression,
+        kind=summary.kind,
+        classes=summary.classes,
+        images=summary.images,
+        boxes=summary.boxes,
+        splits=splits,
+        findings=findings,
+        compression=job.options.compression,
+        layout=job.schema.layout,
+        parameters=summary.parameters,
+        side_files=(),
     )
 
 

@@ -28,7 +28,7 @@ def our_files(output: str) -> set[str]:
     return files
 
 
-def refuse_foreign_files(output: str, names: Iterable[str] = (layout.LABEL_MAP, layout.FINDINGS)) -> None:
+def refuse_foreign_files(output: str, names: Iterable[str]) -> None:
     if storage.exists(output) and not storage.is_folder(output):
         raise UsageError(f"{output}: is a file. Name a folder as the output.")
     for name in sorted(set(names) - our_files(output)):

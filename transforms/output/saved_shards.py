@@ -18,8 +18,19 @@ from transforms.job import Job
 
 # These change no shard, or do so only through the examples and the plan. Any other option counts.
 _OPTIONS_OUTSIDE_SHARDS = {
-    "images", "label_map", "rename", "drop_class", "split", "max_rejects", "force", "workers", "runner",
-}  # fmt: skip
+    "images",
+    "masks",
+    "palette",
+    "charset",
+    "label_map",
+    "rename",
+    "drop_class",
+    "split",
+    "max_rejects",
+    "force",
+    "workers",
+    "runner",
+}
 # Makes a publisher wait for the threads of its process, so that none outlives the run.
 _COMMITTING = threading.Lock()
 
@@ -48,7 +59,7 @@ def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = VERSION, PIL.__version__, job.kind.schema, options, plan.classes, layout_of_split
+    setting = VERSION, PIL.__version__, job.kind, options, plan.classes, layout_of_split
     # Not pickle, whose bytes depend on which equal values are one object.
     return hashlib.sha256(ascii((setting, shard)).encode()).hexdigest()[:32]
 

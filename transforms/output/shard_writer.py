@@ -1,6 +1,7 @@
 """Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -8,7 +9,7 @@ from shardsmith import layout, storage, tfrecord
 from shardsmith.errors import TransientError
 from shardsmith.example import serialize
 from shardsmith.statistics import Statistics
-from transforms import leakage, pictures
+from transforms import leakage
 from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
 from transforms.findings import Code, Finding, Rejected
 from transforms.job import Job
@@ -17,6 +18,7 @@ from transforms.output import saved_shards
 from transforms.output.progress import Meter
 from transforms.output.saved_shards import SavedShard
 from transforms.output.sorted_parts import write_part
+from transforms.pictures.judging import examine
 
 _BYTES_BETWEEN_FLUSHES = 4 << 20
 
@@ -54,17 +56,19 @@ def _kept(fingerprint: str, shard: Shard, plan: Plan, job: Job) -> SavedShard | 
 def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -> SavedShard:
     ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
     sightings: list[Sighting] = []
+    schema = job.schema
     path = saved_shards.staged_path(job, fingerprint)
     with _shard_file(path, job) as (file, records):
         unflushed = 0
         for example, encoded in _encode_all(shard, plan, job, ledger, meter):
             job.kind.measure(encoded, statistics)
+            statistics["images_by_format"][encoded.image.format] += 1
             if len(plan.shard_counts) > 1:
                 sightings += leakage.sight(example, shard.split, encoded.image.sha256)
             if file is None or records is None:
                 contents.records += 1
                 continue
-            contents.add(tfrecord.write_record(records, serialize(job.kind.schema, encoded.features)))
+            contents.add(tfrecord.write_record(records, serialize(schema, encoded.features)))
             if (unflushed := unflushed + len(encoded.image.data)) > _BYTES_BETWEEN_FLUSHES:
                 storage.start_flush(file)
                 unflushed = 0
@@ -100,15 +104,16 @@ def _encode_all(shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
     next_id = shard.number + 1
+    read = functools.partial(_read_image, job)
     for example in shard.examples:
         # An image in several splits is counted, and its findings are reported, in the first.
         account = ledger if shard.split == example.splits[0] else Ledger()
-        boxes = len(job.kind.class_names(example.label))
+        boxes = job.kind.count_boxes(example.label)
         source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
         findings: list[Finding] = []
         try:
-            picture = pictures.examine(example.path, _read_image(example, job), job.options)
-            encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings))
+            picture = examine(example.path, read(example.path, example.stamp), job.options)
+            encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings, read))
         except Rejected as rejection:
             account.findings += rejection.findings
             account.count("rejected", 1, boxes)
@@ -122,12 +127,12 @@ def _encode_all(shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter
         meter.advance()
 
 
-def _read_image(example: Example, job: Job) -> bytes:
-    if example.stamp.size > job.options.parsed.image_bytes:
+def _read_image(job: Job, path: str, expected: storage.Stamp) -> bytes:
+    if expected.size > job.options.parsed.image_bytes:
         seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
-        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
-    location = job.source.roots.locate(example.path)
+        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
+    location = job.source.roots.locate(path)
     data, stamp = storage.read_stamped(location)
-    if stamp != example.stamp:
+    if stamp != expected:
         raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
     return data

@@ -64,24 +64,29 @@ def judge(totals: Totals, job: Job) -> Summary:
             "A step of your own that adds or drops examples must do so through MapExamples."
         )
     empty = sorted(job.options.parsed.shares.keys() - totals.shards.keys()) if totals.shards else []
-    notes = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}").to_row() for split in empty]
-    groups = _write_findings(job, totals.finding_parts + write_part(job.work, notes))
+    findings = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}") for split in empty]
+    statistics = {split: totals.statistics(split) for split in totals.shards}
+    planned = totals.plan.classes if totals.plan else ()
+    classes, parameters = job.kind.conclude(planned, statistics, job.options, findings)
+    groups = _write_findings(job, totals.finding_parts + write_part(job.work, map(Finding.to_row, findings)))
     splits = {
         split: SplitSummary(
             sum(shard.examples for shard in shards),
             len(shards),
-            totals.statistics(split).plain().get("boxes_by_class", {}),
+            statistics[split].plain().get(f"{job.kind.unit}_by_class", {}),
         )
         for split, shards in totals.shards.items()
     }
     return Summary(
-        kind=job.kind.schema.kind,
+        kind=job.kind.name,
+        unit=job.kind.unit,
         source=tuple(map(printable, job.source.description)),
-        classes=totals.plan.classes if totals.plan else (),
+        classes=classes,
         images=images,
         boxes=boxes,
         splits=splits,
         findings=groups,
+        parameters=parameters,
         error=_failure(images, groups, job),
         shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
     )
@@ -107,11 +112,13 @@ def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
 
 def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str | None:
     counts = {Code.named(group.code): group.count for group in groups}
-    unreadable, unknown = (counts.get(code, 0) for code in FATAL_CODES)
+    unreadable, unknown, *of_masks = (counts.get(code, 0) for code in FATAL_CODES)
     if unreadable:
         return f"{counted(unreadable, 'file')} cannot be read."
     if unknown:
         return f"The label map lacks {counted(unknown, 'class')}."
+    if any(of_masks):
+        return "What the masks' values mean must be stated."
     if not job.source.image_count and not images.written:
         return "No image was found. Pass --images with the folder that holds them."
     if not images.written:

@@ -48,12 +48,16 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
         ledger.findings += dict.fromkeys(finding for finding in findings if finding.code.level != "repair")
         ledger.count("rejected", 1, boxes)
         return None
+    if label is None:
+        ledger.findings += findings
+        ledger.count("skipped", 1, boxes)
+        return None
     if not match.annotations:
         findings.append(Finding(Code.NEGATIVE_IMAGE, image.path, "has no annotation"))
     if len(splits) > 1:
         findings.append(Finding(Code.LEAKAGE_LISTED_TWICE, image.path, f"is listed in {' and '.join(splits)}"))
     ledger.findings += findings
-    if dropped := boxes - len(job.kind.class_names(label)):
+    if dropped := boxes - job.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
     stamp = storage.Stamp(0, 0, 0, 0) if job.trusts_names else storage.stamp(job.source.roots.locate(image.path))
     image_id = match.annotations[0].image_id if match.annotations else None

@@ -29,7 +29,7 @@ def choose_splits(match: Match, source: Source, options: Options, findings: list
 def _drawn_split(path: str, source: Source, options: Options, findings: list[Finding]) -> str:
     # Not image/filename, which grows a folder when images are added outside today's image folder.
     inside = source.roots.inside(path)
-    key = names.join(names.without_roles(names.folder_of(inside)), names.name_of(inside))
+    key = names.join(names.without_image_words(names.folder_of(inside)), names.name_of(inside))
     if pattern := options.parsed.group_pattern:
         if found := pattern.search(source.image_name(path)):
             key = "/".join(group or "" for group in found.groups()) or found[0]

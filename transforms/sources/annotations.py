@@ -32,10 +32,12 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     path = whole.roots.relative(argument.location)
     listing = whole.only(path) if argument.is_table else whole.within(top)
     descriptor = path if argument.is_descriptor else ""
-    if options.format or descriptor:
-        formats = [_format_called(options.format or "yolo", formats)]
+    if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else ""):
+        formats = [_format_called(forced, formats)]
     found: list[tuple[Format, Discovery]] = []
     for entry in formats:
+        if found and entry.reads_paths:
+            break
         try:
             found += [(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
         except DataError:
@@ -46,8 +48,9 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     if not found:
         raise UsageError(_nothing_found(argument, listing, formats))
     (chosen, discovery), *others = found
-    notes = [_not_read(entry, seen.paths()) for entry, seen in others]
+    notes = [_not_read(entry, seen.paths()) for entry, seen in others if seen.files != discovery.files]
 
+    listing = listing.without_images(discovery.masks)
     has_named_tables = False
     if not chosen.one_file_an_image:
         splits = {table: table_split(names.relative_to(table, top)) for table in discovery.paths()}
@@ -66,7 +69,8 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     # Lists beside the tables of a second format belong to that format.
     lists_apply = chosen.one_file_an_image or not (has_named_tables or others)
     if not lists and not discovery.declared_folders and lists_apply and not argument.split and not options.split:
-        lists = find_lists(listing, discovery.files)
+        folders = [folder if names.is_within(folder, top) else top for folder in discovery.files]
+        lists = find_lists(listing, folders, for_masks=bool(discovery.masks))
     return Choice(argument, top, chosen, discovery, lists, [*notes, *discovery.notes])
 
 
@@ -116,7 +120,9 @@ def _images_in(listing: Listing, chosen: Format, options: Options, path: str) ->
 
 
 def _not_read(entry: Format, paths: list[str]) -> Finding:
-    more = f", as do {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
+    more = (
+        f", as {'does' if len(paths) == 2 else 'do'} {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
+    )
     return Finding(Code.OTHER_ANNOTATIONS, paths[0], f"holds {entry.title} annotations too{more}")
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
-from transforms.options import SPLIT_NAME
+from transforms.option_text import SPLIT_NAME
+from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing, Roots, is_ignored_folder, list_files
 
@@ -47,12 +48,15 @@ def parse_source(source: storage.StrPath) -> Argument:
     return Argument(path, location, split, storage.is_folder(location))
 
 
-def list_sources(
-    arguments: Sequence[Argument], image_folders: Sequence[storage.StrPath], output: str
-) -> tuple[Listing, list[str]]:
+def list_sources(arguments: Sequence[Argument], options: Options, output: str) -> tuple[Listing, list[str]]:
     """The listing, and the folders in it that the images were taken from, where not the sources themselves."""
+    given = [_folder(path, "images") for path in options.parsed.image_folders]
+    masks = [_folder(options.masks, "masks")] if options.masks else []
+    if masks and len(arguments) > 1:
+        raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
 
-    def listed(extra_folders: list[str], only_from: list[str]) -> tuple[Listing, list[str]]:
+    def listed(image_folders: list[str], only_from: list[str]) -> tuple[Listing, list[str]]:
+        extra_folders = [*image_folders, *masks]
         # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
         needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
         passed = [*needed, *(entry.folder for entry in arguments)]
@@ -67,12 +71,9 @@ def list_sources(
         tops = [roots.relative(folder) for folder in only_from]
         images = Listing(roots, files, {}).with_extension(*names.IMAGE_EXTENSIONS)
         images = {folder: found for folder, found in images.items() if _is_image_source(folder, tops)}
-        return Listing(roots, files, images), tops
+        return Listing(roots, files, images, roots.relative(masks[0]) if masks else None), tops
 
-    if given := [storage.absolute(folder) for folder in image_folders]:
-        for folder, location in zip(image_folders, given, strict=True):
-            if not storage.is_folder(location):
-                raise UsageError(f"{folder}: no such folder. Name the folder that holds the images.")
+    if given:
         return listed(given, given)
     listing, _ = listed([], [])
     without_images = [
@@ -83,6 +84,12 @@ def list_sources(
     if siblings := [folder for argument in without_images for folder in _image_folders_beside(argument, listing)]:
         return listed(siblings, siblings if len(without_images) == len(arguments) else [])
     return listing, []
+
+
+def _folder(path: storage.StrPath, content: str) -> str:
+    if not storage.is_folder(location := storage.absolute(path)):
+        raise UsageError(f"{path}: no such folder. Name the folder that holds the {content}.")
+    return location
 
 
 def _is_image_source(folder: str, tops: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
 
-from collections.abc import Callable, Iterable, Sequence
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -72,6 +73,8 @@ class Listing:
     files: dict[str, dict[str, list[str]]]
     # The image files of the whole source, also in a listing that is narrowed to a part of it.
     images: dict[str, list[str]]
+    # The folder that --masks names. It stays in a listing that is narrowed to a folder.
+    masks: str | None = None
 
     def with_extension(self, *extensions: str) -> dict[str, list[str]]:
         found = {
@@ -86,8 +89,20 @@ class Listing:
         ]
 
     def within(self, top: str) -> "Listing":
-        files = {folder: files for folder, files in self.files.items() if names.is_within(folder, top)}
-        return Listing(self.roots, files, self.images)
+        tops = [top] if self.masks is None else [top, self.masks]
+        files = {folder: files for folder, files in self.files.items() if any(names.is_within(folder, t) for t in tops)}
+        return dataclasses.replace(self, files=files)
+
+    def without_images(self, unwanted: Mapping[str, Collection[str]]) -> "Listing":
+        if not unwanted:
+            return self
+        kept = {
+            folder: sorted(set(files).difference(unwanted.get(folder, ()))) for folder, files in self.images.items()
+        }
+        return dataclasses.replace(self, images={folder: files for folder, files in kept.items() if files})
+
+    def own_images(self) -> dict[str, list[str]]:
+        return {folder: files for folder, files in self.images.items() if folder in self.files}
 
     def only(self, path: str) -> "Listing":
         name = path.rpartition("/")[2]
@@ -95,7 +110,8 @@ class Listing:
 
     def peek(self, path: str) -> str:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
-        return storage.read_start(self.roots.locate(path), _PEEK_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+        start = storage.read_start(self.roots.locate(path), _PEEK_BYTES)
+        return start.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
 
     def any_of(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
         """Whether the start of any file in a sample of a folder passes a test."""

@@ -3,13 +3,21 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Callable
 
 IMAGE_EXTENSIONS = frozenset(
     "avif bmp gif heic heif jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
 )
+# A row of a list, up to the end of its image's name.
+UP_TO_EXTENSION = re.compile(rf".*?\.(?:{'|'.join(sorted(IMAGE_EXTENSIONS))})(?=$|[\s,;\"])", re.IGNORECASE)
 
 _IMAGE_WORDS = re.compile(r"(jpe?g|png)?(image|img)s?|jpe?gs?|pngs?|pic(ture)?s?|photos?")
 _ANNOTATION_WORDS = re.compile(r"annotations?|ann(o|ot)?s?|labels?|xmls?|txts?")
+_MASK_WORDS = re.compile(
+    r"annotations?|ann(o|ot)?s?|labels?|masks?|gts?|segs?|segmentations|segmentationclass\w*|trimaps?"
+)
+# SegNet's folders.
+_JOINED_ANNOT = re.compile(r"(train|val|test)(annot)", re.IGNORECASE)
 _FILLER_WORDS = re.compile(r"data(set)?s?|sets?|splits?|lists?|files?|obj|voc|coco|yolo")
 _SPLIT_WORDS = {
     "train": "train", "training": "train", "trainval": "trainval", "val": "val", "valid": "val",
@@ -77,7 +85,27 @@ def is_image_folder_name(name: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def without_roles(folder: str) -> str:
     """The same for twins: `Annotations/a` and `JPEGImages/a`, or `train_labels` and `train_images`."""
-    parts = ([word for word in re.split(r"[_\-. ]", part) if not _is_role(word)] for part in folder.split("/"))
+    return _without(_JOINED_ANNOT.sub(r"\1_\2", folder), _is_role)
+
+
+@functools.lru_cache(maxsize=4096)
+def without_image_words(folder: str) -> str:
+    """--split hashes this, so a change to the words would move images between users' splits."""
+    return _without(folder, lambda word: bool(_IMAGE_WORDS.fullmatch(word.lower())))
+
+
+def is_mask_folder(folder: str) -> bool:
+    """The deepest part that tells decides: `labels/train` is one, and `face_masks/images` is not."""
+    for part in reversed(_JOINED_ANNOT.sub(r"\1_\2", folder).split("/")):
+        if any(map(_MASK_WORDS.fullmatch, (part.lower(), *_words(part)))):
+            return True
+        if is_image_folder_name(part):
+            break
+    return False
+
+
+def _without(folder: str, is_unwanted: Callable[[str], bool]) -> str:
+    parts = ([word for word in re.split(r"[_\-. ]", part) if not is_unwanted(word)] for part in folder.split("/"))
     return "/".join("_".join(words) for words in parts if words)
 
 
@@ -107,7 +135,7 @@ def as_split(name: str) -> str:
 
 
 def _is_role(word: str) -> bool:
-    return bool(_IMAGE_WORDS.fullmatch(word.lower()) or _ANNOTATION_WORDS.fullmatch(word.lower()))
+    return any(words.fullmatch(word.lower()) for words in (_IMAGE_WORDS, _ANNOTATION_WORDS, _MASK_WORDS))
 
 
 def _words(name: str) -> list[str]:

@@ -69,6 +69,8 @@ def detect(
     options: Options,
 ) -> tuple[Source, list[FileGroup]]:
     choices = [choose_annotations(argument, listing, formats, options) for argument in arguments]
+    for choice in choices:
+        listing = listing.without_images(choice.discovery.masks)
     twins = {names.without_roles(folder) for folder in listing.images}
     annotations = _distinct([group for choice in choices for group in _annotation_groups(choice, choices, twins)])
     annotated = {names.without_roles(group.folder) for group in annotations}
@@ -104,7 +106,7 @@ def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -
         place = Place(
             given_splits=(choice.argument.split,) if choice.argument.split else (),
             named_split=names.as_split(names.split_in_folders(below)),
-            list_scope=_list_scope(folder, choice),
+            list_scope=_list_scope(folder if names.is_within(folder, choice.top) else choice.top, choice),
             has_images=names.without_roles(folder) in twins,
         )
         settings = choice.discovery.settings.get(folder)
@@ -171,8 +173,11 @@ def _list_scope(folder: str, choice: Choice) -> str | None:
 
 def _describe(choice: Choice) -> str:
     paths = choice.discovery.paths()
+    if choice.format.reads_paths:
+        return f"labels in the {choice.format.title} of {choice.argument.as_given}"
     folder = names.relative_to(posixpath.commonpath(list(choice.discovery.files)), choice.top)
-    where = names.join(choice.argument.as_given.rstrip("/"), folder) if choice.argument.is_folder else ""
+    is_inside = all(names.is_within(entry, choice.top) for entry in choice.discovery.files)
+    where = names.join(choice.argument.as_given.rstrip("/") * is_inside, folder) if choice.argument.is_folder else ""
     lists = f", with {counted(len(choice.lists), 'split list')}" if choice.lists else ""
     return (
         f"{counted(len(paths), choice.format.title + ' file')} in {where}{lists}"

@@ -4,14 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from shardsmith import storage
 from transforms.elements import ListRow
 from transforms.sources import names
 from transforms.sources.listing import Listing
 
 _IMAGE_SETS = re.compile(r"(?:^|(.*)/)ImageSets(?:/([^/]+))?", re.IGNORECASE)
-_PREFERRED_SETS = ("main", "", "segmentation")
-_UP_TO_EXTENSION = re.compile(rf".*?\.(?:{'|'.join(names.IMAGE_EXTENSIONS)})(?=$|[\s,;\"])", re.IGNORECASE)
 
 
 class SplitList(NamedTuple):
@@ -21,21 +18,22 @@ class SplitList(NamedTuple):
     scope: str
 
 
-def find_lists(listing: Listing, annotation_folders: Collection[str]) -> list[SplitList]:
+def find_lists(listing: Listing, annotation_folders: Collection[str], for_masks: bool) -> list[SplitList]:
+    preferred = ("segmentation", "", "main") if for_masks else ("main", "", "segmentation")
     covering = {above for folder in annotation_folders for above in names.ancestors(folder)}
     ranked: dict[str, list[tuple[int, dict[str, str]]]] = {}
     for folder, files in listing.with_extension("txt").items():
         if match := _IMAGE_SETS.fullmatch(folder):
             scope, kind = match[1] or "", (match[2] or "").lower()
-            if kind not in _PREFERRED_SETS or scope not in covering:
+            if kind not in preferred or scope not in covering:
                 continue
-            rank, splits = _PREFERRED_SETS.index(kind), _image_set_splits(listing, folder, files)
+            rank, splits = preferred.index(kind), _image_set_splits(listing, folder, files)
         else:
             scope = next(above for above in names.ancestors(folder) if above in covering)
             # A list further off than `splits/train.txt` is something else, such as a log.
             if scope not in (folder, names.folder_of(folder)):
                 continue
-            rank, splits = len(_PREFERRED_SETS) + (scope != folder), _plain_splits(listing, folder, files)
+            rank, splits = len(preferred) + (scope != folder), _plain_splits(listing, folder, files)
         if splits:
             ranked.setdefault(scope, []).append((rank, splits))
     found = []
@@ -81,13 +79,13 @@ def _image_set_splits(listing: Listing, folder: str, files: list[str]) -> dict[s
 
 
 def _has_rows(listing: Listing, path: str) -> bool:
-    return bool(listing.peek(path).strip()) or storage.stamp(listing.roots.locate(path)).size > 5
+    return bool(listing.peek(path).strip())
 
 
 def read_rows(split_list: SplitList, lines: Iterator[str]) -> Iterator[ListRow]:
     for number, line in enumerate(lines, 1):
         row = line.strip().lstrip('"')
-        if named := _UP_TO_EXTENSION.match(row):
+        if named := names.UP_TO_EXTENSION.match(row):
             image, first_word = named[0], ""
         else:
             image = row.partition("\t")[0].rstrip('" ').removesuffix(".xml")

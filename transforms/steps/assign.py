@@ -65,7 +65,7 @@ def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
             if shard in dealt:
                 yield key, pack(dealt[shard])
     else:
-        boxes = sum(len(job.kind.class_names(example.label)) for example in planning.in_order(tickets))
+        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(tickets))
         passed_on.ledger.count("skipped", len(tickets), boxes)
     yield _LEDGER - bucket, pack(passed_on)
 

@@ -86,12 +86,12 @@ def _mapped(batch: Batch, function: Callable[[Example], Example | None], job: Jo
     result = Batch(ledger=Ledger())
     result.ledger.merge(batch.ledger)
     for example in batch.examples:
-        before = len(job.kind.class_names(example.label))
+        before = job.kind.count_boxes(example.label)
         if (mapped := function(example)) is None or not mapped.splits:
             result.ledger.findings.append(Finding(Code.SKIPPED_BY_STEP, example.path, "was left out by a step"))
             result.ledger.count("skipped", 1, before)
             continue
-        added = len(job.kind.class_names(mapped.label)) - before
+        added = job.kind.count_boxes(mapped.label) - before
         result.ledger.count("found" if added > 0 else "skipped", boxes=abs(added))
         result.examples.append(mapped)
     return result

@@ -1,14 +1,12 @@
-"""Judges an image's bytes, and re-encodes the few that cannot be stored as they are."""
+"""Judges an image's bytes."""
 
 import contextlib
-import hashlib
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
@@ -16,21 +14,13 @@ from shardsmith import images
 from shardsmith.images.png import check_png_pixels
 from transforms.findings import Code, Finding, Rejected
 from transforms.options import Options
-from transforms.sources import names
 
 # Not every format that Pillow knows: it hands some, such as EPS, to other programs.
 _OPENED_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
-_EXTENSIONS = {"jpeg": ("jpg", "jpeg", "jpe", "jfif", "mpo"), "png": ("png",)}
-_T = Image.Transpose
-_TO_UPRIGHT = {
-    2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE,
-    6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
-}  # fmt: skip
-_TO_STORED = _TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
-# TensorFlow decodes no JPEG to more bytes than this.
-_MOST_DECODED_BYTES = (1 << 29) - 1
 # Libjpeg warns of these in files whose picture is whole. The last is the wrapper's own limit.
 _HARMLESS = re.compile("Invalid SOS parameters|unknown JFIF revision|Adobe color transform|subsampling")
+
+_ASPECT_TOLERANCE = 0.01
 
 Size = tuple[int, int]
 
@@ -47,16 +37,12 @@ class Picture(NamedTuple):
     def stored_size(self) -> Size:
         return self.header.width, self.header.height
 
+    def size(self, upright: bool) -> Size:
+        return self.upright_size if upright else self.stored_size
+
     @property
     def upright_size(self) -> Size:
         return self.stored_size[::-1] if self.orientation >= 5 else self.stored_size
-
-
-class StoredImage(NamedTuple):
-    data: bytes
-    format: str
-    size: Size
-    sha256: str
 
 
 def examine(path: str, data: bytes, options: Options) -> Picture:
@@ -77,37 +63,21 @@ def examine(path: str, data: bytes, options: Options) -> Picture:
     return picture
 
 
-def store(picture: Picture, upright: bool, options: Options, findings: list[Finding]) -> StoredImage:
-    """The bytes for the record, with no orientation tag. `upright` says whether to obey the tag first."""
-    path, data, header, orientation = picture
-    turns = upright and orientation > 1
-    size = original = picture.upright_size if turns else picture.stored_size
-    if options.max_side and max(size) > options.max_side:
-        scale = options.max_side / max(size)
-        size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-        findings.append(Finding(Code.SHRUNK_IMAGE, path, "is {}x{}, and becomes {}x{}".format(*original, *size)))
-    stored_format = "jpeg" if header.format == "jpeg" else "png"
-    if stored_format == "jpeg" and size[0] * size[1] * 3 > _MOST_DECODED_BYTES:
-        seen = "is {}x{}, which is more than TensorFlow decodes (--max-side shrinks it)".format(*size)
-        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
-    if orientation > 1:
-        code = Code.EXIF_APPLIED if turns else Code.EXIF_REMOVED
-        findings.append(Finding(code, path, f"has EXIF orientation {orientation}"))
-    if is_odd := bool(header.oddity) or header.format != stored_format:
-        findings.append(
-            Finding(Code.CONVERTED_IMAGE, path, f"is {header.oddity} {header.format.upper()}".replace("  ", " "))
-        )
-    if is_odd or turns or size != original:
-        data = _reencoded(picture, turns, size, stored_format, options)
-    elif orientation > 1:
-        data = _without(data, header.metadata)
-    elif names.extension(path) not in _EXTENSIONS[stored_format]:
-        findings.append(Finding(Code.WRONG_EXTENSION, path, f"is a {stored_format.upper()}"))
-    return StoredImage(data, stored_format, size, hashlib.sha256(data).hexdigest())
+def labelled_upright(sizes: Iterable[tuple[float, float]], picture: Picture, options: Options) -> bool:
+    """Whether the labelling tool obeyed the EXIF tag. The labels' size proves it only for a quarter turn."""
+    for size in sizes if picture.orientation >= 5 else ():
+        for fits in (tuple.__eq__, same_aspect):
+            if (upright := fits(size, picture.upright_size)) != fits(size, picture.stored_size):
+                return bool(upright)
+    return options.exif == "upright"
+
+
+def same_aspect(stated: tuple[float, float], real: Size) -> bool:
+    return abs(stated[0] * real[1] / (stated[1] * real[0]) - 1) <= _ASPECT_TOLERANCE
 
 
 def _examine_other(path: str, data: bytes, options: Options) -> Picture:
-    with _opened(path, data, options) as image:
+    with opened(path, data, options) as image:
         orientation = _valid(image.getexif().get(ExifTags.Base.Orientation))
         # Pillow turns a TIFF upright by itself, and gives that size.
         size = image.size[::-1] if image.format == "TIFF" and orientation >= 5 else image.size
@@ -126,7 +96,7 @@ def _orientation(exif: bytes) -> int:
 
 
 def _valid(orientation: object) -> int:
-    return orientation if isinstance(orientation, int) and orientation in _TO_UPRIGHT else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def _decode_strictly(picture: Picture, options: Options) -> None:
@@ -138,7 +108,7 @@ def _decode_strictly(picture: Picture, options: Options) -> None:
             return
     except ValueError as error:
         raise _damaged(path, error) from None
-    with _opened(path, data, options) as image:
+    with opened(path, data, options) as image:
         image.load()
 
 
@@ -165,46 +135,8 @@ def _is_padding(warning: str, picture: Picture) -> bool:
     return spare[2] not in ("c4", "da") and not "d0" <= spare[2] <= "d7"
 
 
-def _reencoded(picture: Picture, turns: bool, size: Size, stored_format: str, options: Options) -> bytes:
-    orientation = picture.orientation
-    with _opened(picture.path, picture.data, options) as opened:
-        unturned = size[::-1] if turns and orientation >= 5 else size
-        drafted = opened.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
-        is_turned_already = opened.format == "TIFF" and orientation > 1
-        opened.load()
-        image = _plain(opened.transpose(_TO_STORED[orientation]) if is_turned_already else opened)
-        if image.size != unturned:
-            image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
-        if turns:
-            image = image.transpose(_TO_UPRIGHT[orientation])
-        image.info = {}
-        output = io.BytesIO()
-        if stored_format == "jpeg":
-            image.save(output, "JPEG", quality=95, subsampling=0)
-        else:
-            image.save(output, "PNG", compress_level=3)
-    return output.getvalue()
-
-
-def _plain(image: Image.Image) -> Image.Image:
-    """Grey or RGB of 8 bits, with alpha where there is any."""
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
-        if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
-            raise ValueError("its samples are floating point, signed or over 16 bits, and have no one scale")
-        return Image.fromarray((values >> 8).astype(np.uint8))  # Pillow's own conversion clips at 255.
-    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
-    return image.convert(mode)
-
-
-def _without(data: bytes, ranges: tuple[tuple[int, int], ...]) -> bytes:
-    for start, end in reversed(ranges):
-        data = data[:start] + data[end:]
-    return data
-
-
 @contextlib.contextmanager
-def _opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
+def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
     if Image.MAX_IMAGE_PIXELS:  # Pillow's limit is global, and lower than ours.
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, options.max_megapixels * 1_000_000)
     Image.init()

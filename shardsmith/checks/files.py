@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shardsmith import example
+from shardsmith.checks.examples import check_example
+from shardsmith.checks.expectations import Expectations, Remark
 from shardsmith.label_map import LabelClass
-from shardsmith.record_checks import Expectations, Remark, check_example
-from shardsmith.schemas import DETECTION, IMAGE_FIELDS, SCHEMAS, Schema
+from shardsmith.manifest import Manifest
+from shardsmith.schemas import IMAGE_ONLY, MASK, SCHEMAS, Schema
 from shardsmith.tfrecord import Contents, DamagedRecord, read_records
 
 FAULTS_KEPT_A_FILE = 20
+_TELLING_KEYS = {MASK: "segmentation", "image/class/label": "classification", "image/class": "fsns"}
 
 
 class Fault(NamedTuple):
@@ -44,10 +47,12 @@ class FileReport:
             self.faults.append(Fault(self.path, record, message))
 
 
-def check_file(path: str, kind: str | None, classes: tuple[LabelClass, ...] | None) -> FileReport:
-    """`kind` is the manifest's, or None for a file that no manifest describes."""
+def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, ...] | None) -> FileReport:
+    """`manifest` is None for a file that none describes."""
     report = FileReport(path)
-    report.classes = {entry.id: {entry.name, entry.display_name or entry.name} for entry in classes or ()}
+    for entry in classes or ():
+        report.classes.setdefault(entry.id, set()).update((entry.name, entry.display_name or entry.name))
+    parameters = manifest.parameters if manifest else {}
     contents = Contents()
     try:
         for number, record in enumerate(read_records(path)):
@@ -57,10 +62,10 @@ def check_file(path: str, kind: str | None, classes: tuple[LabelClass, ...] | No
             except ValueError as error:
                 report.add_fault(number, str(error))
                 continue
-            if (schema := SCHEMAS[kind] if kind else _schema_of(features)) is None:
+            if (schema := manifest.schema if manifest else _schema_of(features)) is None:
                 report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
                 continue
-            expected = Expectations(schema, kind is not None, report.classes, classes is not None)
+            expected = Expectations(schema, manifest is not None, report.classes, classes is not None, parameters)
             for message in check_example(features, types, expected):
                 if isinstance(message, Remark) and not expected.ours:
                     report.remarks[str(message)] += 1
@@ -78,11 +83,15 @@ def check_file(path: str, kind: str | None, classes: tuple[LabelClass, ...] | No
 
 
 def _schema_of(features: example.Features) -> Schema | None:
+    """That of another tool's record, by its most telling key."""
     if any(key.startswith("image/object/") for key in features):
-        return DETECTION
-    if "image/encoded" in features and features.get("image/format") not in ([b"raw"], [b"RAW"]):
-        return Schema(DETECTION.kind, (*IMAGE_FIELDS, *(f for f in DETECTION.fields if f.type == "bytes")))
-    return None
+        return SCHEMAS["detection", "encoded"]
+    if "image/encoded" not in features:
+        return None
+    kind = next((kind for key, kind in _TELLING_KEYS.items() if key in features), None)
+    if features.get("image/format") in ([b"raw"], [b"RAW"]):
+        return SCHEMAS[kind, "raw"] if kind == "fsns" else None
+    return SCHEMAS[kind, "encoded"] if kind else IMAGE_ONLY
 
 
 def _named(features: example.Features) -> str:

@@ -1,0 +1,125 @@
+"""A split as a parsed, decoded `tf.data.Dataset`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from shardsmith.manifest import Manifest
+from shardsmith.readers.plain import Reader
+from shardsmith.schemas import IGNORE, MASK, label_key
+
+__all__ = ["load"]
+
+_Example = dict[str, Any]
+
+_DTYPES = {"bytes": tf.string, "int64": tf.int64, "float": tf.float32}
+_SHARDS_AT_ONCE = 16
+
+
+def load(
+    folder: storage.StrPath,
+    split: str = "train",
+    *,
+    batch_size: int | None = None,
+    shuffle: bool = False,
+    seed: int | None = None,
+    shuffle_buffer: int = 1024,
+    transform: Callable[[_Example], _Example] | None = None,
+    drop_remainder: bool = False,
+    num_replicas: int = 1,
+    rank: int = 0,
+) -> Any:
+    """Each pass gives every example once, as a dict. See docs/readers.md for the keys.
+
+    `transform` runs on each example before batching. With `num_replicas`, each `rank` gets a part of its own.
+    """
+    if not 0 <= rank < num_replicas:
+        raise UsageError(f"rank {rank} is not one of {num_replicas} replicas. Count ranks from 0.")
+    reader = Reader(folder, split)
+    manifest, paths = reader.manifest, reader.paths
+    compression = "GZIP" if manifest.compression == "gzip" else ""
+    # Whole shards for each rank spare it reading the others' records, but need a fair share of shards.
+    by_shard = len(paths) % num_replicas == 0
+    own_paths = paths[rank::num_replicas] if by_shard else paths
+
+    def read(path: Any) -> Any:
+        records = tf.data.TFRecordDataset(path, compression)
+        return records if by_shard else records.shard(num_replicas, rank)
+
+    dataset = tf.data.Dataset.from_tensor_slices(own_paths)
+    if shuffle:
+        dataset = dataset.shuffle(len(own_paths), seed)
+    at_once = min(len(own_paths), _SHARDS_AT_ONCE)
+    dataset = dataset.interleave(read, cycle_length=at_once, num_parallel_calls=tf.data.AUTOTUNE)
+    if num_replicas == 1:
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(reader)))
+    if shuffle:
+        dataset = dataset.shuffle(shuffle_buffer, seed)
+    dataset = dataset.map(
+        tf.autograph.experimental.do_not_convert(lambda record: _decode(record, manifest)), tf.data.AUTOTUNE
+    )
+    if transform:
+        dataset = dataset.map(transform, tf.data.AUTOTUNE)
+    if batch_size:
+        dataset = _batched(dataset, manifest, batch_size, drop_remainder)
+    return dataset.prefetch(tf.data.AUTOTUNE)
+
+
+def _decode(record: Any, manifest: Manifest) -> _Example:
+    schema, parameters = manifest.schema, manifest.parameters
+    declared = {
+        field.key: tf.io.FixedLenSequenceFeature((), _DTYPES[field.type], allow_missing=True)
+        if field.per
+        else tf.io.FixedLenFeature((), _DTYPES[field.type])
+        for field in schema.fields
+    }
+    features = tf.io.parse_single_example(record, declared)
+    data, height, width = (features[key] for key in schema.image_keys)
+    if manifest.layout == "raw":
+        image = tf.reshape(tf.io.decode_raw(data, tf.uint8), (height, width, manifest.channels))
+    else:
+        image = tf.io.decode_image(data, manifest.channels, expand_animations=False)
+    shape = parameters.get("image_shape") or (parameters.get("height"), None, manifest.channels)
+    example = {"filename": features["image/filename"], "image": tf.ensure_shape(image, shape)}
+    if manifest.kind == "detection":
+        corners = [features[f"image/object/bbox/{corner}"] for corner in ("xmin", "ymin", "xmax", "ymax")]
+        return example | {
+            # In pixels, so that they stay on their objects when a batch pads the image.
+            "boxes": tf.stack(corners, axis=1) * tf.cast(tf.stack([width, height, width, height]), tf.float32),
+            "labels": features["image/object/class/label"],
+            "crowd": features["image/object/is_crowd"] > 0,
+            "difficult": features["image/object/difficult"] > 0,
+        }
+    if manifest.kind == "segmentation":
+        return example | {"mask": tf.ensure_shape(tf.io.decode_png(features[MASK], 1)[..., 0], shape[:2])}
+    ids = features[label_key(schema)]
+    if manifest.kind == "classification":
+        return example | {"label": ids}
+    example |= {"text": features["image/text"], "length": tf.size(ids)}
+    if manifest.kind == "fsns":
+        label = tf.ensure_shape(features["image/class"], [parameters["max_length"]])
+        return example | {"label": label, "views": parameters["views"] * features["image/orig_width"] // width}
+    return example | {"label": ids, "width": tf.cast(width, tf.int32)}
+
+
+def _batched(dataset: Any, manifest: Manifest, batch_size: int, drop_remainder: bool) -> Any:
+    if not isinstance(dataset.element_spec, dict):  # A transform may give a pair, as Keras wants it.
+        return dataset.batch(batch_size, drop_remainder)
+    fills = {"mask": IGNORE, "label": manifest.parameters.get("blank_id", 0)}
+    padding = {
+        key: tf.constant(fills[key], spec.dtype) if key in fills else tf.zeros((), spec.dtype)
+        for key, spec in dataset.element_spec.items()
+    }
+    dataset = dataset.padded_batch(batch_size, padding_values=padding, drop_remainder=drop_remainder)
+    return (
+        dataset.map(_with_sparse_label) if manifest.kind == "ctc" and {"label", "length"} <= padding.keys() else dataset
+    )
+
+
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+def _with_sparse_label(batch: _Example) -> _Example:
+    ragged = tf.RaggedTensor.from_tensor(tf.cast(batch["label"], tf.int32), lengths=batch["length"])
+    return batch | {"sparse_label": ragged.to_sparse()}

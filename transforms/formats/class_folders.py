@@ -1,0 +1,50 @@
+"""Classification with a folder a class, with or without split folders."""
+
+import posixpath
+from collections.abc import Iterator
+
+from transforms.captions import Caption
+from transforms.elements import Annotation, Ledger
+from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.options import Options
+from transforms.sources import names
+from transforms.sources.listing import Listing
+
+
+def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+    images = {folder: files for folder, files in listing.own_images().items() if listing.roots.inside(folder)}
+    labels = _in_split_folders(list(images)) or _without_split_folders(list(images))
+    if all(names.split_called(name) for name, _ in labels.values()):
+        return Discovery({})
+    return Discovery({folder: images[folder] for folder in labels}, labels)
+
+
+def _in_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
+    """The class and the split of `train/cat`, or of `cat/train`. Images in a bare `test` have no class."""
+    labels = {}
+    for folder in folders:
+        parts = [part for part in folder.split("/") if part.lower() != "images"]
+        if (at := next((at for at, part in enumerate(parts[:-1]) if names.split_called(part)), None)) is not None:
+            labels[folder] = parts[at + 1], names.split_called(parts[at])
+    if not labels and all("/" in folder and names.split_called(names.name_of(folder)) for folder in folders):
+        labels = {folder: (folder.split("/")[-2], names.split_called(names.name_of(folder))) for folder in folders}
+        return labels if len({name for name, _ in labels.values()}) > 1 else {}
+    return labels
+
+
+def _without_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
+    top = posixpath.commonpath(folders or [""])
+    if len(folders) == 1:
+        top = names.folder_of(top)
+    classes = {folder: names.relative_to(folder, top).partition("/")[0] for folder in folders if folder != top}
+    # Here a folder called train is a class, such as the vehicle.
+    return {folder: (name, "train" if names.split_called(name) else "") for folder, name in classes.items()}
+
+
+def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+    name, split = file.settings
+    place = file.place._replace(named_split=names.as_split(split)) if split else file.place
+    yield Annotation(file.path, place, names.name_of(file.path), file.own_name, Caption(file.path, 0, name))
+
+
+FORMAT = Format("folders", "folder names", (), _discover, _read, one_file_an_image=True, reads_paths=True)

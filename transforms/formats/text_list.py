@@ -1,0 +1,94 @@
+"""Lists of images and their text: after a tab or a space, as ICDAR quotes it, as JSON Lines, or as MMOCR's JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from transforms.captions import Caption
+from transforms.elements import Annotation, Ledger
+from transforms.findings import Code, Finding
+from transforms.formats import json_stream
+from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.formats.text_names import MJSYNTH
+from transforms.options import Options
+from transforms.sources import names
+from transforms.sources.listing import Listing
+
+_NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
+_TEXT_KEYS = ("text", "label", "transcription")
+_HEADER = re.compile(r"(file|image|img|path)\w*[\t ,]+(text|label|word|transcri|gt)\w*", re.IGNORECASE)
+_SPACED = re.compile(r"(\S|<space>)( (\S|<space>))*")
+_ROWS_TRIED = 10
+
+# A line, an image and its text.
+_Row = tuple[int, str, str]
+
+
+def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+    def is_list(start: str) -> bool:
+        if '"data_list"' in start:
+            return True
+        rows = [_split(line) for line in start.splitlines()[:_ROWS_TRIED]]
+        return any(text and names.pairing_key(image) in listing.image_keys for image, text in rows)
+
+    return Discovery(listing.select(FORMAT.extensions, is_list))
+
+
+def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+    all_spaced, some_long = True, False
+    for line, image, text in _mmocr_rows(file) if _is_mmocr(file) else _line_rows(file):
+        # In MJSynth's list, the number is the word's place in a lexicon.
+        if (word := MJSYNTH.fullmatch(names.stem(image))) and word[2] == text:
+            text = word[1]
+        all_spaced = all_spaced and bool(_SPACED.fullmatch(text))
+        some_long = some_long or len(text) > 3
+        yield Annotation(file.path, file.place, image, "", Caption(file.path, line, text), line=line)
+    if all_spaced and some_long and not file.options.spaced:
+        ledger.findings.append(Finding(Code.SPACED_TEXT, file.path, "has a space between all characters"))
+
+
+def _is_mmocr(file: AnnotationFile) -> bool:
+    with file.open_text() as text:
+        return names.extension(file.path) == "json" and '"data_list"' in text.read(1 << 16)
+
+
+def _mmocr_rows(file: AnnotationFile) -> Iterator[_Row]:
+    for entry in json_stream.items(file, "data_list"):
+        instances = entry.get("instances")
+        if not isinstance(instances, list) or not all(isinstance(instance, dict) for instance in instances):
+            raise UnreadableFile(f'has no list of "instances" for {entry.get("img_path")!r}')
+        yield from ((0, _first(entry, _NAME_KEYS), _first(instance, _TEXT_KEYS)) for instance in instances or [{}])
+
+
+def _line_rows(file: AnnotationFile) -> Iterator[_Row]:
+    with file.open_text() as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip() and not (number == 1 and _HEADER.fullmatch(line.strip())):
+                yield number, *_split(line)
+
+
+def _split(line: str) -> tuple[str, str]:
+    line = line.strip()
+    if line.startswith('{"'):
+        try:
+            entry = json.loads(line)
+        except ValueError:
+            return line[:40], ""
+        return _first(entry, _NAME_KEYS), _first(entry, _TEXT_KEYS)
+    named = names.UP_TO_EXTENSION.match(line)
+    if "\t" in line or not named:
+        image, _, text = line.partition("\t" if "\t" in line else " ")
+        return image.strip(), text.strip()
+    rest = line[named.end() :]
+    if not rest.startswith(","):
+        return named[0], rest.strip()
+    quoted = re.fullmatch(r'"(.*)"', text := rest[1:].strip())
+    return named[0], re.sub(r'\\(["\\])', r"\1", quoted[1]) if quoted else text
+
+
+def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> str:
+    return next((str(entry[key]) for key in keys if entry.get(key) is not None), "")
+
+
+FORMAT = Format("list", "text list", ("txt", "tsv", "lst", "list", "jsonl", "json"), _discover, _read)

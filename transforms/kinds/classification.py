@@ -1,0 +1,69 @@
+"""Classification records, as Model Garden reads them."""
+
+from typing import Any
+
+from shardsmith.example import Features
+from shardsmith.statistics import Statistics
+from shardsmith.text import canonical, counted, printable
+from transforms.captions import Caption, only_caption
+from transforms.elements import Example
+from transforms.findings import Code, Finding, Rejected
+from transforms.formats import CLASSIFICATION_FORMATS
+from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
+from transforms.options import Options
+from transforms.pictures.judging import Picture
+from transforms.pictures.storing import store
+
+
+class Classification(Kind):
+    name = "classification"
+    unit = "images"
+    formats = CLASSIFICATION_FORMATS
+
+    def merge(
+        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
+    ) -> Caption | None:
+        if not labels:
+            return None
+        renames = options.parsed.renames
+        stated = [canonical(caption.text) for caption in labels]
+        counts["--rename"].update(renames.keys() & stated)
+        caption = only_caption(
+            [c._replace(text=renames.get(name, name)) for c, name in zip(labels, stated, strict=True)]
+        )
+        if not caption.text or printable(caption.text) != caption.text:
+            raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"the class {caption.text!r} is empty or is not text"))
+        if unwanted := options.parsed.dropped & {caption.text, *stated}:
+            counts["--drop-class"].update(unwanted)
+            findings.append(caption.finding(Code.SKIPPED_LABEL, f"is of the dropped class {caption.text!r}"))
+            return None
+        return caption
+
+    def class_names(self, label: Caption) -> list[str]:
+        return [label.text]
+
+    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+        image = store(picture, encoding.options.exif == "upright", encoding.options, encoding.findings)
+        label = [encoding.class_ids[example.label.text]]
+        features: Features = {
+            **image_features(example, image),
+            "image/class/label": label,
+            "image/class/text": [example.label.text.encode()],
+            "label": label,
+            "image_raw": [image.data],
+        }
+        return Encoded(features, image, detail=example.label.text)
+
+    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
+        statistics["images_by_class"][encoded.detail] += 1
+
+    def conclude(
+        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+    ) -> tuple[Classes, dict[str, Any]]:
+        if "train" in statistics or "train" in options.parsed.shares:
+            trained = statistics.get("train", Statistics())["images_by_class"]
+            for name in (entry.name for entry in classes if entry.name not in trained):
+                if elsewhere := sum(split["images_by_class"][name] for split in statistics.values()):
+                    seen = f"The class {name!r} has {counted(elsewhere, 'image')}, and none in train"
+                    findings.append(Finding(Code.CLASS_NOT_IN_TRAIN, "", seen))
+        return super().conclude(classes, statistics, options, findings)

@@ -1,0 +1,110 @@
+"""Turns the options that users write as text into values."""
+
+import codecs
+import math
+import re
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from shardsmith.errors import UsageError
+from shardsmith.text import canonical
+
+SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
+
+
+class RejectBudget(NamedTuple):
+    images: int = 0
+    share: Fraction = Fraction(0)
+
+    def allowance(self, annotated: int) -> int:
+        return self.images + math.floor(self.share * annotated)
+
+
+def flag_name(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def wrong(option: str, value: object, cure: str) -> UsageError:
+    return UsageError(f"{flag_name(option)} {value}: not understood. {cure}")
+
+
+def listed(value: Any) -> tuple[Any, ...]:
+    return (value,) if isinstance(value, str) or hasattr(value, "__fspath__") else tuple(value)
+
+
+def text_encoding(name: str | None) -> str:
+    try:
+        b"".decode(name or "utf-8") or "a".encode(name or "utf-8")
+    except LookupError:
+        raise wrong("encoding", name, "Name an encoding, such as gbk, cp1252 or utf-16.") from None
+    canonical = codecs.lookup(name or "utf-8").name
+    return "utf-8-sig" if canonical == "utf-8" else canonical
+
+
+def parse_renames(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+    pairs = value.items() if isinstance(value, Mapping) else [text.partition("=")[::2] for text in listed(value)]
+    renames: dict[str, str] = {}
+    for old, new in pairs:
+        old, new = canonical(old), canonical(new)
+        if not old or not new or renames.setdefault(old, new) != new:
+            raise wrong("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
+    return renames
+
+
+def parse_shares(value: str | Mapping[str, float]) -> dict[str, float]:
+    cure = "Give each split once, with shares that add up to 1 or 100: train=0.8,val=0.2."
+    pairs = value.items() if isinstance(value, Mapping) else [part.split("=") for part in value.split(",")]
+    try:
+        shares = {name.strip(): float(str(share).strip().removesuffix("%")) for name, share in pairs}
+    except ValueError:
+        raise wrong("split", value, cure) from None
+    total = sum(shares.values())
+    adds_up = any(math.isclose(total, whole, rel_tol=0.0101) for whole in (1, 100))
+    if len(shares) != len(pairs) or not adds_up or min(shares.values()) < 0:
+        raise wrong("split", value, cure)
+    if not all(map(SPLIT_NAME.fullmatch, shares)):
+        raise wrong("split", value, "A split's name has only letters, digits and _, and starts with a letter.")
+    # Sorted, so that the order of the words moves no image.
+    return {name: share / total for name, share in sorted(shares.items()) if share}
+
+
+def choices(allowed: Sequence[object]) -> str:
+    return f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else ", ".join(map(str, allowed))
+
+
+def parse_dimensions(option: str, text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9]\d{0,3})(?:[xX]([1-9]\d{0,3}))?", str(text).strip())):
+        raise wrong(option, text, "Give the width and the height, each under 10,000: 224x224.")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def parse_pattern(option: str, text: str | None) -> re.Pattern[str] | None:
+    try:
+        return re.compile(text) if text else None
+    except re.error as error:
+        raise wrong(option, text, f"It must be a regular expression: {error}.") from None
+
+
+def parse_budget(value: float | str) -> RejectBudget:
+    text = str(value).strip()
+    if text.isdecimal():
+        return RejectBudget(images=int(text))
+    try:
+        share = Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        share = Fraction(-1)
+    if not 0 <= share <= 1:
+        raise wrong("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
+    return RejectBudget(share=share)
+
+
+def parse_size(option: str, value: int | str) -> int:
+    # A bare number could be bytes, megabytes or examples.
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg]i?)b?|b)", str(value).strip().lower())
+    size = value if isinstance(value, int) else int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
+    if size < 1:
+        raise wrong(option, value, "Give a size with its unit, such as 200MB or 1GiB.")
+    return size

@@ -1,0 +1,1 @@
+"""Judging an image's bytes, and making the bytes that are stored."""
