@@ -2,26 +2,15 @@
 
 import argparse
 import difflib
-import importlib
-import logging
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from beam_pipelines.beam_import import import_beam
 from shardsmith.errors import UsageError
 from transforms.option_text import flag_name
 from transforms.options import declared_flags
 
 _REPLACED = ("--direct_num_workers", "--direct_running_mode")
-
-
-def import_beam() -> Any:
-    """Without its warnings about cloud libraries that we do not need."""
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        return importlib.import_module("apache_beam")
-    finally:
-        logging.disable(disabled)
 
 
 def separate(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -58,6 +47,7 @@ class _Word(str):
 
 
 def _parser() -> argparse.ArgumentParser:
+    import_beam()
     from apache_beam.options.pipeline_options import PipelineOptions, _BeamArgumentParser
 
     class Parser(_BeamArgumentParser):

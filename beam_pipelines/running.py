@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines import beam_options
+from beam_pipelines.beam_import import import_beam
 from beam_pipelines.local.processes import WorkerPool
 from shardsmith import storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError, explain_os_error
@@ -29,8 +30,12 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnProgress | None, *extra: str) -> Summary:
     """`pipeline_name` is that of a function in `pipelines`, which is imported only once workers are starting."""
     workers = worker_count(job)
-    with _quiet_beam(), WorkerPool(workers if workers > 1 else 0) as pool, _watching(job, on_progress):
-        beam = beam_options.import_beam()
+    with (
+        _quiet_beam(),
+        WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
+        _watching(job, on_progress),
+    ):
+        beam = import_beam()
         from beam_pipelines import pipelines
 
         options = beam_options.pipeline_options(beam_args)

@@ -39,14 +39,14 @@ def main() -> None:
     build_corpus(corpus, arguments.images)
     for package in ("beam_pipelines", "shardsmith", "transforms"):
         compileall.compile_dir(_PROJECT / package, quiet=1)
-    # Reading it puts the corpus into the page cache for the first contender too.
-    size = sum(len(path.read_bytes()) for path in corpus.glob("*/*"))
 
     results: dict[str, list[Measurement]] = {}
     for round_number in range(arguments.rounds):
         for name, commands in contenders(corpus, output).items():
             shutil.rmtree(output, ignore_errors=True)
             output.mkdir()
+            # Reading the corpus first gives each contender the same warm page cache.
+            size = sum(len(path.read_bytes()) for path in corpus.glob("*/*"))
             results.setdefault(name, []).append(measure(commands))
             print(f"round {round_number + 1}, {name}: {results[name][-1].seconds:.1f} s", file=sys.stderr)
             written = sum(1 for shard in output.glob("*.tfrecord") for _ in read_examples(shard))

@@ -1,29 +1,15 @@
-"""`tf.train.Example` to and from plain lists, without TensorFlow."""
+"""Reads `tf.train.Example` as plain lists, without TensorFlow."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from shardsmith import storage
 from shardsmith.protos import ExampleMessage
-from shardsmith.schemas import Schema
 from shardsmith.tfrecord import DamagedRecord, read_records
 
 Features = dict[str, list[Any]]
-
-
-def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
-    example = ExampleMessage()
-    add = example.features.entry.add
-    for field in schema.fields:
-        values = getattr(add(key=field.key).value, field.type)
-        if content := features[field.key]:
-            values.value.extend(content)
-        else:
-            values.SetInParent()  # An empty list still states its type.
-    serialized: bytes = example.SerializeToString()
-    return serialized
 
 
 def parse(payload: bytes) -> tuple[Features, dict[str, str]]:

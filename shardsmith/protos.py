@@ -1,4 +1,4 @@
-"""The protobuf messages that we read and write.
+"""The protobuf messages that we parse.
 
 They live in a private pool, under our own package name, so they cannot clash with TensorFlow's. Building
 them at import keeps generated code, which is tied to a protobuf version, out of the project.
@@ -8,8 +8,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
-# `Features` is a map in TensorFlow. A list of entries has the same bytes, and keeps the order that we give it,
-# which protobuf promises for no map.
+# `Features` is a map in TensorFlow. A list of entries has the same bytes.
 _DESCRIPTOR = """
 name: "shardsmith.proto"  package: "shardsmith"  syntax: "proto2"
 message_type { name: "BytesList" field { name: "value" number: 1 label: LABEL_REPEATED type: TYPE_BYTES } }

@@ -13,6 +13,7 @@ from shardsmith.errors import UsageError
 StrPath = str | os.PathLike[str]
 
 _WRITE_BUFFER = 1 << 16
+_READ_AHEAD_BYTES = 4 << 20
 
 
 class Stamp(NamedTuple):
@@ -88,6 +89,17 @@ def open_bytes(path: str) -> BinaryIO:
 def read_bytes(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.readall()
+
+
+def read_soon(path: str) -> None:
+    """Has the disk fetch a file while others are worked on. A fault shows when the file is read."""
+    if hasattr(os, "posix_fadvise"):
+        with contextlib.suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.posix_fadvise(descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
 
 
 def read_stamped(path: str) -> tuple[bytes, Stamp]:

@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple, cast
 
 import google_crc32c
@@ -61,13 +61,14 @@ def checksum(data: bytes) -> bytes:
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
-def write_record(file: BinaryIO, payload: bytes) -> Record:
-    length = struct.pack("<Q", len(payload))
-    record = Record(payload, checksum(payload))
-    file.write(length + checksum(length))
-    file.write(payload)
-    file.write(record.checksum)
-    return record
+def write_records(file: BinaryIO, payloads: Iterable[bytes]) -> list[Record]:
+    records = [Record(payload, checksum(payload)) for payload in payloads]
+    lengths = [struct.pack("<Q", len(record.payload)) for record in records]
+    framed = [
+        part for length, record in zip(lengths, records, strict=True) for part in (length, checksum(length), *record)
+    ]
+    file.write(b"".join(framed))
+    return records
 
 
 def compressing(file: BinaryIO, compression: str) -> contextlib.AbstractContextManager[BinaryIO]:

@@ -1,6 +1,7 @@
 """The label of the detection kind: boxes as an annotation states them."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 
 class Box(NamedTuple):
@@ -33,3 +34,14 @@ class Drawing(NamedTuple):
     is_normalised: bool = False
     # The image's name, where neither the path nor a line tells it.
     image: str = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle calls into Python twice for each named tuple, and boxes are most of what is shuffled.
+        return _restore, (*self[:3], tuple(map(tuple, self.boxes)), *self[4:])
+
+
+_as_box = functools.partial(tuple.__new__, Box)
+
+
+def _restore(*fields: Any) -> Drawing:
+    return tuple.__new__(Drawing, (*fields[:3], tuple(map(_as_box, fields[3])), *fields[4:]))

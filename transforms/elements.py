@@ -144,6 +144,8 @@ class Shard(NamedTuple):
     number: int
     # In the order of their records.
     examples: list[Example]
+    # Changes with any of them.
+    digest: str = ""
 
 
 @dataclass

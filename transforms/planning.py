@@ -1,5 +1,6 @@
 """Surveys the examples, makes the plan, and deals each example to its shard."""
 
+import hashlib
 import math
 import pickle
 import zlib
@@ -14,6 +15,7 @@ from transforms.elements import Batch, Example, Ledger, Plan
 from transforms.findings import FATAL_CODES, Code, Finding
 from transforms.hashing import seeded_hash
 from transforms.job import Job
+from transforms.output.packing import pickle_by_value
 
 SHARD_BYTES = 100_000_000
 SHARD_EXAMPLES = 5_000
@@ -95,7 +97,7 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
 
 def ticket(example: Example, job: Job) -> Ticket:
     draw = seeded_hash(b"shard", job.options.seed, example.name)
-    return draw, example.path, example.splits, pickle.dumps(example, pickle.HIGHEST_PROTOCOL)
+    return draw, example.path, example.splits, pickle_by_value(example)
 
 
 def deal(tickets: Iterable[Ticket], plan: Plan) -> dict[tuple[str, int], list[Ticket]]:
@@ -106,8 +108,10 @@ def deal(tickets: Iterable[Ticket], plan: Plan) -> dict[tuple[str, int], list[Ti
     return shards
 
 
-def in_order(tickets: Iterable[Ticket]) -> list[Example]:
-    return [pickle.loads(entry[3]) for entry in sorted(tickets)]
+def in_order(tickets: Iterable[Ticket]) -> tuple[list[Example], str]:
+    """The examples, and a digest of them."""
+    pickles = [entry[3] for entry in sorted(tickets)]
+    return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
 
 
 def all_shards(plan: Plan) -> Iterator[tuple[str, int]]:

@@ -16,11 +16,11 @@ _TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(16 << 20), "MALLO
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(self, only_our_steps: bool) -> None:
         # The same import path, for steps of the user's own.
         environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         level = logging.getLogger("apache_beam").getEffectiveLevel()
-        command = [sys.executable, "-P", "-m", "beam_pipelines.local.worker", str(level)]
+        command = [sys.executable, "-P", "-m", "beam_pipelines.local.worker", str(level), str(only_our_steps)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self.turn = threading.Lock()
         self.known_stages: set[str] = set()
@@ -51,8 +51,8 @@ class WorkerProcess:
 
 
 class WorkerPool:
-    def __init__(self, size: int) -> None:
-        self.processes = [WorkerProcess() for _ in range(size)]
+    def __init__(self, size: int, *, only_our_steps: bool = False) -> None:
+        self.processes = [WorkerProcess(only_our_steps) for _ in range(size)]
         self._errors: list[BaseException] = []
 
     def __enter__(self) -> Self:

@@ -1,5 +1,6 @@
 """A local worker: Beam's in-process worker, fed through standard input and output."""
 
+import gc
 import logging
 import os
 import pickle
@@ -12,7 +13,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from beam_pipelines import own_transforms
+from beam_pipelines import beam_import, own_transforms
 from shardsmith.errors import ShardsmithError
 
 
@@ -32,8 +33,14 @@ def main() -> None:
             os._exit(1)
         return inbox.get()
 
+    # Beam's modules and our batches are many small objects without cycles, which the collector would keep scanning.
+    gc.set_threshold(500_000)
     own_transforms.load()
+    if sys.argv[2] == "True":
+        beam_import.trim()
+    beam_import.import_beam()
     carry_out = _beam_worker(exchange)
+    gc.freeze()
     order = inbox.get()
     reply: tuple[str, object]
     while True:
@@ -59,6 +66,7 @@ def _listen(inbox: "queue.SimpleQueue[Any]") -> None:
 def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None, bytes], tuple[bytes, bytes]]:
     from apache_beam.portability.api import beam_fn_api_pb2
     from apache_beam.runners.portability.fn_api_runner import worker_handlers
+    from apache_beam.runners.worker import statesampler
     from apache_beam.runners.worker.sdk_worker import _Future
 
     from beam_pipelines.local import channels
@@ -77,6 +85,8 @@ def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None,
             exchange("clear", (key.SerializeToString(),))
             return _Future.done()
 
+    # Each bundle ends by waiting for this thread's sleep, which is otherwise up to 200 ms.
+    statesampler.StateSampler.__init__.__defaults__ = (20,)
     stages: dict[str, Any] = {}
     manager = types.SimpleNamespace(_process_bundle_descriptors=stages)
     handler = worker_handlers.EmbeddedWorkerHandler(None, LauncherState(), None, manager)

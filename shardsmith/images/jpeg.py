@@ -56,12 +56,13 @@ def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:
         window = everything[start : start + _SCAN_WINDOW + 1]
         is_marker = window[:-1] == 0xFF
         is_marker &= window[1:] != 0
-        for place in is_marker.nonzero()[0].tolist():
+        place = -1
+        while place + 1 < len(is_marker) and is_marker[place := place + 1 + int(is_marker[place + 1 :].argmax())]:
             marker = data[start + place + 1]
             if marker == 0xFF:
                 continue
             if not _RST0 <= marker <= _RST7:
-                return int(start + place)
+                return start + place
             if not has_restarts or marker != _RST0 + restarts % 8:
                 raise DamagedImage(f"its pixel data is damaged near byte {start + place:,}")
             restarts += 1

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from shardsmith import UsageError, read_examples, read_manifest, verify
-from shardsmith.example import serialize
 from shardsmith.schemas import SCHEMAS
-from shardsmith.tfrecord import write_record
+from shardsmith.tfrecord import write_records
+from shardsmith.wire import serialize
 from tests.datasets import CAT, DOG, Folder, encoded, picture
 
 SHARD = "train-00000-of-00001.tfrecord"
@@ -27,8 +27,7 @@ def dataset(original, tmp_path):
 
 def rewrite(path, records):
     with path.open("wb") as file:
-        for record in records:
-            write_record(file, serialize(SCHEMAS["detection", "encoded"], record))
+        write_records(file, [serialize(SCHEMAS["detection", "encoded"], record) for record in records])
 
 
 def faults(*paths, **settings):

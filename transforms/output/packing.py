@@ -1,5 +1,6 @@
 """Many small values as one compact string of bytes, for a shuffle or a file of the same run."""
 
+import io
 import pickle
 import zlib
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 
 def pack(value: object) -> bytes:
     return zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
+
+
+def pickle_by_value(value: object) -> bytes:
+    """Equal values give equal bytes. An ordinary pickle also records which of them are one object."""
+    pickler = pickle.Pickler(output := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.fast = True
+    pickler.dump(value)
+    return output.getvalue()
 
 
 def unpack(packed: bytes) -> Any:

@@ -60,8 +60,7 @@ def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
         len(plan.shard_counts) > 1,
     )
     setting = VERSION, PIL.__version__, job.kind, options, plan.classes, layout_of_split
-    # Not pickle, whose bytes depend on which equal values are one object.
-    return hashlib.sha256(ascii((setting, shard)).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
 
 
 def staged_path(job: Job, fingerprint: str) -> str:

@@ -2,13 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import layout, storage, tfrecord
 from shardsmith.errors import TransientError
-from shardsmith.example import serialize
 from shardsmith.statistics import Statistics
+from shardsmith.wire import serialize
 from transforms import leakage
 from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
 from transforms.findings import Code, Finding, Rejected
@@ -18,9 +17,12 @@ from transforms.output import saved_shards
 from transforms.output.progress import Meter
 from transforms.output.saved_shards import SavedShard
 from transforms.output.sorted_parts import write_part
-from transforms.pictures.judging import examine
+from transforms.pictures.judging import Picture, examine
 
 _BYTES_BETWEEN_FLUSHES = 4 << 20
+# Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
+_GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
+_GROUPS_AHEAD = 12
 
 
 def carry_out(assignment: Assignment, job: Job) -> Receipt:
@@ -58,22 +60,17 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
     sightings: list[Sighting] = []
     schema = job.schema
     path = saved_shards.staged_path(job, fingerprint)
-    with _shard_file(path, job) as (file, records):
-        unflushed = 0
-        for example, encoded in _encode_all(shard, plan, job, ledger, meter):
-            job.kind.measure(encoded, statistics)
-            statistics["images_by_format"][encoded.image.format] += 1
-            if len(plan.shard_counts) > 1:
-                sightings += leakage.sight(example, shard.split, encoded.image.sha256)
-            if file is None or records is None:
-                contents.records += 1
-                continue
-            contents.add(tfrecord.write_record(records, serialize(schema, encoded.features)))
-            if (unflushed := unflushed + len(encoded.image.data)) > _BYTES_BETWEEN_FLUSHES:
-                storage.start_flush(file)
-                unflushed = 0
+    with _shard_file(path, job) as write:
+        for group in _encode_all(shard, plan, job, ledger, meter):
+            for example, encoded in group:
+                job.kind.measure(encoded, statistics)
+                statistics["images_by_format"][encoded.image.format] += 1
+                if len(plan.shard_counts) > 1:
+                    sightings += leakage.sight(example, shard.split, encoded.image.sha256)
+            for record in write(serialize(schema, encoded.features) for _, encoded in group):
+                contents.add(record)
     saved = SavedShard(
-        examples=contents.records,
+        examples=statistics["images_by_format"].total(),
         digest=contents.digest(),
         index=contents.index().decode(),
         counts=ledger.counts.plain(),
@@ -88,43 +85,84 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
 
 
 @contextlib.contextmanager
-def _shard_file(path: str, job: Job) -> Iterator[tuple[BinaryIO | None, BinaryIO | None]]:
-    """The file, and the stream that its records go into."""
+def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], list[tfrecord.Record]]]:
+    """Gives the function that writes payloads. In a check, it does not even take them."""
     if not job.writes_shards:
-        yield None, None
+        yield lambda payloads: []
         return
-    with (
-        storage.replacing(path) as file,
-        tfrecord.compressing(file, job.options.compression) as records,
-    ):
-        yield file, records
+    with storage.replacing(path) as file, tfrecord.compressing(file, job.options.compression) as stream:
+        flushed = 0
+
+        def write(payloads: Iterable[bytes]) -> list[tfrecord.Record]:
+            nonlocal flushed
+            records = tfrecord.write_records(stream, payloads)
+            if file.tell() - flushed > _BYTES_BETWEEN_FLUSHES:
+                storage.start_flush(file)
+                flushed = file.tell()
+            return records
+
+        yield write
 
 
-def _encode_all(shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter) -> Iterator[tuple[Example, Encoded]]:
+def _encode_all(
+    shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter
+) -> Iterator[list[tuple[Example, Encoded]]]:
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
     next_id = shard.number + 1
     read = functools.partial(_read_image, job)
-    for example in shard.examples:
-        # An image in several splits is counted, and its findings are reported, in the first.
-        account = ledger if shard.split == example.splits[0] else Ledger()
-        boxes = job.kind.count_boxes(example.label)
-        source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
-        findings: list[Finding] = []
-        try:
-            picture = examine(example.path, read(example.path, example.stamp), job.options)
-            encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings, read))
-        except Rejected as rejection:
-            account.findings += rejection.findings
-            account.count("rejected", 1, boxes)
-        else:
+    for group in _reading_ahead(_grouped(shard.examples), job):
+        written = []
+        for example, picture in zip(group, [_examined(example, job) for example in group], strict=True):
+            # An image in several splits is counted, and its findings are reported, in the first.
+            account = ledger if shard.split == example.splits[0] else Ledger()
+            boxes = job.kind.count_boxes(example.label)
+            source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
+            findings: list[Finding] = []
+            try:
+                if isinstance(picture, Rejected):
+                    raise picture
+                encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings, read))
+            except Rejected as rejection:
+                account.findings += rejection.findings
+                account.count("rejected", 1, boxes)
+                continue
             account.findings += findings
             account.count("written", 1, encoded.boxes)
             if boxes != encoded.boxes:
                 account.count("skipped", boxes=boxes - encoded.boxes)
             next_id += plan.shard_counts[shard.split]
-            yield example, encoded
-        meter.advance()
+            written.append((example, encoded))
+        meter.advance(len(group))
+        yield written
+
+
+def _grouped(examples: list[Example]) -> list[list[Example]]:
+    groups: list[list[Example]] = []
+    size = 0
+    for example in examples:
+        if not groups or len(groups[-1]) == _GROUP_IMAGES or size + example.stamp.size > _GROUP_BYTES:
+            groups.append([])
+            size = 0
+        groups[-1].append(example)
+        size += example.stamp.size
+    return groups
+
+
+def _reading_ahead(groups: list[list[Example]], job: Job) -> Iterator[list[Example]]:
+    """Shuffled order is random order to the disk, so each read would wait for it."""
+    for number, group in enumerate(groups):
+        for later in groups[number + _GROUPS_AHEAD if number else 0 : number + _GROUPS_AHEAD + 1]:
+            for example in later:
+                storage.read_soon(job.source.roots.locate(example.path))
+        yield group
+
+
+def _examined(example: Example, job: Job) -> Picture | Rejected:
+    try:
+        return examine(example.path, _read_image(job, example.path, example.stamp), job.options)
+    except Rejected as rejection:
+        return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
 
 
 def _read_image(job: Job, path: str, expected: storage.Stamp) -> bytes:

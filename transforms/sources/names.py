@@ -31,7 +31,7 @@ def folder_of(path: str) -> str:
 
 def name_of(path: str) -> str:
     """The last part of a path, also of one that was written on Windows."""
-    return path[max(path.rfind("/"), path.rfind("\\")) + 1 :]
+    return path.rpartition("/")[2].rpartition("\\")[2]
 
 
 def join(folder: str, name: str) -> str:
@@ -74,6 +74,7 @@ def folded(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def pairing_key(path: str) -> str:
     return folded(stem(path))
 

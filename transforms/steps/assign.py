@@ -65,7 +65,7 @@ def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
             if shard in dealt:
                 yield key, pack(dealt[shard])
     else:
-        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(tickets))
+        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(tickets)[0])
         passed_on.ledger.count("skipped", len(tickets), boxes)
     yield _LEDGER - bucket, pack(passed_on)
 
@@ -73,7 +73,7 @@ def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
 def _assign(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     assignment, dealt = _assignment_and_rest(group[1])
     if assignment.shard:
-        assignment.shard.examples.extend(planning.in_order(itertools.chain.from_iterable(dealt)))
+        assignment.shard = Shard(*assignment.shard[:2], *planning.in_order(itertools.chain.from_iterable(dealt)))
     yield assignment
 
 

@@ -1,7 +1,5 @@
 """The few shapes that all steps are built from."""
 
-import contextlib
-import gc
 import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -41,21 +39,9 @@ class _Apply(beam.DoFn):
 
     def process(self, element: Any) -> Iterator[Any]:
         try:
-            with _collecting_rarely():
-                yield from self._function(element, self._job)
+            yield from self._function(element, self._job)
         except OSError as error:
             raise explain_os_error(error) from error
-
-
-@contextlib.contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """Batches are many small tuples without cycles, which the collector would scan again and again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(max(thresholds[0], 200_000), *thresholds[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: Any) -> beam.PTransform:
