@@ -1,9 +1,12 @@
+import functools
+import importlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import samples
 from tests.datasets import Folder
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -33,14 +36,35 @@ def data():
     return folder
 
 
+def installed(module, extras):
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        lacking(f"{module} cannot be imported ({error}); scripts/setup {extras} installs it")
+
+
 @pytest.fixture(scope="session")
 def tf():
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    try:
-        import tensorflow
-    except ImportError:
-        lacking("TensorFlow is not installed; scripts/test installs it")
-    return tensorflow
+    return installed("tensorflow", "test")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return installed("torch", "torch")
+
+
+@pytest.fixture(scope="session")
+def model_garden():
+    if not (python := Path(os.environ.get("MODEL_GARDEN", PROJECT / ".venv/model-garden")) / "bin/python").exists():
+        lacking("Model Garden is not installed; scripts/setup-model-garden installs it")
+    return python
+
+
+@pytest.fixture(scope="session")
+def every_kind(tmp_path_factory):
+    """The folder of a small dataset of each kind and layout, by the names in `samples.CASES`."""
+    return functools.cache(lambda case: samples.build(case, tmp_path_factory.mktemp("sample")))
 
 
 @pytest.fixture

@@ -109,6 +109,12 @@ class Result:
     def splits(self):
         return {split: sorted(by_name(self.records_of(split))) for split in self.summary.splits}
 
+    @property
+    def examples(self):
+        """Decoded, by file name."""
+        readers = (shardsmith.Reader(self.output, split) for split in self.summary.splits)
+        return {example["filename"]: example for reader in readers for example in reader}
+
     def records_of(self, split):
         shards = self.manifest["splits"][split]["shards"]
         return [record for shard in shards for record in shardsmith.read_examples(self.output / shard["path"])]
@@ -122,15 +128,15 @@ class Result:
         return finding["message"]
 
 
-def convert(*sources, output, **options):
-    summary = beam_pipelines.convert("detection", *sources, output=output, options=Options(**options))
+def convert(*sources, output, kind="detection", **options):
+    summary = beam_pipelines.convert(kind, *sources, output=output, options=Options(**options))
     assert shardsmith.verify(output).faults == []
     return Result(summary, Path(output))
 
 
 class Folder:
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, kind="detection"):
+        self.path, self.kind = path, kind
         self.output = path.parent / "output"
         path.mkdir(parents=True)
 
@@ -157,7 +163,7 @@ class Folder:
         return self.image(f"{stem}.jpg", real_size)
 
     def convert(self, *parts, **options):
-        return convert(*(self.path / part for part in parts or [""]), output=self.output, **options)
+        return convert(*(self.path / part for part in parts or [""]), output=self.output, kind=self.kind, **options)
 
     def fail(self, *parts, **options):
         with pytest.raises(RunFailed) as failure:

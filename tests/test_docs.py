@@ -36,9 +36,13 @@ def test_the_commands_run_and_print_what_is_shown(project, clone, page):
         assert any(shown in done.stderr for done in runs)
 
 
-def test_the_python_examples_run(project, clone):
-    programs = blocks(project / "docs/python-api.md", "python")
-    assert len(programs) == 2
+@pytest.mark.parametrize(("page", "count"), [("python-api", 2), pytest.param("readers", 4, marks=pytest.mark.slow)])
+def test_the_python_examples_run(request, project, clone, page, count):
+    programs = blocks(project / f"docs/{page}.md", "python")
+    assert len(programs) == count
+    if page == "readers":
+        request.getfixturevalue("torch")
+        run_command("convert", "detection", "examples/shapes", "--output", "out/shapes", cwd=clone)
     for program in programs:
         done = subprocess.run([sys.executable, "-c", program], cwd=clone, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

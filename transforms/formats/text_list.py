@@ -70,7 +70,7 @@ def _line_rows(file: AnnotationFile) -> Iterator[_Row]:
 
 def _split(line: str) -> tuple[str, str]:
     line = line.strip()
-    if line.startswith('{"'):
+    if re.match(r'\{\s*"', line):
         try:
             entry = json.loads(line)
         except ValueError:

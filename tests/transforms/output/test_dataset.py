@@ -23,7 +23,8 @@ def test_the_folder_and_manifest_have_the_documented_form(source):
     source.pair("a")
     manifest, shard = source.convert().manifest, "train-00000-of-00001.tfrecord"
     files = dataset_bytes(source.output)
-    assert sorted(files) == ["findings.jsonl", f"index/{shard}.tfindex", "label_map.pbtxt", "manifest.json", shard]
+    assert sorted(files) == sorted([*manifest["side_files"], f"index/{shard}.tfindex", "manifest.json", shard])
+    assert manifest["side_files"] == ["dataset_info.json", "features.json", "findings.jsonl", "label_map.pbtxt"]
     assert (manifest["format_version"], manifest["kind"], manifest["classes"]) == (
         1,
         "detection",

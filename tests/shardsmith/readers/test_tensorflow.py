@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from shardsmith import Reader
+from tests import samples
+from tests.samples import CASES, COUNT, WORDS, number_of
+
+
+@pytest.fixture
+def load(tf):
+    from shardsmith.readers.tensorflow import load
+
+    return load
+
+
+def numbers(dataset):
+    return [number_of(example["filename"].decode()) for example in dataset.as_numpy_iterator()]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_examples_equal_the_plain_readers_also_in_padded_batches(load, every_kind, case):
+    plain = {example["filename"]: example for example in Reader(every_kind(case))}
+    batches = list(load(every_kind(case), batch_size=4, shuffle=True, seed=0))
+    assert [len(batch["filename"]) for batch in batches] == [4, 4, 2]
+    fills = {"mask": 255, "label": Reader(every_kind(case)).manifest.parameters.get("blank_id", 0)}
+    for batch in batches:
+        for row, name in enumerate(batch["filename"].numpy()):
+            expected = plain.pop(name.decode())
+            assert batch.keys() - {"sparse_label"} == expected.keys()
+            for key, value in expected.items():
+                found = batch[key][row].numpy()
+                if isinstance(value, str):
+                    assert found.decode() == value
+                    continue
+                padded = np.full(np.shape(found), fills.get(key, 0), float)
+                padded[tuple(map(slice, np.shape(value)))] = value
+                np.testing.assert_allclose(found, padded, atol=1e-4)
+
+
+@pytest.mark.parametrize("case", ["ctc", "ctc raw"])
+def test_a_ctc_batch_goes_into_ctc_loss(tf, load, every_kind, case):
+    reader = Reader(every_kind(case))
+    blank, classes = (reader.manifest.parameters[key] for key in ("blank_id", "num_classes"))
+    (batch,) = load(every_kind(case), batch_size=COUNT)
+    rows = tf.RaggedTensor.from_sparse(batch["sparse_label"]).to_list()
+    assert sorted(map(reader.spell, rows)) == sorted(WORDS)
+    # Logits that spell each label, with a blank after each character, must cost nothing.
+    paths = [[n for label in row for n in (label, blank)] + [blank] * (10 - 2 * len(row)) for row in rows]
+    logits = tf.one_hot(paths, classes) * 30
+    loss = tf.nn.ctc_loss(batch["sparse_label"], logits, None, batch["width"] // 5, False, blank_index=blank)
+    assert float(tf.reduce_max(loss)) < 1e-3
+
+
+def test_shuffling_follows_the_seed_and_changes_each_epoch(load, every_kind):
+    dataset = load(every_kind("ctc"), shuffle=True, seed=1)
+    first, second = numbers(dataset), numbers(dataset)
+    assert (len(dataset), sorted(first), sorted(second)) == (COUNT, list(range(COUNT)), list(range(COUNT)))
+    assert first != second
+    assert numbers(load(every_kind("ctc"), shuffle=True, seed=1)) == first
+
+
+@pytest.mark.parametrize(("shards", "compression"), [(1, "none"), (3, "gzip"), (4, "none")])
+def test_two_ranks_see_each_example_once(load, tmp_path, shards, compression):
+    folder = samples.build("ctc", tmp_path, shards=shards, compression=compression)
+    parts = [numbers(load(folder, shuffle=True, num_replicas=2, rank=rank)) for rank in range(2)]
+    assert all(parts)
+    assert sorted(parts[0] + parts[1]) == list(range(COUNT))
+
+
+def test_a_transform_may_give_keras_its_pair(tf, load, every_kind):
+    def pair(example):
+        return tf.image.resize(example["image"], (8, 8)), example["label"]
+
+    images, labels = next(iter(load(every_kind("classification"), batch_size=4, transform=pair)))
+    assert (images.shape, labels.shape) == ((4, 8, 8, 3), (4,))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_tfds_loads_the_folder_as_it_is(tf, every_kind, case):
+    import tensorflow_datasets as tfds
+
+    builder, reader = tfds.builder_from_directory(every_kind(case)), Reader(every_kind(case))
+    loaded = {row["image/filename"].decode(): row for row in builder.as_dataset(split="train").as_numpy_iterator()}
+    assert builder.info.splits["train"].num_examples == len(loaded) == COUNT
+    assert len(list(builder.as_dataset(split="train[:7]"))) == 7
+    for example in reader:
+        row = loaded[example["filename"]]
+        image = row[reader.manifest.schema.image_keys[0]]
+        np.testing.assert_array_equal(
+            np.frombuffer(image, np.uint8) if "raw" in case else image.ravel(), example["image"].ravel()
+        )
+        assert row.keys() == {field.key for field in reader.manifest.schema.fields}
+
+
+def test_tfds_passes_empty_shards(tf, tmp_path):
+    import tensorflow_datasets as tfds
+
+    assert (
+        len(list(tfds.builder_from_directory(samples.build("ctc", tmp_path, shards=30)).as_dataset("train"))) == COUNT
+    )
