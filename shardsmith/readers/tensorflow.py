@@ -27,7 +27,7 @@ def load(
     shuffle: bool = False,
     seed: int | None = None,
     shuffle_buffer: int = 1024,
-    transform: Callable[[_Example], _Example] | None = None,
+    transform: Callable[[_Example], Any] | None = None,
     drop_remainder: bool = False,
     num_replicas: int = 1,
     rank: int = 0,
