@@ -16,40 +16,37 @@ from shardsmith.errors import DataError, ShardsmithError, TransientError
 from transforms.summary import RunFailed, Summary
 
 
-class _Stopped(BaseException):
-    pass
-
-
 @contextlib.contextmanager
 def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
     logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL)
     if not verbose:
         warnings.simplefilter("ignore")
+    stopped_by: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # A second one does not wait for the clean-up.
+        stopped_by.append(number)
+        raise KeyboardInterrupt
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
+        signal.signal(number, stop)
     try:
         yield
     except typer.Exit:
         raise
-    except RunFailed as failure:
-        finish(failure.summary, as_json)
-    except ShardsmithError as error:
-        _fail(str(error), error.exit_status, as_json)
-    except _Stopped as stop:
-        _fail(
-            "Stopped. Run the same command to go on: convert keeps the shards it finished.",
-            128 + stop.args[0],
-            as_json,
-        )
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if stopped_by:  # Beam turns an interrupt inside a step into another error.
+            message = "Stopped. Run the same command to go on: convert keeps the shards that it finished."
+            _fail(message, 128 + stopped_by[0], as_json)
+        if isinstance(error, RunFailed):
+            finish(error.summary, as_json)
+        if isinstance(error, ShardsmithError):
+            _fail(str(error), error.exit_status, as_json)
         if verbose:
             traceback.print_exc()
         cause = str(error).strip().rpartition("\n")[2]
-        _fail(
-            f"The run broke ({type(error).__name__}: {cause}). --verbose shows where.",
-            TransientError.exit_status,
-            as_json,
-        )
+        message = f"The run broke ({type(error).__name__}: {cause}). --verbose shows where."
+        _fail(message, TransientError.exit_status, as_json)
 
 
 def finish(summary: Summary, as_json: bool, *, in_full: bool = False) -> NoReturn:
@@ -66,8 +63,3 @@ def conclude(result: dict[str, Any], as_json: bool, status: int = DataError.exit
 def _fail(message: str, status: int, as_json: bool) -> NoReturn:
     display.show_error(message)
     conclude({"ok": False, "error": message}, as_json, status)
-
-
-def _stop(number: int, _frame: object) -> None:
-    signal.signal(number, signal.SIG_DFL)  # A second one does not wait for the clean-up.
-    raise _Stopped(number)

@@ -14,7 +14,7 @@ from shardsmith.machine import usable_cores
 from tests.datasets import COMMAND, dataset_bytes, encoded, picture, voc
 from transforms import open_job
 
-SLOW_JOB = {"shards": 12, "max_side": 1400, "workers": 2}
+SLOW_JOB = {"shards": 12, "max_side": 1400}
 
 
 def test_workers_are_other_processes_and_take_side_inputs_and_prints():
@@ -49,14 +49,23 @@ def test_small_jobs_start_no_workers_and_large_ones_use_all_cores(source):
 
 
 @pytest.fixture
-def in_mid_run(source):
+def in_mid_run(source, worker_processes):
     """A command that has finished a shard and has more to write, and its workers."""
     data = encoded(picture((1500, 1500)))
     for number in range(60):
         source.write(f"{number}.jpg", data)
         source.write(f"{number}.xml", voc(f"{number}.jpg", size=(1500, 1500)))
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SLOW_JOB.items()]
-    command = [*COMMAND, "convert", "detection", source, "--output", source.output, *flags]
+    command = [
+        *COMMAND,
+        "convert",
+        "detection",
+        source,
+        "--output",
+        source.output,
+        *flags,
+        f"--workers={worker_processes or 1}",
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
         while not any(source.output.glob(".shardsmith/receipts/*")):
             assert launcher.poll() is None
@@ -66,23 +75,26 @@ def in_mid_run(source):
 
 
 @pytest.mark.parametrize(
-    ("victim", "sent", "status", "words"),
+    ("worker_processes", "victim", "sent", "status", "words"),
     [
-        ("worker", signal.SIGKILL, 3, "A worker process ended"),
-        ("launcher", signal.SIGINT, 130, "Run the same command"),
-        ("launcher", signal.SIGKILL, -signal.SIGKILL, ""),
+        (2, "worker", signal.SIGKILL, 3, "A worker process ended"),
+        (2, "launcher", signal.SIGINT, 130, "Run the same command"),
+        (0, "launcher", signal.SIGTERM, 143, "Run the same command"),
+        (2, "launcher", signal.SIGKILL, -signal.SIGKILL, ""),
     ],
 )
-def test_a_stopped_run_leaves_no_process_and_is_resumed(source, in_mid_run, victim, sent, status, words):
+def test_a_stopped_run_leaves_no_process_and_is_resumed(
+    source, in_mid_run, worker_processes, victim, sent, status, words
+):
     launcher, workers = in_mid_run
-    assert len(workers) == 2
+    assert len(workers) == worker_processes
     assert not any(process.net_connections() for process in (psutil.Process(launcher.pid), *workers))
     (workers[0] if victim == "worker" else launcher).send_signal(sent)
     # The workers share this pipe, so it closes only when they are gone.
     _, messages = launcher.communicate(timeout=30)
     assert (launcher.returncode, words in messages, "Traceback" in messages) == (status, True, False)
     assert dataset_bytes(source.output) == {}
-    result = source.convert(**SLOW_JOB)
+    result = source.convert(**SLOW_JOB, workers=2)
     assert result.images == (60, 60, 0, 0)
     assert 0 < result.summary.shards_kept < 12
     assert sorted(os.listdir(source.output / ".shardsmith")) in (

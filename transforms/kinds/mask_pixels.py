@@ -60,9 +60,9 @@ def class_mask(
     if options.ignore_value is not None:
         ids[ids == options.ignore_value] = IGNORE
     if palette:
-        ids[(ids >= len(palette.names)) & (ids != IGNORE)] = _UNKNOWN
+        ids[~np.isin(ids, [*palette.ids.values(), IGNORE])] = _UNKNOWN
         _judge_unknown(ids == _UNKNOWN, colours, pixels, by_colour, path, palette, findings)
-        ids[ids == _UNKNOWN] = IGNORE
+        ids[~np.isin(ids, list(palette.names))] = IGNORE
     full = np.repeat(ids.astype(np.uint8)[run_values], lengths).reshape(image.height, image.width)
     return ClassMask(full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), may_be_binary, index_colours)
 

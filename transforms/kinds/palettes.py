@@ -53,8 +53,8 @@ _NAME_FIRST = re.compile(r"(?!\d+[\s,;])(.+?)[\s,;:]+(\d+)[\s,;]+(\d+)[\s,;]+(\d
 
 class Palette(NamedTuple):
     title: str
-    # By id.
-    names: tuple[str, ...]
+    # By id. An id that has a colour and no name is void.
+    names: dict[int, str]
     ids: dict[Colour, int]
 
     @property
@@ -66,8 +66,8 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
     """The named one, or else a palette file of the source."""
     if choice is not None:
         name = os.fspath(choice)
-        if entries := _built_in(name):
-            return _numbered(name, entries)
+        if palette := _built_in(name):
+            return palette
         if not storage.exists(storage.absolute(choice)):
             raise UsageError(f"--palette {name}: no such file. Name one, or camvid11, camvid32, voc or binary.")
         return _read(name, os.path.basename(name))
@@ -79,14 +79,17 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
     return palettes[0] if palettes else None
 
 
-def _built_in(name: str) -> list[tuple[str, Colour]]:
+def _built_in(name: str) -> Palette | None:
     if name == "camvid32":
-        return list(_CAMVID.items())
+        return _numbered(name, _CAMVID.items())
     if name == "camvid11":
-        return [(merged, _CAMVID[part]) for merged, parts in _CAMVID_11.items() for part in parts.split()]
+        return _numbered(
+            name, ((merged, _CAMVID[part]) for merged, parts in _CAMVID_11.items() for part in parts.split())
+        )
     if name == "voc":
-        return [*((entry, _voc_colour(index)) for index, entry in enumerate(_VOC.split())), ("void", _voc_colour(255))]
-    return [("background", (0, 0, 0)), ("foreground", (255, 255, 255))] if name == "binary" else []
+        classes = dict(enumerate(_VOC.split()))
+        return Palette(name, classes, {_voc_colour(number): number for number in (*classes, IGNORE)})
+    return _numbered(name, [("background", (0, 0, 0)), ("foreground", (255, 255, 255))]) if name == "binary" else None
 
 
 def _voc_colour(index: int) -> Colour:
@@ -138,13 +141,16 @@ def _cells(row: str, columns: tuple[str, list[int]] | None) -> list[str]:
 
 
 def _numbered(title: str, entries: Iterable[tuple[str, Colour]]) -> Palette:
-    """In order from 0. Colours with one name are one class, and void is none."""
+    """In order from 0. Colours with one name are one class.
+
+    Void keeps its place, so that the ids stay those of index masks that were made from the same list.
+    """
     numbers: dict[str, int] = {}
     ids: dict[Colour, int] = {}
     for name, colour in entries:
-        number = IGNORE if name.lower() in ("void", "ignore") else numbers.setdefault(name, len(numbers))
-        if ids.setdefault(colour, number) != number:
+        if ids.setdefault(colour, numbers.setdefault(name, len(numbers))) != numbers[name]:
             raise UsageError(f"{title}: the colour {colour} of {name!r} has another class already. Give each its own.")
-    if not 0 < len(numbers) <= IGNORE:
-        raise UsageError(f"{title}: has {len(numbers)} classes. List from 1 to 255, as r g b name on each line.")
-    return Palette(title, tuple(numbers), ids)
+    classes = {number: name for name, number in numbers.items() if name.lower() not in ("void", "ignore")}
+    if not classes or max(classes) >= IGNORE:
+        raise UsageError(f"{title}: has {len(classes)} classes. List from 1 to 255, as r g b name on each line.")
+    return Palette(title, classes, ids)

@@ -105,12 +105,17 @@ class Segmentation(Kind):
         ):
             seen = f"The masks give one index different colours: {' and '.join(shifting[:2])}"
             findings.append(Finding(Code.SHIFTING_PALETTE, "", seen))
-        numbers = range(max(map(int, total["pixels_by_class"]), default=-1) + 1) if not self.palette else ()
-        class_names = self.palette.names if self.palette else list(map(str, numbers))
+        if self.palette:
+            names_by_id = self.palette.names
+        else:
+            names_by_id = {
+                number: str(number) for number in range(max(map(int, total["pixels_by_class"]), default=-1) + 1)
+            }
+        class_names = [names_by_id.get(number, "") for number in range(max(names_by_id, default=-1) + 1)]
         parameters: dict[str, Any] = {"num_classes": len(class_names), "ignore_id": IGNORE}
         if "train" in statistics:
             parameters["class_weights"] = class_weights(class_names, statistics["train"])
-        return tuple(LabelClass(*pair) for pair in enumerate(class_names)), parameters
+        return tuple(LabelClass(*pair) for pair in names_by_id.items()), parameters
 
     def _decode(self, path: str, data: bytes, options: Options, findings: list[Finding]) -> ClassMask:
         examine(path, data, options)

@@ -2,17 +2,18 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import PIL
 
 from shardsmith import layout, storage
 from shardsmith.statistics import PlainStatistics
-from shardsmith.version import VERSION
 from transforms.elements import Plan, Shard
 from transforms.job import Job
 
@@ -59,8 +60,16 @@ def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = VERSION, PIL.__version__, job.kind, options, plan.classes, layout_of_split
+    setting = _code_digest(), PIL.__version__, job.kind, options, plan.classes, layout_of_split
     return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
+
+
+@functools.cache
+def _code_digest() -> str:
+    """Not the version number, which two installs from git may share."""
+    installed_in = Path(__file__).parents[2]
+    files = sorted(path for package in ("shardsmith", "transforms") for path in (installed_in / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def staged_path(job: Job, fingerprint: str) -> str:

@@ -16,21 +16,7 @@ from transforms.sources.arguments import Argument
 from transforms.sources.listing import Listing, Roots
 
 # Any other file might be an image under an odd name.
-_NO_IMAGE_EXTENSIONS = (
-    "xml",
-    "txt",
-    "json",
-    "csv",
-    "tsv",
-    "yaml",
-    "yml",
-    "md",
-    "py",
-    "mp4",
-    "avi",
-    "mov",
-    "npy",
-)
+_NO_IMAGE_EXTENSIONS = {"xml", "txt", "json", "csv", "tsv", "yaml", "yml", "md", "py", "mp4", "avi", "mov", "npy"}
 
 
 class FileGroup(NamedTuple):
@@ -159,31 +145,30 @@ def _unknown_groups(
     for folder, by_extension in listing.files.items():
         is_near = names.without_roles(folder) in annotated or names.is_image_folder_name(names.name_of(folder))
         if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in places:
-            endings = set(by_extension) - names.IMAGE_EXTENSIONS - set(_NO_IMAGE_EXTENSIONS)
+            endings = set(by_extension) - names.IMAGE_EXTENSIONS - _NO_IMAGE_EXTENSIONS
             if files := sorted(name for ending in endings for name in by_extension[ending]):
                 yield FileGroup("unknown", folder, files, places.get(folder, Place()))
 
 
 def _list_scope(folder: str, choice: Choice) -> str | None:
-    if choice.discovery.declared_folders:
-        return choice.top
+    if declared := {split for _, split in choice.discovery.declared_folders}:
+        # A `test` folder is that split, also where data.yaml forgets it or has a stale path for it.
+        named = names.as_split(names.split_in_folders(names.relative_to(folder, choice.top)))
+        return None if named and named not in declared else choice.top
     scopes = [entry.scope for entry in choice.lists if names.is_within(folder, entry.scope)]
     return max(scopes, key=len, default=None)
 
 
 def _describe(choice: Choice) -> str:
-    paths = choice.discovery.paths()
     if choice.format.reads_paths:
         return f"labels in the {choice.format.title} of {choice.argument.as_given}"
-    folder = names.relative_to(posixpath.commonpath(list(choice.discovery.files)), choice.top)
-    is_inside = all(names.is_within(entry, choice.top) for entry in choice.discovery.files)
-    where = names.join(choice.argument.as_given.rstrip("/") * is_inside, folder) if choice.argument.is_folder else ""
     lists = f", with {counted(len(choice.lists), 'split list')}" if choice.lists else ""
-    return (
-        f"{counted(len(paths), choice.format.title + ' file')} in {where}{lists}"
-        if where
-        else (f"{choice.format.title} from {choice.argument.as_given}{lists}")
-    )
+    if not choice.argument.is_folder:
+        return f"{choice.format.title} from {choice.argument.as_given}{lists}"
+    where = posixpath.commonpath(list(choice.discovery.files))
+    if names.is_within(where, choice.top):
+        where = names.join(choice.argument.as_given.rstrip("/"), names.relative_to(where, choice.top))
+    return f"{counted(len(choice.discovery.paths()), choice.format.title + ' file')} in {where}{lists}"
 
 
 def _describe_images(count: int, folder: str) -> str:

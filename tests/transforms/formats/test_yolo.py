@@ -34,6 +34,13 @@ def test_roboflows_paths_are_found_and_its_absent_test_split_is_not(source):
     assert (result.splits, result.codes) == ({"train": ["train/images/a.jpg"], "val": ["valid/images/a.jpg"]}, {})
 
 
+def test_a_split_folder_that_data_yaml_misses_is_still_that_split(source):
+    source.write("data.yaml", "train: train/images\nval: ../valid/images\nnames: [dog, cat]")
+    for folder in ("train", "val", "test", "train2"):
+        write_pair(source, f"{folder}/images/a", CAT_ROW)
+    assert source.convert().splits == {split: [f"{split}/images/a.jpg"] for split in ("train", "val", "test")}
+
+
 def test_a_label_whose_image_is_not_at_a_declared_path_is_skipped(source):
     source.write("data.yaml", "train: lists/mine.txt\nnames: [dog, cat]")
     source.write("lists/mine.txt", "./images/a.jpg")

@@ -48,9 +48,17 @@ def test_camvid32_is_the_palette_file_beside_the_data(data, tmp_path):
     assert (len(found.classes), found.classes["Animal"], found.classes["Wall"], "Void" in found.classes) == (
         31,
         0,
-        30,
+        31,
         False,
     )
+
+
+def test_index_masks_in_a_palettes_order_keep_their_classes_around_void(source):
+    add(source, "a", png(IDS + 29))
+    result = source.convert(palette="camvid32")
+    assert (result.summary.splits["train"].by_class, result.codes) == ({"VegetationMisc": 2500, "Wall": 1000}, {})
+    assert np.unique(result.examples["a.jpg"]["mask"]).tolist() == [29, 31, 255]
+    assert len(result.summary.parameters["class_weights"]["median_frequency"]) == 32
 
 
 def test_segnets_lists_and_void_id(data, tmp_path):
