@@ -31,6 +31,7 @@ def read_charset(path: storage.StrPath) -> tuple[LabelClass, ...]:
     # Not splitlines, which also breaks at characters that a charset may list.
     lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", read_small_text(path, "charset")), 1) if line]
     is_numbered = any(_NUMBERED.fullmatch(line) for _, line in lines)
+    lines = [(number, line) for number, line in lines if line.strip() or not is_numbered]
     characters: dict[str, LabelClass] = {}
     nulls = set()
     for position, (line, text) in enumerate(lines):

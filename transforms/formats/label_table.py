@@ -31,8 +31,12 @@ def _discover(columns: Columns, listing: Listing, options: Options, descriptor: 
         return any(names.pairing_key(unguard(row[at].strip())) in listing.image_keys for row in rows if len(row) > at)
 
     found = Discovery(listing.select(("csv", "tsv"), names_images))
-    # Kaggle's has the shape of labels, and holds none.
-    return found.without([path for path in found.paths() if "submission" in names.name_of(path).lower()])
+    return found.without(list(filter(is_submission, found.paths())))
+
+
+def is_submission(path: str) -> bool:
+    """Kaggle's sample has the shape of labels, and holds none."""
+    return "submission" in names.name_of(path).lower()
 
 
 def _missing_header(first_line: str) -> Header | None:

@@ -1,5 +1,6 @@
 """Lists of images and their text: after a tab or a space, as ICDAR quotes it, as JSON Lines, or as MMOCR's JSON."""
 
+import csv
 import json
 import re
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ _NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
 _TEXT_KEYS = ("text", "label", "transcription")
 _HEADER = re.compile(r"(file|image|img|path)\w*[\t ,]+(text|label|word|transcri|gt)\w*", re.IGNORECASE)
 _SPACED = re.compile(r"(\S|<space>)( (\S|<space>))*")
+# A text may really be in quotes. Not so if the name is too, or if quotes inside it are doubled.
+_SPREADSHEET_QUOTES = re.compile(r'"[^"]+"\t.*|[^\t]+\t"[^"]*(""[^"]*)+"')
 _ROWS_TRIED = 10
 
 # A line, an image and its text.
@@ -76,12 +79,15 @@ def _split(line: str) -> tuple[str, str]:
         except ValueError:
             return line[:40], ""
         return _first(entry, _NAME_KEYS), _first(entry, _TEXT_KEYS)
+    if _SPREADSHEET_QUOTES.fullmatch(line):
+        image, *texts = next(csv.reader([line], delimiter="\t"))
+        return image.strip(), "\t".join(texts).strip()
     named = names.UP_TO_EXTENSION.match(line)
     if "\t" in line or not named:
         image, _, text = line.partition("\t" if "\t" in line else " ")
         return image.strip(), text.strip()
     rest = line[named.end() :]
-    if not rest.startswith(","):
+    if not rest.startswith((",", ";")):
         return named[0], rest.strip()
     quoted = re.fullmatch(r'"(.*)"', text := rest[1:].strip())
     return named[0], re.sub(r'\\(["\\])', r"\1", quoted[1]) if quoted else text

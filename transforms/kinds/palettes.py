@@ -103,12 +103,15 @@ def _read(location: str, title: str) -> Palette:
     rows = [
         (number, line.strip()) for number, line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")
     ]
-    columns = _columns(rows[0][1]) if rows else None
+    # A title may stand above a header.
+    header, columns = next(
+        ((at, found) for at, (_, row) in enumerate(rows[:10]) if (found := _columns(row))), (-1, None)
+    )
     entries = []
-    for number, row in rows[1:] if columns else rows:
+    for number, row in rows[header + 1 :]:
         try:
             name, *channels = _cells(row, columns)
-            red, green, blue = map(int, channels)
+            red, green, blue = (int(channel.removesuffix(".0")) for channel in channels)
             if not name or not 0 <= min(red, green, blue) <= max(red, green, blue) <= 255:
                 raise ValueError
         except (ValueError, IndexError):

@@ -1,5 +1,6 @@
 """Decides which files of one `SOURCE` are its annotations, and in which format."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,11 +10,14 @@ from shardsmith.text import counted, printable
 from transforms.elements import Ledger, Place
 from transforms.findings import Code, Finding
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.formats.label_table import is_submission
 from transforms.options import Options
 from transforms.sources import names, rivals
 from transforms.sources.arguments import Argument
 from transforms.sources.listing import Listing
 from transforms.sources.split_lists import SplitList, find_lists
+
+_LINES_TRIED = 30
 
 
 class Choice(NamedTuple):
@@ -50,6 +54,11 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     (chosen, discovery), *others = found
     notes = [_not_read(entry, seen.paths()) for entry, seen in others if seen.files != discovery.files]
 
+    if chosen.reads_paths and not forced and (unread := _unread_labels(listing)):
+        raise UsageError(
+            f"{unread}: seems to label the images, but its form is not understood. Write a file name and its label "
+            f"on each row, or pass --format {chosen.name} to take the labels from the {chosen.title}."
+        )
     listing = listing.without_images(discovery.masks)
     has_named_tables = False
     if not chosen.one_file_an_image:
@@ -92,6 +101,21 @@ def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) ->
         if files and (insists or (listing.images and entry.claims_any_file)):
             return entry, Discovery(files)
     return None
+
+
+def _unread_labels(listing: Listing) -> str | None:
+    """A file that has words beside images' names. Taking the labels from the paths instead would be a silent fault."""
+
+    def has_labels(start: str) -> bool:
+        for line in start.splitlines()[:_LINES_TRIED]:
+            words = re.findall(r"[^\s,;\"']+", line[:1000])
+            images = [word for word in words if names.extension(word) in names.IMAGE_EXTENSIONS]
+            if any(names.pairing_key(image) in listing.image_keys for image in images):
+                return any(word not in images and not word.lstrip("-").isdecimal() for word in words)
+        return False
+
+    paths = Discovery(listing.select(("txt", "csv", "tsv", "json", "jsonl"), has_labels)).paths()
+    return next((path for path in paths if not is_submission(path)), None)
 
 
 def _spare_tables(listing: Listing, chosen: Format, options: Options, splits: dict[str, str]) -> list[str]:

@@ -152,7 +152,7 @@ def test_every_form_of_mask_gives_the_same_ids(source):
     "text",
     [
         "\ufeff# pets\r\n10\t20\t30\t\tsky\r\n\r\n200 0 0 stop sign \r\n0 200 0 tree\r\n0 0 0 Void",
-        "name, r, g, b\nsky, 10, 20, 30\nstop sign, 200, 0, 0\ntree, 0, 200, 0\n,,,",
+        "sep=,\nColours\nname, r, g, b\nsky, 10.0, 20, 30\nstop sign, 200, 0, 0\ntree, 0, 200, 0\n,,,",
         'B;G;R;Class\n30;20;10;sky\n0;0;200;"stop sign"\n0;200;0;tree',
         "10,20,30,sky\n200,0,0,stop sign\n0,200,0,tree\n1,2,3,sky",
         "# label:color_rgb:parts:actions\nsky:10,20,30::\nstop sign:200,0,0::\ntree:0,200,0::",

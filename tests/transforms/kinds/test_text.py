@@ -125,6 +125,8 @@ def test_file_names_are_labels(source):
     [
         ("labels.txt", '\ufeffmy a.jpg\t"it", 猫\r\n\r\nb.jpg\tNA\r\n'),
         ("labels.txt", 'my a.jpg "it", 猫\nb.jpg  NA'),
+        ("labels.txt", 'my a.jpg;"it", 猫\nb.jpg;NA'),
+        ("labels.txt", 'my a.jpg\t"""it"", 猫"\n"b.jpg"\t"NA"'),
         ("gt.txt", 'my a.jpg, "\\"it\\", 猫"\nb.jpg, "NA"'),
         ("labels.tsv", 'filename\ttext\nmy a\t"it", 猫\nb\tNA'),
         ("labels.csv", 'text,file_name\n"""it"", 猫",my a.jpg\nNA,b.jpg'),
@@ -140,6 +142,15 @@ def test_each_form_of_list_gives_the_same_labels(source, name, content):
     source.image("images/b.jpg")
     source.write(name, content)
     assert texts(source.convert()) == {"my a.jpg": '"it", 猫', "b.jpg": "NA"}
+
+
+@pytest.mark.parametrize(("name", "content"), [("labels.txt", "jump\ta.jpg"), ("labels.json", '{"a.jpg": "jump"}')])
+def test_a_list_that_is_not_understood_does_not_leave_the_names_as_labels(source, name, content):
+    source.image("a.jpg")
+    source.write(name, content)
+    with pytest.raises(UsageError, match=rf"{name}: seems to label the images.* --format names"):
+        source.convert()
+    assert texts(source.convert(format="names")) == {"a.jpg": "a"}
 
 
 def test_a_built_charset_is_sorted_with_the_blank_last_and_can_be_given_back(source):
