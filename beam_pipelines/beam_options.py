@@ -8,15 +8,17 @@ from typing import Any, NoReturn
 from beam_pipelines.beam_import import import_beam
 from shardsmith.errors import UsageError
 from transforms.option_text import flag_name
-from transforms.options import declared_flags
+from transforms.options import Options, declared_flags
 
 _REPLACED = ("--direct_num_workers", "--direct_running_mode")
 
 
-def separate(words: Sequence[str]) -> tuple[list[str], list[str]]:
+def separate(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:
     """Beam's flags with their values, and the words that are no flags."""
     if not any(word.startswith("-") for word in words):
         return [], list(words)
+    if not options.runs_locally:
+        other_runner(options)  # Some runners declare their flags only when they are imported.
     parser = _parser()
     for word in words:
         if (flag := word.partition("=")[0]) in _REPLACED:
@@ -34,10 +36,17 @@ def separate(words: Sequence[str]) -> tuple[list[str], list[str]]:
     )
 
 
-def pipeline_options(flags: Sequence[str]) -> Any:
+def other_runner(options: Options) -> Any:
+    try:
+        return import_beam().runners.create_runner(options.runner)
+    except (ValueError, ImportError) as error:
+        raise UsageError(f"--runner {options.runner}: {str(error).rstrip('.')}.") from None
+
+
+def pipeline_options(flags: Sequence[str], options: Options) -> Any:
     from apache_beam.options.pipeline_options import PipelineOptions
 
-    if strays := separate(flags)[1]:
+    if strays := separate(flags, options)[1]:
         raise UsageError(f"{strays[0]}: no option of Beam's. Write each as --name=value.")
     return PipelineOptions(list(flags))
 

@@ -13,7 +13,7 @@ from beam_pipelines import beam_options
 from beam_pipelines.beam_import import import_beam
 from beam_pipelines.local.processes import WorkerPool
 from shardsmith import storage
-from shardsmith.errors import ShardsmithError, TransientError, UsageError, explain_os_error
+from shardsmith.errors import ShardsmithError, TransientError, explain_os_error
 from shardsmith.machine import usable_cores
 from transforms.job import Job
 from transforms.output.progress import Progress, read_progress
@@ -38,12 +38,7 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         beam = import_beam()
         from beam_pipelines import pipelines
 
-        options = beam_options.pipeline_options(beam_args)
-        runner = _runner(job, pool)
-        try:
-            pipeline = beam.Pipeline(runner, options)
-        except (ValueError, ImportError) as error:
-            raise UsageError(f"--runner {job.options.runner}: {str(error).rstrip('.')}.") from None
+        pipeline = beam.Pipeline(_runner(job, pool), beam_options.pipeline_options(beam_args, job.options))
         getattr(pipelines, pipeline_name)(pipeline, job, *extra)
         try:
             pipeline.run().wait_until_finish()
@@ -79,7 +74,7 @@ def explaining_os_errors() -> Iterator[None]:
 
 def _runner(job: Job, pool: WorkerPool) -> Any:
     if not job.options.runs_locally:
-        return job.options.runner
+        return beam_options.other_runner(job.options)
     from beam_pipelines.local.runner import LocalRunner
 
     runner = LocalRunner(max(1, len(pool.processes)))

@@ -64,7 +64,8 @@ def convert(
 ) -> None:
     """Check a dataset and write it as sharded TFRecords. Beam's own options pass through."""
     with session(as_json, verbose):
-        options, (beam_args, paths) = Options(**settings), beam_options.separate(sources)
+        options = Options(**settings)
+        beam_args, paths = beam_options.separate(sources, options)
         with showing_progress() as show:
             summary = api.convert(kind, *paths, output=output, options=options, beam_args=beam_args, on_progress=show)
         finish(summary, as_json)
@@ -83,7 +84,8 @@ def check(
 ) -> None:
     """Report every finding of a dataset, and write no shards."""
     with session(as_json, verbose):
-        options, (beam_args, paths) = Options(**settings), beam_options.separate(sources)
+        options = Options(**settings)
+        beam_args, paths = beam_options.separate(sources, options)
         with showing_progress() as show:
             summary = api.check(
                 kind,
