@@ -1,6 +1,6 @@
 """Writes `tf.train.Example` in protobuf's wire format.
 
-The library takes three times as long over one, as it builds sixty objects and copies the image thrice. The
+The library takes nearly twice as long over one, as it builds sixty objects and copies the image thrice. The
 bytes here are also the same in every release, which protobuf promises for no message.
 """
 

@@ -49,7 +49,7 @@ def inspect_jpeg(data: bytes) -> Header:
 
 
 def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:
-    """Where the first marker after the compressed pixels stands. NumPy finds it several times faster than re."""
+    """Where the first marker after the compressed pixels stands. NumPy finds it twice as fast as re."""
     everything = np.frombuffer(data, np.uint8)
     restarts = 0
     for start in range(position, len(data) - 1, _SCAN_WINDOW):

@@ -23,6 +23,13 @@ def test_the_table_has_real_names_and_every_box_as_annotated(source, tmp_path):
     assert (tmp_path / "labels.csv").read_text() == CSV_HEADER + rows
 
 
+def test_an_unlabelled_image_that_is_kept_gets_an_empty_row(source, tmp_path):
+    source.pair("a", [])
+    source.image("b.jpg", (30, 20))
+    xml_to_csv(source, tmp_path / "labels.csv", options=Options(unlabelled="keep"))
+    assert (tmp_path / "labels.csv").read_text() == CSV_HEADER + "a.jpg,100,50,,,,,\nb.jpg,30,20,,,,,\n"
+
+
 def test_any_text_survives_the_table_and_is_no_formula_there(source, tmp_path):
     names = ["20", "007", "NA", "None", "it's", "Tie Fighter", "猫", 'a,"b"', "=1+1", "'=x", "-", "@home", "1e3"]
     source.pair("=a", [(name, *CAT[1:]) for name in names])

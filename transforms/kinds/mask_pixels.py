@@ -74,7 +74,7 @@ def resized(mask: ClassMask, size: tuple[int, int]) -> ClassMask:
 
 
 def encode_png(ids: NDArray[np.uint8]) -> bytes:
-    """8-bit grey. Pillow tries five filters on each row and takes several times as long; for masks, Up is best."""
+    """8-bit grey. Pillow tries five filters on each row and takes over twice as long; for masks, Up is best."""
     height, width = ids.shape
     rows = np.full((height, width + 1), 2, np.uint8)
     rows[0, 1:] = ids[0]

@@ -53,7 +53,7 @@ def publish_table(totals: Totals, summary: Summary, job: Job, path: str) -> Summ
 
 def _rows(example: Example, job: Job, findings: list[Finding]) -> Iterator[Row]:
     rows = []
-    for drawing in example.label:
+    for drawing in example.label or [Drawing(example.path, 0, None, ())]:
         size = [_number(side) for side in _size(drawing, example, job, findings)]
         rows += [[*size, guard(box.name), *map(_number, box[1:5])] for box in drawing.boxes]
     # A row with no box keeps an image with no object in the dataset.

@@ -143,6 +143,7 @@ def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
     formats = [name for name in _OPENED_FORMATS if name in Image.OPEN]
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=formats) as image:
+            image.decodermaxblock = len(data)  # Libjpeg cannot pause inside an arithmetic-coded file.
             yield image
     except UnidentifiedImageError:
         raise Rejected(Finding(Code.NOT_AN_IMAGE, path, _what_it_is(data))) from None

@@ -41,7 +41,7 @@ def store(picture: Picture, upright: bool, options: Options, findings: list[Find
         findings.append(Finding(Code.SHRUNK_IMAGE, path, "is {}x{}, and becomes {}x{}".format(*original, *size)))
     plain_format = "jpeg" if header.format == "jpeg" else "png"
     stored_format = "raw" if options.is_raw else options.encode or plain_format
-    if stored_format != "png" and size[0] * size[1] * 3 > _MOST_DECODED_BYTES:
+    if stored_format == "jpeg" and size[0] * size[1] * min(header.channels, 3) > _MOST_DECODED_BYTES:
         seen = "is {}x{}, which is more than TensorFlow decodes (--max-side shrinks it)".format(*size)
         raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
     if is_odd := bool(header.oddity) or header.format != plain_format:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shardsmith import layout
 from shardsmith.errors import DataError, UsageError
 from shardsmith.text import counted, printable
 from transforms.elements import Ledger, Place
@@ -18,6 +19,8 @@ from transforms.sources.listing import Listing
 from transforms.sources.split_lists import SplitList, find_lists
 
 _LINES_TRIED = 30
+
+_Found = list[tuple[Format, Discovery]]
 
 
 class Choice(NamedTuple):
@@ -38,27 +41,14 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     descriptor = path if argument.is_descriptor else ""
     if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else ""):
         formats = [_format_called(forced, formats)]
-    found: list[tuple[Format, Discovery]] = []
-    for entry in formats:
-        if found and entry.reads_paths:
-            break
-        try:
-            found += [(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
-        except DataError:
-            if not found:  # A fault in a format that is not read harms nothing.
-                raise
-    if not found and (last_resort := _by_extension(listing, formats, argument.is_table or bool(options.format))):
-        found = [last_resort]
-    if not found:
+    found = _discover_all(listing, formats, options, descriptor)
+    if not (found := found or _by_extension(listing, formats, argument.is_table or bool(options.format))):
         raise UsageError(_nothing_found(argument, listing, formats))
     (chosen, discovery), *others = found
     notes = [_not_read(entry, seen.paths()) for entry, seen in others if seen.files != discovery.files]
+    if chosen.reads_paths and not forced:
+        _refuse_unread_labels(listing, chosen)
 
-    if chosen.reads_paths and not forced and (unread := _unread_labels(listing)):
-        raise UsageError(
-            f"{unread}: seems to label the images, but its form is not understood. Write a file name and its label "
-            f"on each row, or pass --format {chosen.name} to take the labels from the {chosen.title}."
-        )
     listing = listing.without_images(discovery.masks)
     has_named_tables = False
     if not chosen.one_file_an_image:
@@ -94,17 +84,30 @@ def _format_called(name: str, formats: Sequence[Format]) -> Format:
     raise UsageError(f"--format {name}: not known. Choose from {', '.join(entry.name for entry in formats)}.")
 
 
-def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) -> tuple[Format, Discovery] | None:
+def _discover_all(listing: Listing, formats: Sequence[Format], options: Options, descriptor: str) -> _Found:
+    found: _Found = []
+    for entry in formats:
+        if found and entry.reads_paths:
+            break
+        try:
+            found += [(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
+        except DataError:
+            if not found:  # A fault in a format that is not read harms nothing.
+                raise
+    return found
+
+
+def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) -> _Found:
     """Lets a reader say what is wrong with files that were surely meant as annotations."""
     for entry in formats:
         files = listing.with_extension(*entry.extensions)
         if files and (insists or (listing.images and entry.claims_any_file)):
-            return entry, Discovery(files)
-    return None
+            return [(entry, Discovery(files))]
+    return []
 
 
-def _unread_labels(listing: Listing) -> str | None:
-    """A file that has words beside images' names. Taking the labels from the paths instead would be a silent fault."""
+def _refuse_unread_labels(listing: Listing, chosen: Format) -> None:
+    """Where a file has words beside images' names, taking the labels from the paths would be a silent fault."""
 
     def has_labels(start: str) -> bool:
         for line in start.splitlines()[:_LINES_TRIED]:
@@ -115,7 +118,11 @@ def _unread_labels(listing: Listing) -> str | None:
         return False
 
     paths = Discovery(listing.select(("txt", "csv", "tsv", "json", "jsonl"), has_labels)).paths()
-    return next((path for path in paths if not is_submission(path)), None)
+    if unread := [path for path in paths if not is_submission(path) and names.name_of(path) != layout.FINDINGS]:
+        raise UsageError(
+            f"{unread[0]}: seems to label the images, but its form is not understood. Write a file name and its label "
+            f"on each row, or pass --format {chosen.name} to take the labels from the {chosen.title}."
+        )
 
 
 def _spare_tables(listing: Listing, chosen: Format, options: Options, splits: dict[str, str]) -> list[str]:

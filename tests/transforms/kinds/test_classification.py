@@ -107,6 +107,13 @@ def test_a_table_that_is_not_understood_does_not_leave_the_folders_as_classes(so
         source.convert()
 
 
+def test_an_earlier_output_inside_the_source_is_no_table_of_labels(source):
+    source.write("cat/a.gif", encoded(picture(), "GIF"))
+    source.image("dog/b.jpg")
+    assert convert(source, output=source / "earlier", kind="classification").codes == {"converted-image": 1}
+    assert source.convert().classes == {"cat": 0, "dog": 1}
+
+
 def test_two_classes_or_none_for_an_image_are_rejects(source):
     for stem in "abc":
         source.image(f"{stem}.jpg")
