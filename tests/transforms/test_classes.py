@@ -54,6 +54,12 @@ def test_names_that_differ_in_case_are_two_classes_and_a_note(source):
     )
 
 
+@pytest.mark.parametrize("name", ["dog.", "\uff44\uff4f\uff47", "d_og"])
+def test_other_near_names_get_the_same_note(source, name):
+    source.pair("a", [(name, *CAT[1:]), DOG])
+    assert source.convert().codes == {"similar-classes": 1}
+
+
 def test_an_accent_in_either_unicode_form_is_one_class(source):
     source.pair("a", [("caf\u00e9", *CAT[1:]), ("cafe\u0301", *DOG[1:])])
     label_map = source.write("../map.pbtxt", "item { id: 3 name: 'cafe\u0301' }")

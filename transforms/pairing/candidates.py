@@ -8,6 +8,8 @@ from functools import cached_property
 from transforms.elements import Annotation, ImageFile, ListRow
 from transforms.sources import names
 
+_USUAL_TWINS = {"Annotations": "JPEGImages", "SegmentationClass": "JPEGImages", "labels": "images"}
+
 _Trait = tuple[object, ...]
 # An image follows a hint if it has any of its traits.
 _Hint = Sequence[_Trait]
@@ -89,6 +91,8 @@ def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
         yield from (twin, split)
     yield _cousin_hint(folder)
     yield from _name_hints(annotation.image or annotation.own_name)
+    # A conversion to YOLO leaves `images` beside `JPEGImages`, and both are twins.
+    yield [("folder", "/".join(_USUAL_TWINS.get(part, part) for part in folder.split("/")))]
 
 
 def _tail_hints(folder: str) -> list[_Hint]:

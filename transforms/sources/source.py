@@ -70,19 +70,25 @@ def detect(
     ]
     in_use = [group.folder for group in images if group.place.is_negative or group.place.has_images]
     image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
-    # A lone `train` folder may be a class, as it is in VOC. With a second split beside it, it is a split.
-    splits = {group.place.named_split for group in annotations} | {group.place.named_split for group in images}
-    is_divided = "train" in splits and bool(splits & {"val", "test"})
     image_count = sum(len(group.files) for group in images)
     source = Source(
         roots=listing.roots,
         image_folder=image_folder,
         image_count=image_count,
-        fallback_split="" if is_divided else "train",
+        fallback_split="" if _is_divided(annotations, images) else "train",
         description=(*map(_describe, choices), _describe_images(image_count, image_folder)),
         notes=tuple(dict.fromkeys(note for choice in choices for note in choice.notes)),
     )
     return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)]
+
+
+def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
+    if all(group.place.has_images for group in annotations):
+        # Copies that were sorted into folders for another tool divide nothing.
+        images = [group for group in images if group.place.has_images]
+    splits = {group.place.named_split for group in (*annotations, *images)}
+    # A lone `train` folder may be a class, as it is in VOC. With a second split beside it, it is a split.
+    return "train" in splits and bool(splits & {"val", "test"})
 
 
 def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -> Iterator[FileGroup]:

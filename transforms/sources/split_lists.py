@@ -9,6 +9,8 @@ from transforms.sources import names
 from transforms.sources.listing import Listing
 
 _IMAGE_SETS = re.compile(r"(?:^|(.*)/)ImageSets(?:/([^/]+))?", re.IGNORECASE)
+# One more column, or the three numbers of the Oxford pets' lists.
+_MORE_COLUMNS = re.compile(r"( +-?\d+){3,}$| +\S+$")
 
 
 class SplitList(NamedTuple):
@@ -70,6 +72,7 @@ def _image_set_splits(listing: Listing, folder: str, files: list[str]) -> dict[s
     whole = [name for name in files if not (has_train_class and name.startswith("train_"))]
     if plain := _plain_splits(listing, folder, whole):
         return plain
+    files = [name for name in files if not name.lower().startswith("readme")]
     paths = [path for name in files if _has_rows(listing, path := names.join(folder, name))]
     # `car_train.txt` lists the whole split, and marks which images have a car.
     by_class = {path: names.split_called(names.without_extension(path).rpartition("_")[2]) for path in paths}
@@ -89,6 +92,6 @@ def read_rows(split_list: SplitList, lines: Iterator[str]) -> Iterator[ListRow]:
             image, first_word = named[0], ""
         else:
             image = row.partition("\t")[0].rstrip('" ').removesuffix(".xml")
-            first_word = image.rsplit(maxsplit=1)[0] if " " in image else ""
+            first_word = _MORE_COLUMNS.sub("", image) if " " in image else ""
         if image:
             yield ListRow(split_list.path, number, image, split_list.split, split_list.scope, first_word)

@@ -41,6 +41,8 @@ def stems(result):
             },
             {"train": "ab", "val": "c"},
         ),
+        ({"ImageSets/Main/README": "The lists go here."}, {"train": "abc"}),
+        ({"Annotations/trainval": "a 1 1 1\nb 12 2 1", "Annotations/test": "c 1 1 1"}, {"train": "ab", "test": "c"}),
         ({}, {"train": "abc"}),
     ],
 )
@@ -49,6 +51,17 @@ def test_lists_give_the_splits(abc, lists, expected):
         abc.write(f"{name}.txt", rows)
     result = abc.convert()
     assert (stems(result), result.codes) == (expected, {})
+
+
+@pytest.mark.parametrize("folders", [("images", "images", "images"), ("images/train", "images/train", "images/val")])
+def test_copies_that_a_conversion_to_yolo_left_change_nothing(abc, folders):
+    for stem, folder in zip("abc", folders, strict=True):
+        abc.image(f"{folder}/{stem}.jpg")
+    result = abc.convert()
+    assert (stems(result), result.images) == ({"train": "abc"}, (6, 3, 0, 3))
+    assert {record["image/encoded"][0] for record in result.records.values()} == {
+        path.read_bytes() for path in abc.path.glob("JPEGImages/*")
+    }
 
 
 def test_a_listed_name_may_hold_a_space(source):
