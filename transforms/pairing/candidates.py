@@ -57,6 +57,7 @@ class Candidates:
                 ("folder", folder),
                 ("twin", names.without_roles(folder)),
                 ("below", names.relative_to(folder, self._image_folder)),
+                ("among masks", names.is_mask_folder(folder)),
                 ("split", image.place.named_split or None),
                 *(trait for hint in hints for trait in hint),
             ):
@@ -90,6 +91,7 @@ def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
         yield from (([("below", written)], *_tail_hints(written)) if written else (twin, split, [("below", "")]))
         yield from (twin, split)
     yield _cousin_hint(folder)
+    yield [("among masks", False)]
     yield from _name_hints(annotation.image or annotation.own_name)
     # A conversion to YOLO leaves `images` beside `JPEGImages`, and both are twins.
     yield [("folder", "/".join(_USUAL_TWINS.get(part, part) for part in folder.split("/")))]

@@ -14,8 +14,8 @@ from transforms.sources.listing import Listing, Roots, is_ignored_folder, list_f
 
 # These describe the folder that they lie in.
 _DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
-# VOC keeps masks here, under the names of their images.
-_MASK_FOLDER = re.compile(r"(^|/)Segmentation(Class|Object)\w*(/|$)")
+# VOC and the Oxford pets keep masks here, under the names of their images.
+_MASK_FOLDER = re.compile(r"(^|/)(Segmentation(Class|Object)\w*|trimaps)(/|$)")
 
 
 class Argument(NamedTuple):

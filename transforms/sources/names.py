@@ -95,6 +95,7 @@ def without_image_words(folder: str) -> str:
     return _without(folder, lambda word: bool(_IMAGE_WORDS.fullmatch(word.lower())))
 
 
+@functools.lru_cache(maxsize=4096)
 def is_mask_folder(folder: str) -> bool:
     """The deepest part that tells decides: `labels/train` is one, and `face_masks/images` is not."""
     for part in reversed(_JOINED_ANNOT.sub(r"\1_\2", folder).split("/")):

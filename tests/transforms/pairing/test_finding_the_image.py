@@ -95,6 +95,23 @@ def test_beside_beats_the_twin_and_the_twin_beats_elsewhere(source):
     assert {record["image/encoded"][0] for record in source.convert().records.values()} == {beside, twin, far}
 
 
+@pytest.mark.parametrize(
+    ("xml", "mask"), [("annotations/xmls", "annotations/trimaps"), ("xml", "masks"), ("xml", "gt")]
+)
+def test_boxes_are_not_put_on_a_mask_of_the_same_name(source, xml, mask):
+    photo = source.image("images/a.png")
+    source.image(f"{mask}/a.png")
+    source.write(f"{xml}/a.xml", voc("a.png"))
+    assert [record["image/encoded"] for record in source.convert().records.values()] == [[photo]]
+
+
+def test_a_class_folder_called_mask_is_a_folder_like_any_other(source):
+    for folder, box in (("mask", CAT), ("nomask", DOG)):
+        source.image(f"JPEGImages/{folder}/1.jpg")
+        source.write(f"Annotations/{folder}/1.xml", voc("1.jpg", [box]))
+    assert source.convert().boxes == {"mask/1.jpg": [CAT_OUT], "nomask/1.jpg": [DOG_OUT]}
+
+
 def test_a_tie_is_a_reject_and_its_images_are_no_negatives(source):
     source.image("x/1.jpg")
     source.image("y/1.jpg")
