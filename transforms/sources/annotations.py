@@ -62,7 +62,9 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     else:
         copies = rivals.rival_folders(listing, discovery.files)
     if copies:
-        raise UsageError(_rivals_found(argument, [names.relative_to(copy, top) for copy in copies]))
+        raise UsageError(
+            _rivals_found(argument, [names.relative_to(copy, top) for copy in copies], bool(discovery.masks))
+        )
 
     lists = [SplitList(list_path, split, top) for list_path, split in discovery.declared_lists]
     # Lists beside the tables of a second format belong to that format.
@@ -172,9 +174,7 @@ def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Forma
     )
 
 
-def _rivals_found(argument: Argument, copies: list[str]) -> str:
+def _rivals_found(argument: Argument, copies: list[str], are_masks: bool) -> str:
     choices = "".join(f"\n  {printable(names.join(argument.as_given.rstrip('/'), copy))}" for copy in copies)
-    return (
-        f"{argument.as_given}: holds rival annotations of the same images. "
-        f"Name one of these as the source, with --images, or name several to merge them:{choices}"
-    )
+    cure = "Choose one with --masks" if are_masks else "Name one as the source, with --images, or several to merge them"
+    return f"{argument.as_given}: holds rival annotations of the same images. {cure}:{choices}"

@@ -118,7 +118,7 @@ def test_masks_chooses_among_rivals_also_outside_the_source(source, tmp_path):
         source.write(f"masks/{stem}.png", png(IDS + 1))
         source.write(f"../elsewhere/{stem}.png", png(IDS + 2))
     source.write("val.txt", "a\nb")
-    with pytest.raises(UsageError, match="rival"):
+    with pytest.raises(UsageError, match=r"rival.* --masks"):
         source.convert()
     for folder, shift in ((source / "masks", 1), (tmp_path / "elsewhere", 2)):
         result = source.convert(masks=folder)
