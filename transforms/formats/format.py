@@ -47,15 +47,20 @@ class AnnotationFile(NamedTuple):
             raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
         return storage.read_bytes(self.location)
 
+    def read_text(self) -> str:
+        encoding = self.options.parsed.text_encoding
+        with _decoding(encoding):
+            return self.read_bytes().decode(encoding)
+
     @contextlib.contextmanager
     def open_text(self) -> Iterator[TextIO]:
         encoding = self.options.parsed.text_encoding
-        with decoding(encoding), io.TextIOWrapper(storage.open_bytes(self.location), encoding) as text:
+        with _decoding(encoding), io.TextIOWrapper(storage.open_bytes(self.location), encoding) as text:
             yield text
 
 
 @contextlib.contextmanager
-def decoding(encoding: str) -> Iterator[None]:
+def _decoding(encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from transforms.captions import Caption
 from transforms.elements import Annotation, Ledger
-from transforms.formats.format import AnnotationFile, Discovery, Format, decoding
+from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
@@ -26,9 +26,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    with decoding(file.options.parsed.text_encoding):
-        text = file.read_bytes().decode(file.options.parsed.text_encoding)
-    yield Annotation(file.path, file.place, "", _image_of(file), Caption(file.path, 0, text))
+    yield Annotation(file.path, file.place, "", _image_of(file), Caption(file.path, 0, file.read_text()))
 
 
 def _image_of(file: AnnotationFile) -> str:

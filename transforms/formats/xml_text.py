@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from transforms.findings import Code
-from transforms.formats.format import AnnotationFile, UnreadableFile, decoding
+from transforms.formats.format import AnnotationFile, UnreadableFile
 
 # collect_ids=False would be faster, but as a side effect it makes libxml2 load external entities.
 SAFE_SETTINGS: dict[str, Any] = {
@@ -29,10 +29,7 @@ def root_tag(start: str) -> str:
 
 def prepared(file: AnnotationFile) -> tuple[bytes, str | None]:
     """The bytes for the parser, and the encoding that overrules their declaration."""
-    data, encoding = file.read_bytes(), None
-    if file.options.encoding:
-        with decoding(file.options.parsed.text_encoding):
-            data, encoding = data.decode(file.options.parsed.text_encoding).encode(), "utf-8"
+    data, encoding = (file.read_text().encode(), "utf-8") if file.options.encoding else (file.read_bytes(), None)
     if not (data := data.lstrip()):
         raise UnreadableFile("is empty")
     return data, encoding

@@ -13,7 +13,7 @@ from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger, Place
 from transforms.findings import Code, Finding
 from transforms.formats import values
-from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile, decoding
+from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.options import Options
 from transforms.sources import names
@@ -91,7 +91,7 @@ def _describe(listing: Listing, options: Options, path: str) -> tuple[_Settings,
         classes = read_label_map(options.label_map) if options.label_map else ()
         return _Settings({entry.id - 1: entry.name for entry in classes}), {}
     try:
-        lines = _lines(AnnotationFile(path, listing.roots.locate(path), Place(), options, None))
+        lines = AnnotationFile(path, listing.roots.locate(path), Place(), options, None).read_text().splitlines()
         if names.extension(path) not in ("yaml", "yml"):
             return _Settings({index: canonical(line) for index, line in enumerate(lines) if line.strip()}), {}
         # BaseLoader keeps every value as text: a class may be called 007, no or null.
@@ -127,15 +127,10 @@ def _resolve(entry: str, descriptor: str, paths: list[str]) -> str | None:
     return None
 
 
-def _lines(file: AnnotationFile) -> list[str]:
-    with decoding(file.options.parsed.text_encoding):
-        return file.read_bytes().decode(file.options.parsed.text_encoding).splitlines()
-
-
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     settings: _Settings = file.settings or _Settings({})
     boxes, findings, boxes_found = [], [], 0
-    for line, row in enumerate(_lines(file), 1):
+    for line, row in enumerate(file.read_text().splitlines(), 1):
         if not (cells := row.partition("#")[0].split()):
             continue
         boxes_found += 1

@@ -18,8 +18,6 @@ from transforms.summary import Summary
 def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
     output = job.output
     assert output is not None
-    for fingerprint in totals.fingerprints:
-        saved_shards.commit(job, fingerprint)
     if not summary.ok:
         if totals.fingerprints:
             saved_shards.forget_others(job, totals.fingerprints, published_too=False)

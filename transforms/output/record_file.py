@@ -27,8 +27,6 @@ def label_map_beside(record_path: str) -> GivenClasses | None:
 
 
 def publish_record_file(totals: Totals, summary: Summary, job: Job, path: str) -> Summary:
-    for fingerprint in totals.fingerprints:
-        saved_shards.commit(job, fingerprint)
     if not summary.ok:
         return summary
     ((shard,),) = totals.shards.values()

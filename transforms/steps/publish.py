@@ -6,7 +6,7 @@ import apache_beam as beam
 from shardsmith.errors import UsageError
 from transforms.elements import Batch, Receipt
 from transforms.job import Job
-from transforms.output import box_table
+from transforms.output import box_table, saved_shards
 from transforms.output.dataset import publish_dataset
 from transforms.output.packing import pack, unpack
 from transforms.output.record_file import publish_record_file
@@ -27,6 +27,8 @@ class _Conclude(beam.PTransform):
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
             totals = add_up(map(unpack, group[1]), job)
+            for fingerprint in totals.fingerprints if job.writes_shards else ():
+                saved_shards.commit(job, fingerprint)
             summary = act(totals, judge(totals, job), job)
             job.work.write_outcome(summary.to_json())
             yield summary.ok
