@@ -8,7 +8,7 @@ import typer
 
 import shardsmith
 from beam_pipelines import api, beam_options
-from beam_pipelines.cli import display
+from beam_pipelines.cli import display, viewing
 from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude, finish, session
@@ -18,6 +18,7 @@ from transforms.kinds import KINDS
 from transforms.options import Options
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+app.add_typer(viewing.app)
 
 # Unknown flags arrive among the sources, where Beam's are told from mistakes.
 _PASS_THROUGH = {"ignore_unknown_options": True}

@@ -5,12 +5,11 @@ import json
 
 from shardsmith import layout, storage
 from shardsmith.errors import TransientError
-from shardsmith.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.manifest import Manifest
 from shardsmith.text import counted
-from shardsmith.tfds_metadata import tfds_files
-from transforms.elements import WrittenShard
 from transforms.job import Job
 from transforms.output import ownership, saved_shards
+from transforms.output.description import describe
 from transforms.output.verdict import Totals
 from transforms.summary import Summary
 
@@ -27,9 +26,7 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
         for split, shards in totals.shards.items()
         for number, shard in enumerate(shards)
     }
-    manifest = _manifest(named, totals, summary, job)
-    side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
-    manifest = dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files])))
+    manifest, side_files = describe(named, totals, summary, job)
     warnings = _renumbering(ownership.earlier_manifest(output), manifest)
     ownership.refuse_foreign_files(output, manifest.files())
     old_files = ownership.our_files(output)
@@ -77,34 +74,6 @@ def _prepared(job: Job, content: bytes) -> str:
     path = job.work.new_file("prepared")
     storage.write_bytes(path, content, durable=True)
     return path
-
-
-def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
-    splits = {
-        split: SplitEntry(
-            summary.splits[split].examples,
-            tuple(
-                ShardEntry(name, shard.examples, shard.size, shard.digest)
-                for name, shard in named.items()
-                if shard.split == split
-            ),
-            totals.statistics(split).plain(),
-        )
-        for split in totals.shards
-    }
-    findings = {group.code: group.count for group in summary.findings}
-    return Manifest(
-        kind=summary.kind,
-        classes=summary.classes,
-        images=summary.images,
-        boxes=summary.boxes,
-        splits=splits,
-        findings=findings,
-        compression=job.options.compression,
-        layout=job.schema.layout,
-        parameters=summary.parameters,
-        side_files=(),
-    )
 
 
 def _renumbering(earlier: Manifest | None, manifest: Manifest) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from transforms.findings import Code, Finding, Rejected
 from transforms.job import Job
 from transforms.kinds.kind import Encoded, Encoding
 from transforms.output import saved_shards
+from transforms.output.measuring import measure
 from transforms.output.progress import Meter
 from transforms.output.saved_shards import SavedShard
 from transforms.output.sorted_parts import write_part
@@ -62,10 +63,9 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
     path = saved_shards.staged_path(job, fingerprint)
     with _shard_file(path, job) as write:
         for group in _encode_all(shard, plan, job, ledger, meter):
-            for example, encoded in group:
-                job.kind.measure(encoded, statistics)
-                statistics["images_by_format"][encoded.image.format] += 1
-                if len(plan.shard_counts) > 1:
+            measure(group, statistics, job)
+            if len(plan.shard_counts) > 1:
+                for example, encoded in group:
                     sightings += leakage.sight(example, shard.split, encoded.image.sha256)
             for record in write(serialize(schema, encoded.features) for _, encoded in group):
                 contents.add(record)

@@ -1,0 +1,48 @@
+"""What a dataset says about itself: its manifest and its side files."""
+
+import dataclasses
+
+from shardsmith import layout
+from shardsmith.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.tfds_metadata import tfds_files
+from transforms.elements import WrittenShard
+from transforms.job import Job
+from transforms.output.verdict import Totals
+from transforms.summary import Summary
+
+
+def describe(
+    named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job
+) -> tuple[Manifest, dict[str, bytes]]:
+    """`named` has the shards under their file names."""
+    manifest = _manifest(named, totals, summary, job)
+    side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
+
+
+def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
+    splits = {
+        split: SplitEntry(
+            summary.splits[split].examples,
+            tuple(
+                ShardEntry(name, shard.examples, shard.size, shard.digest)
+                for name, shard in named.items()
+                if shard.split == split
+            ),
+            totals.statistics(split).plain(),
+        )
+        for split in totals.shards
+    }
+    findings = {group.code: group.count for group in summary.findings}
+    return Manifest(
+        kind=summary.kind,
+        classes=summary.classes,
+        images=summary.images,
+        boxes=summary.boxes,
+        splits=splits,
+        findings=findings,
+        compression=job.options.compression,
+        layout=job.schema.layout,
+        parameters=summary.parameters,
+        side_files=(),
+    )
