@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 
-from beam_pipelines.running import OnProgress, explaining_os_errors, read_summary, run
+from beam_pipelines.running import OnProgress, reaching_files, read_summary, run
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
@@ -42,7 +42,7 @@ def convert(
 
     A source is a folder or an annotation file, optionally as `split=path`.
     """
-    with explaining_os_errors(), open_job(kind, *sources, output=output, options=options) as job:
+    with reaching_files(beam_args), open_job(kind, *sources, output=output, options=options) as job:
         return _passed(run(job, "convert", beam_args, on_progress))
 
 
@@ -58,7 +58,7 @@ def check(
     """Finds all that `convert` would, and writes no shards. `ok` says whether `convert` would pass."""
     if not options.runs_locally and not work_dir:
         raise UsageError("A check on a cluster needs --work-dir, a folder that every worker can write to.")
-    with explaining_os_errors(), open_job(kind, *sources, options=options, work_dir=work_dir) as job:
+    with reaching_files(beam_args), open_job(kind, *sources, options=options, work_dir=work_dir) as job:
         return _keeping_findings(run(job, "check", beam_args, on_progress), job, findings_file)
 
 
@@ -72,7 +72,7 @@ def xml_to_csv(
 ) -> Summary:
     """Writes the boxes of a folder of XML as one table, under the images' real names. Raises `RunFailed`."""
     options = dataclasses.replace(options, split={"all": 1})
-    with explaining_os_errors():
+    with reaching_files():
         path = _file_to_write(csv_path, xml_dir)
         with open_job(UnjudgedBoxes(), xml_dir, options=options) as job:
             job = dataclasses.replace(job, trusts_names=not job.source.image_count and not options.images)
@@ -96,7 +96,7 @@ def generate_tfrecord(
     With no `options.label_map`, the ids come from `label_map.pbtxt` beside the file, which the first call writes.
     """
     options = dataclasses.replace(options, split={"all": 1}, shards=1, shard_size=None)
-    with explaining_os_errors():
+    with reaching_files():
         path = _file_to_write(output_path, source, options.label_map)
         # Working beside the output lets a rename publish it.
         with open_job("detection", source, options=options, work_dir=os.path.dirname(path)) as job:

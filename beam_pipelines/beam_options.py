@@ -2,10 +2,12 @@
 
 import argparse
 import difflib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 from beam_pipelines.beam_import import import_beam
+from beam_pipelines.clusters import runners
+from beam_pipelines.storage_flags import refuse_secrets
 from shardsmith.errors import UsageError
 from transforms.option_text import flag_name
 from transforms.options import Options, declared_flags
@@ -15,32 +17,35 @@ _REPLACED = ("--direct_num_workers", "--direct_running_mode")
 
 def separate(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:
     """Beam's flags with their values, and the words that are no flags."""
+    refuse_secrets(words)
+    # Some runners declare their flags only when they are imported.
+    has_job_server = not options.runs_locally and hasattr(runners.create(options), "create_job_service")
     if not any(word.startswith("-") for word in words):
         return [], list(words)
-    if not options.runs_locally:
-        other_runner(options)  # Some runners declare their flags only when they are imported.
-    parser = _parser()
-    for word in words:
-        if (flag := word.partition("=")[0]) in _REPLACED:
-            raise UsageError(f"{flag}: not used here. Pass --workers.")
-        if word.startswith("-") and flag not in parser._option_string_actions and not word[1:2].isdigit():
-            known = [*map(flag_name, declared_flags()), "--output", *parser._option_string_actions]
-            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(flag, known, 1, 0.75))
-            raise UsageError(f"{flag}: no option of this command, or of Beam.{hint} See --help.")
     # Beam's parser hands back the very strings that it did not take, but equal ones may be one object.
     distinct = [_Word(word) for word in words]
-    others = {id(word) for word in parser.parse_known_args(distinct)[1]}
+    left_to_server = {id(word) for word in distinct if has_job_server and _may_be_job_servers(word)}
+    refuse_unknown([word for word in distinct if id(word) not in left_to_server])
+    others = {id(word) for word in _parser().parse_known_args(distinct)[1]} - left_to_server
     return (
         [str(word) for word in distinct if id(word) not in others],
         [str(word) for word in distinct if id(word) in others],
     )
 
 
-def other_runner(options: Options) -> Any:
-    try:
-        return import_beam().runners.create_runner(options.runner)
-    except (ValueError, ImportError) as error:
-        raise UsageError(f"--runner {options.runner}: {str(error).rstrip('.')}.") from None
+def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> None:
+    beams = [*_parser()._option_string_actions, *(f"--{name}" for name in job_servers)]
+    for word in words:
+        if (flag := word.partition("=")[0]) in _REPLACED:
+            raise UsageError(f"{flag}: not used here. Pass --workers.")
+        if word.startswith("-") and flag not in beams and not word[1:2].isdigit():
+            close = difflib.get_close_matches(flag, [*_our_flags(), *beams], 1, 0.75)
+            hint = "".join(f" Did you mean {name}?" for name in close)
+            raise UsageError(f"{flag}: no option of this command, or of Beam.{hint} See --help.")
+
+
+def parse(flags: Sequence[str]) -> argparse.Namespace:
+    return _parser().parse_known_args(flags)[0]
 
 
 def pipeline_options(flags: Sequence[str], options: Options) -> Any:
@@ -49,6 +54,26 @@ def pipeline_options(flags: Sequence[str], options: Options) -> Any:
     if strays := separate(flags, options)[1]:
         raise UsageError(f"{strays[0]}: no option of Beam's. Write each as --name=value.")
     return PipelineOptions(list(flags))
+
+
+def is_given(options: Any, *names: str) -> bool:
+    return any(word.partition("=")[0].removeprefix("--") in names for word in options._flags)
+
+
+def _may_be_job_servers(word: str) -> bool:
+    """Such a flag is held against the job server's list once that answers."""
+    flag = word.partition("=")[0]
+    is_like_ours = difflib.get_close_matches(flag.replace("_", "-"), _our_flags(), 1, 0.85)
+    return (
+        flag.startswith("--")
+        and "_" in flag
+        and flag not in (*_REPLACED, *_parser()._option_string_actions)
+        and not is_like_ours
+    )
+
+
+def _our_flags() -> list[str]:
+    return [*map(flag_name, declared_flags()), "--output"]
 
 
 class _Word(str):

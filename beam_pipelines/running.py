@@ -1,20 +1,25 @@
 """Runs a pipeline on the chosen runner, follows its progress, and fetches its summary."""
 
 import contextlib
+import contextvars
 import json
 import logging
 import math
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines import beam_options
 from beam_pipelines.beam_import import import_beam
+from beam_pipelines.clusters import runners
 from beam_pipelines.local.processes import WorkerPool
-from shardsmith import storage
+from beam_pipelines.storage_flags import storage_settings
+from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, explain_os_error
 from shardsmith.machine import usable_cores
+from shardsmith.storage import settings
 from transforms.job import Job
 from transforms.output.progress import Progress, read_progress
 from transforms.summary import Summary
@@ -23,6 +28,7 @@ OnProgress = Callable[[Progress], None]
 
 # Rough costs on one core, which only decide whether workers repay the second or so that they take to start.
 _SECONDS_A_BYTE = 2.5e-9
+_SECONDS_AN_OBJECT = 4e-3
 _SECONDS_WORTH_WORKERS = 3
 _SECONDS_BETWEEN_LOOKS = 0.2
 
@@ -35,23 +41,29 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
         _watching(job, on_progress),
     ):
-        beam = import_beam()
+        import_beam()
         from beam_pipelines import pipelines
 
-        pipeline = beam.Pipeline(_runner(job, pool), beam_options.pipeline_options(beam_args, job.options))
-        getattr(pipelines, pipeline_name)(pipeline, job, *extra)
-        try:
-            pipeline.run().wait_until_finish()
-        except ShardsmithError as error:
-            raise type(error)(re.sub(r" \[while running '.*'\]$", "", str(error))) from error.__cause__
+        def build(pipeline: Any, job: Job) -> None:
+            getattr(pipelines, pipeline_name)(pipeline, job, *extra)
+
+        options = beam_options.pipeline_options(beam_args, job.options)
+        if job.options.runs_locally:
+            _run_locally(job, options, build, pool)
+        else:
+            runners.run(job, options, build)
     return read_summary(job)
 
 
 def read_summary(job: Job) -> Summary:
     """What the job's pipeline came to. Call it once the pipeline has finished."""
     if not storage.exists(job.work.outcome):
+        job.work.require_current()
         raise TransientError("The pipeline ended without reaching its last step. Run it again with --verbose.")
-    return Summary.from_json(json.loads(storage.read_bytes(job.work.outcome)))
+    summary = Summary.from_json(json.loads(storage.read_bytes(job.work.outcome)))
+    if summary.output and summary.output == job.output and not storage.exists(f"{job.output}/{layout.MANIFEST}"):
+        raise TransientError(f"{job.output}: the pipeline ended, but left no {layout.MANIFEST}. Run it again.")
+    return summary
 
 
 def worker_count(job: Job) -> int:
@@ -61,25 +73,30 @@ def worker_count(job: Job) -> int:
     effort += 20 * bool(job.options.max_side or job.options.resize or job.options.encode or job.options.is_raw)
     images = max(job.source.image_count, job.annotation_files)
     seconds = images * job.kind.seconds_an_image + job.estimated_bytes * _SECONDS_A_BYTE * effort
+    seconds += images * _SECONDS_AN_OBJECT * any(map(storage.is_url, job.source.roots.by_label.values()))
     return job.options.workers or (min(usable_cores(), math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)
 
 
 @contextlib.contextmanager
-def explaining_os_errors() -> Iterator[None]:
+def reaching_files(beam_args: Sequence[str] = ()) -> Iterator[None]:
+    """Applies the settings for object storage, and explains the system's errors."""
     try:
-        yield
+        with settings.using(storage_settings(beam_args)):
+            yield
     except OSError as error:
         raise explain_os_error(error) from error
 
 
-def _runner(job: Job, pool: WorkerPool) -> Any:
-    if not job.options.runs_locally:
-        return beam_options.other_runner(job.options)
+def _run_locally(job: Job, options: Any, build: Callable[[Any, Job], None], pool: WorkerPool) -> None:
     from beam_pipelines.local.runner import LocalRunner
 
     runner = LocalRunner(max(1, len(pool.processes)))
     runner._pool = pool if pool.processes else None
-    return runner
+    build(pipeline := import_beam().Pipeline(runner, options), job)
+    try:
+        pipeline.run().wait_until_finish()
+    except ShardsmithError as error:
+        raise type(error)(re.sub(r" \[while running '.*'\]$", "", str(error))) from error.__cause__
 
 
 @contextlib.contextmanager
@@ -103,13 +120,17 @@ def _watching(job: Job, on_progress: OnProgress | None) -> Iterator[None]:
     finished = threading.Event()
 
     def watch() -> None:
+        pause = shortest = _SECONDS_BETWEEN_LOOKS * (10 if storage.is_url(job.work.path) else 1)
         is_last = False
         while not is_last:
-            is_last = finished.wait(_SECONDS_BETWEEN_LOOKS)
-            if progress := read_progress(job.work):
-                on_progress(progress)
+            is_last = finished.wait(pause)
+            start = time.monotonic()
+            with contextlib.suppress(ShardsmithError, OSError):  # The pipeline meets the same fault, and reports it.
+                if progress := read_progress(job.work):
+                    on_progress(progress)
+            pause = max(shortest, 20 * (time.monotonic() - start))  # A large job has many reports to list.
 
-    thread = threading.Thread(target=watch, daemon=True)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(watch,), daemon=True)
     thread.start()
     try:
         yield

@@ -11,6 +11,22 @@ from tests.datasets import Folder
 
 PROJECT = Path(__file__).resolve().parent.parent
 
+# No test, and no process that one starts, may find real credentials, a metadata server or a real cloud.
+for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "CLOUDSDK_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test-access-key",
+    AWS_SECRET_ACCESS_KEY="test-secret-key",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    CLOUDSDK_CONFIG=os.devnull,
+    NO_GCE_CHECK="true",
+)
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -35,6 +35,8 @@ class ImageFile(NamedTuple):
     place: Place
     # False for a file whose extension is no image's. It counts only when an annotation names it.
     is_certain: bool = True
+    # Where the listing gave it.
+    stamp: Stamp | None = None
 
 
 class ListRow(NamedTuple):
@@ -165,8 +167,13 @@ class WrittenShard(NamedTuple):
     size: int
     digest: str
     statistics: PlainStatistics
-    # An earlier run wrote it.
-    was_kept: bool = False
+    # The process of this run that wrote it.
+    writer: str = ""
+
+    @property
+    def was_kept(self) -> bool:
+        """An earlier run wrote it."""
+        return not self.writer
 
 
 class Sighting(NamedTuple):

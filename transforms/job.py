@@ -1,15 +1,18 @@
 """Everything that the steps of one run must know. It is small, as each step carries a copy."""
 
 import contextlib
+import dataclasses
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
 from shardsmith.label_map import read_label_map
 from shardsmith.schemas import SCHEMAS, Schema
+from shardsmith.storage import settings
+from shardsmith.storage.settings import Settings
 from transforms.classes import GivenClasses
 from transforms.kinds import kind_called
 from transforms.kinds.kind import Kind
@@ -17,11 +20,13 @@ from transforms.options import Options
 from transforms.output.ownership import refuse_foreign_files
 from transforms.output.work_folder import WorkFolder, open_work_folder
 from transforms.sources.arguments import list_sources, parse_source
+from transforms.sources.name_lists import in_blocks
 from transforms.sources.source import FileGroup, Source, detect
 
 _FILES_A_CHUNK = 2_000
 _IMAGES_A_BUCKET = 2_500
 _IMAGES_SAMPLED = 32
+_BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
 _CLUSTER_WIDTH = 8
 
@@ -42,6 +47,9 @@ class Job:
     estimated_bytes: int
     # With no image to look at, takes the annotations' word for their names.
     trusts_names: bool = False
+    storage_settings: Settings = field(default_factory=Settings)
+    # The separate starts of the pipeline, where its runner was looked at.
+    lanes: int | None = None
 
     @property
     def schema(self) -> Schema:
@@ -53,7 +61,13 @@ class Job:
 
     @property
     def width(self) -> int:
-        return 1 if self.options.runs_locally else _CLUSTER_WIDTH
+        return self.lanes or (1 if self.options.runs_locally else _CLUSTER_WIDTH)
+
+    @property
+    def most_tasks(self) -> int:
+        """Roughly, how many tasks a step can have. More parallelism than that only costs."""
+        shard_bytes = self.options.parsed.shard_bytes or _BYTES_A_TASK
+        return max(_CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
 
 
 @contextlib.contextmanager
@@ -90,15 +104,16 @@ def open_job(
         files = sum(len(group.files) for group in groups if group.role == "annotations")
         size = _estimated_bytes(source, groups)
         del listing, groups
-        yield Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
+        job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
+        yield dataclasses.replace(job, storage_settings=settings.CURRENT.get())
 
 
 def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:
     chunk: list[FileGroup] = []
     weight = 0
     for group in groups:
-        for start in range(0, len(group.files), _FILES_A_CHUNK):
-            chunk.append(group._replace(files=group.files[start : start + _FILES_A_CHUNK]))
+        for files in in_blocks(group.files, _FILES_A_CHUNK):
+            chunk.append(group._replace(files=files))
             weight += len(chunk[-1].files)
             if weight >= _FILES_A_CHUNK:
                 yield chunk
@@ -111,6 +126,7 @@ def _estimated_bytes(source: Source, groups: Sequence[FileGroup]) -> int:
     sizes, seen = [], 0
     for group in (group for group in groups if group.role == "images"):
         for name in group.files[-seen % step :: step]:
-            sizes.append(storage.stamp(source.roots.locate(f"{group.folder}/{name}".lstrip("/"))).size)
+            location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
+            sizes.append((storage.listed_stamp(name) or storage.stamp(location)).size)
         seen += len(group.files)
     return sum(sizes) * source.image_count // max(1, len(sizes))

@@ -161,9 +161,11 @@ class Options:
     force: Annotated[bool, Flag("Shards", "", "Keep no shard of an earlier run.")] = False
 
     workers: Annotated[
-        int | None, Flag("Running", "N", "Local processes. Large jobs use all cores, and small ones one.")
+        int | None, Flag("Running", "N", "Processes, or a cluster's parallelism. By default, all that the job can use.")
     ] = None
-    runner: Annotated[str, Flag("Running", "NAME", "The Beam runner.")] = "DirectRunner"
+    runner: Annotated[
+        str, Flag("Running", "NAME", "DirectRunner, or a cluster's: FlinkRunner, DaskRunner and others.")
+    ] = "DirectRunner"
 
     def __post_init__(self) -> None:
         for name, (annotation, _) in declared_flags().items():

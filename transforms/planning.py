@@ -5,7 +5,7 @@ import math
 import pickle
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -112,10 +112,6 @@ def in_order(tickets: Iterable[Ticket]) -> tuple[list[Example], str]:
     """The examples, and a digest of them."""
     pickles = [entry[3] for entry in sorted(tickets)]
     return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
-
-
-def all_shards(plan: Plan) -> Iterator[tuple[str, int]]:
-    return ((split, number) for split, count in plan.shard_counts.items() for number in range(count))
 
 
 def _shard_count(examples: int, size: int, job: Job) -> int:

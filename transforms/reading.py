@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from shardsmith.storage import ReadAhead, listed_stamp
 from transforms.elements import Annotation, Entries, ImageFile, Ledger
 from transforms.findings import Code, Finding
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
@@ -19,12 +20,13 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
     entries = Entries(ledger=Ledger(list(job.source.notes) if number == 0 else []))
     with Meter(job.work, "read", job.annotation_files) as meter:
         for group in job.work.read_chunk(number):
-            paths = [names.join(group.folder, name) for name in group.files]
             if group.role in ("images", "unknown"):
-                entries.images += (ImageFile(path, group.place, group.role == "images") for path in paths)
+                entries.images += (
+                    ImageFile(names.join(group.folder, name), group.place, group.role == "images", listed_stamp(name))
+                    for name in group.files
+                )
                 continue
-            for path in paths:
-                file = AnnotationFile(path, job.source.roots.locate(path), group.place, job.options, group.settings)
+            for file in _files(group, job):
                 if group.role == "list":
                     _read_list(file, entries)
                     continue
@@ -35,6 +37,30 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
                         entries.annotations = []
                 meter.advance()
     yield _counted(entries)
+
+
+def _files(group: FileGroup, job: Job) -> Iterator[AnnotationFile]:
+    folder, limit = job.source.roots.locate(group.folder), job.options.parsed.annotation_bytes
+    files = [
+        AnnotationFile(
+            names.join(group.folder, name),
+            f"{folder}/{name}",
+            group.place,
+            job.options,
+            group.settings,
+            listed_stamp(name),
+        )
+        for name in group.files
+    ]
+    if group.role == "list" or not _format_of(group, job).reads_ahead:
+        yield from files
+        return
+    sizes = [file.known_stamp.size if file.known_stamp else 0 for file in files]
+    wanted = ((file.location, size) for file, size in zip(files, sizes, strict=True) if size <= limit)
+    with ReadAhead(wanted, limit) as ahead:
+        for file, size in zip(files, sizes, strict=True):
+            content, stamp = ahead.read(file.location) if size <= limit else (None, file.known_stamp)
+            yield AnnotationFile(*file[:5], stamp, content)
 
 
 def _counted(entries: Entries) -> Entries:

@@ -51,6 +51,8 @@ class Summary:
     # About this run rather than the dataset, so no findings.
     warnings: tuple[str, ...] = ()
     shards_kept: int = 0
+    # The processes that wrote shards, or checked their images, in this run.
+    workers: int = 0
 
     @property
     def ok(self) -> bool:

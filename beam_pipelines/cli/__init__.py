@@ -1,6 +1,9 @@
 """The `shardsmith` command."""
 
 import gc
+import sys
+
+import typer
 
 from beam_pipelines import beam_import, own_transforms
 
@@ -10,5 +13,14 @@ def main() -> None:
     own_transforms.load()
     beam_import.trim()
     from beam_pipelines.cli.commands import app
+    from beam_pipelines.cli.operator_flags import as_command, is_operators
+    from beam_pipelines.cli.session import session
 
-    app(prog_name="shardsmith")
+    words = sys.argv[1:]
+    if is_operators(words):
+        try:
+            with session("--json" in words):
+                words = as_command(words)
+        except typer.Exit as refusal:
+            sys.exit(refusal.exit_code)
+    app(words, prog_name="shardsmith")

@@ -1,7 +1,6 @@
 """The commands' arguments. Each hands over to the function of the same name."""
 
 import dataclasses
-import os
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +11,7 @@ from beam_pipelines.cli import display, viewing
 from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude, finish, session
+from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.machine import usable_cores
 from transforms.kinds import KINDS
@@ -169,7 +169,7 @@ def generate_tfrecord(
 
 
 def _also_table(xml_dir: str, csv_path: str, options: Options) -> str:
-    if os.path.exists(csv_path):  # It may hold edits, and may have been meant as the input.
+    if storage.exists(storage.absolute(csv_path)):  # It may hold edits, and may have been meant as the input.
         return f"{csv_path} was neither read nor replaced, as --xml_dir is the source. xml-to-csv replaces it."
     api.xml_to_csv(xml_dir, csv_path, options=options)
     return f"The boxes are also in {csv_path}."

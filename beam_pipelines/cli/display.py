@@ -54,7 +54,8 @@ def show_summary(summary: Summary, in_full: bool) -> None:
         show_error(f"Failed, and nothing was written. {summary.error}")
     elif summary.output:
         kept = f", keeping {counted(summary.shards_kept, 'shard')} of an earlier run" if summary.shards_kept else ""
-        say(f"Wrote {_short(summary.output)}{kept}.", "bold green")
+        workers = f" with {counted(summary.workers, 'worker')}" if summary.workers else ""
+        say(f"Wrote {_short(summary.output)}{workers}{kept}.", "bold green")
     else:
         say("Passed: convert would write this dataset.", "bold green")
 

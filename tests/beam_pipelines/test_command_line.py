@@ -20,7 +20,12 @@ def test_the_summary_goes_to_standard_error_and_json_alone_to_standard_output(pr
     assert (done.returncode, summary["ok"], summary["splits"]["val"]["examples"]) == (0, True, 6)
     assert [group["code"] for group in summary["findings"]] == ["empty-box", "stale-filename"]
     lines = [" ".join(line.split()) for line in done.stderr.splitlines()]
-    assert {"Processing images: 24/24 images", "examples 18 6", "repair empty-box (1)", "Wrote out."} <= set(lines)
+    assert {
+        "Processing images: 24/24 images",
+        "examples 18 6",
+        "repair empty-box (1)",
+        "Wrote out with 1 worker.",
+    } <= set(lines)
     assert not any(noise in done.stderr for noise in ("apache_beam", "WARNING", "\x1b"))
     done = run_command("verify", "out", cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "Verified 24 records in 2 files.\n")

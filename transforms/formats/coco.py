@@ -32,7 +32,7 @@ class _Image(NamedTuple):
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     found = Discovery(listing.select(("json",), lambda start: _TOP_LIST.search(start) and _OWN_KEY.search(start)))
     other_tasks = [path for path in found.paths() if names.name_of(path).startswith(_OTHER_TASKS)]
-    return found.without(other_tasks) if len(other_tasks) < len(found.paths()) else found
+    return found.without(other_tasks) if len(other_tasks) < found.count else found
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:

@@ -13,7 +13,8 @@ from transforms.elements import Annotation, Ledger, Place
 from transforms.findings import Code, Finding
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.sources.listing import Listing, paths_of
+from transforms.sources.name_lists import NameList
 
 
 class UnreadableFile(Exception):
@@ -35,6 +36,13 @@ class AnnotationFile(NamedTuple):
     options: Options
     # From the format's own `Discovery`.
     settings: Any
+    # What the listing gave, and what was read ahead.
+    known_stamp: storage.Stamp | None = None
+    content: bytes | None = None
+
+    @property
+    def stamp(self) -> storage.Stamp:
+        return self.known_stamp or storage.stamp(self.location)
 
     @property
     def own_name(self) -> str:
@@ -42,10 +50,10 @@ class AnnotationFile(NamedTuple):
 
     def read_bytes(self) -> bytes:
         limit = self.options.parsed.annotation_bytes
-        if storage.stamp(self.location).size > limit:
+        if self.stamp.size > limit:
             seen = f"is larger than {self.options.max_annotation_size}"
             raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
-        return storage.read_bytes(self.location)
+        return storage.read_bytes(self.location) if self.content is None else self.content
 
     def read_text(self) -> str:
         encoding = self.options.parsed.text_encoding
@@ -71,7 +79,7 @@ def _decoding(encoding: str) -> Iterator[None]:
 @dataclass(frozen=True)
 class Discovery:
     # The names of the annotation files, by folder.
-    files: dict[str, list[str]]
+    files: dict[str, NameList]
     # What the reader needs to know, by folder.
     settings: dict[str, Any] = field(default_factory=dict)
     # Split lists and image folders that the format itself names, each with its split.
@@ -79,14 +87,18 @@ class Discovery:
     declared_folders: tuple[tuple[str, str], ...] = ()
     notes: tuple[Finding, ...] = ()
     # Picture files that are labels and no images, by folder.
-    masks: dict[str, list[str]] = field(default_factory=dict)
+    masks: dict[str, NameList] = field(default_factory=dict)
 
-    def paths(self) -> list[str]:
-        return [names.join(folder, name) for folder, files in self.files.items() for name in files]
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.files.values()))
+
+    def paths(self) -> Iterator[str]:
+        return paths_of(self.files)
 
     def without(self, paths: Collection[str]) -> "Discovery":
         kept = {
-            folder: [name for name in files if names.join(folder, name) not in paths]
+            folder: NameList(files.spool, (name for name in files if names.join(folder, name) not in paths))
             for folder, files in self.files.items()
         }
         return dataclasses.replace(self, files={folder: files for folder, files in kept.items() if files})
@@ -101,6 +113,8 @@ class Format:
     discover: Callable[[Listing, Options, str], Discovery]
     read: Callable[[AnnotationFile, Ledger], Iterable[Annotation]]
     one_file_an_image: bool = False
+    # For such a format: each file is read whole, so it is worth fetching early.
+    reads_ahead: bool = False
     # For such a format: the image of a file that cannot be read.
     image_of: Callable[[AnnotationFile], str] = operator.attrgetter("own_name")
     unlabelled_are_negatives: bool = False

@@ -10,6 +10,7 @@ from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
+from transforms.sources.name_lists import NameList, NameSet
 
 _SUFFIX = re.compile(r"[_.-](L|P|(?i:masks?|labels?|gt|seg|segmentation|annot))$")
 # VOC's instance masks, which number objects and not classes.
@@ -39,30 +40,31 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
 
     def has_suffix(folder: str) -> bool:
         """Not where the images' own names end so."""
-        stems = [names.without_extension(name) for name in files[folder]]
+        stems = NameList(files[folder].spool, map(names.without_extension, files[folder]))
         with_suffix = sum(names.pairing_key(_SUFFIX.sub("", stem)) in image_keys for stem in stems)
         return with_suffix >= sum(names.pairing_key(stem) in image_keys for stem in stems)
 
     return Discovery(files, {folder: has_suffix(folder) for folder in files}, masks=masks | files)
 
 
-def _has_all_images(folder: str, listing: Listing, chosen: dict[str, list[str]]) -> bool:
+def _has_all_images(folder: str, listing: Listing, chosen: dict[str, NameList]) -> bool:
     return listing.images.keys() - chosen.keys() == {folder}
 
 
-def _beside_images(files: list[str]) -> list[str]:
+def _beside_images(files: NameList) -> NameList:
     """`a_mask.png` beside `a.png`, or else `a.png` beside `a.jpg`."""
-    stems = [names.without_extension(name) for name in files]
-    known = set(stems)
-    if any(_SUFFIX.search(stem) and _SUFFIX.sub("", stem) in known for stem in stems):
-        return [name for name, stem in zip(files, stems, strict=True) if _SUFFIX.search(stem)]
-    photos = {stem for name, stem in zip(files, stems, strict=True) if names.extension(name) in ("jpg", "jpeg")}
-    return [name for name, stem in zip(files, stems, strict=True) if names.extension(name) == "png" and stem in photos]
+    stem_of = names.without_extension
+    known = NameSet(map(stem_of, files))
+    suffixed = files.where(lambda name: _SUFFIX.search(stem_of(name)))
+    if any(_SUFFIX.sub("", stem_of(name)) in known for name in suffixed):
+        return suffixed
+    photos = NameSet(stem_of(name) for name in files if names.extension(name) in ("jpg", "jpeg"))
+    return files.where(lambda name: names.extension(name) == "png" and stem_of(name) in photos)
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     name = _SUFFIX.sub("", file.own_name) if file.settings else file.own_name
-    yield Annotation(file.path, file.place, "", name, Mask(file.path, storage.stamp(file.location)))
+    yield Annotation(file.path, file.place, "", name, Mask(file.path, file.stamp))
 
 
 FORMAT = Format("masks", "mask", (), _discover, _read, one_file_an_image=True)

@@ -14,6 +14,7 @@ from transforms.formats.xml_text import local_name
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
+from transforms.sources.name_lists import NameList
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
 
@@ -23,7 +24,7 @@ def _is_voc(start: str) -> bool:
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
-    def holds_annotations(folder: str, files: list[str]) -> bool:
+    def holds_annotations(folder: str, files: NameList) -> bool:
         if listing.any_of(folder, files, _is_voc):
             return True
         # Files too damaged to tell must still be reported.
@@ -112,4 +113,4 @@ def _text(element: etree._Element | None) -> str:
     return "" if element is None else (element.text or "").strip()
 
 
-FORMAT = Format("voc", "VOC XML", ("xml",), _discover, _read, one_file_an_image=True)
+FORMAT = Format("voc", "VOC XML", ("xml",), _discover, _read, one_file_an_image=True, reads_ahead=True)

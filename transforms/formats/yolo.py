@@ -1,7 +1,7 @@
 """YOLO: one text file an image, with class names in Ultralytics' data.yaml or Darknet's obj.names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -18,6 +18,7 @@ from transforms.formats.values import BadBox
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
+from transforms.sources.name_lists import NameList, Spool
 
 _FIRST_ROW = re.compile(r"\s*\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}", re.IGNORECASE)
 _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
@@ -39,10 +40,11 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     used = {folder: _nearest(folder, descriptors) for folder in files}
     described = {path: _describe(listing, options, path) for path in dict.fromkeys(used.values())}
     lists, folders = [], []
+    text_paths = NameList(Spool(), listing.paths("txt"))
     for path, (_, fields) in described.items():
         for split, entries in ((key, fields.get(key) or fields.get(key + "id")) for key in ("train", "val", "test")):
             for entry in entries if isinstance(entries, list) else [entries] if entries else []:
-                if (found := _resolve(str(entry), path, listing.paths("txt"))) is not None:
+                if (found := _resolve(str(entry), path, text_paths)) is not None:
                     lists.append((found, split))
                 elif (found := _resolve(str(entry), path, _folders_above_images(listing))) is not None:
                     folders.append((found, split))
@@ -66,14 +68,14 @@ def _descriptors(listing: Listing, named: str) -> list[str]:
     return [*datasets, *sorted(listing.paths("names"), key=lambda path: "obj.names" not in path), *name_lists]
 
 
-def _labels_among(listing: Listing, folder: str, texts: list[str], has_rows: bool) -> list[str]:
+def _labels_among(listing: Listing, folder: str, texts: NameList, has_rows: bool) -> NameList:
     """Leaves out split lists, class names and READMEs."""
-    return [
-        name
-        for name in texts
-        if names.pairing_key(names.without_extension(name)) in listing.image_keys
-        or (has_rows and _FIRST_ROW.match(listing.peek(names.join(folder, name))))
-    ]
+    return texts.where(
+        lambda name: (
+            names.pairing_key(names.without_extension(name)) in listing.image_keys
+            or (has_rows and _FIRST_ROW.match(listing.peek(names.join(folder, name))))
+        )
+    )
 
 
 def _nearest(folder: str, descriptors: list[str]) -> str:
@@ -113,7 +115,7 @@ def _folders_above_images(listing: Listing) -> list[str]:
     return sorted({above for folder in listing.images for above in names.ancestors(folder)} - {""})
 
 
-def _resolve(entry: str, descriptor: str, paths: list[str]) -> str | None:
+def _resolve(entry: str, descriptor: str, paths: Collection[str]) -> str | None:
     """The path that ends most like `entry`. Its start is often another machine's, or Roboflow's stray `../`."""
     parts = [part for part in re.split(r"[/\\]", entry) if part not in ("", ".", "..")]
     for start in range(len(parts)):
@@ -165,4 +167,6 @@ def _box(cells: list[str], line: int, settings: _Settings) -> tuple[int, Box]:
     return int(index), Box(name, x - width / 2, y - height / 2, x + width / 2, y + height / 2, line)
 
 
-FORMAT = Format("yolo", "YOLO", ("txt",), _discover, _read, one_file_an_image=True, unlabelled_are_negatives=True)
+FORMAT = Format(
+    "yolo", "YOLO", ("txt",), _discover, _read, one_file_an_image=True, reads_ahead=True, unlabelled_are_negatives=True
+)

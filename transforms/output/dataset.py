@@ -7,6 +7,7 @@ from shardsmith import layout, storage
 from shardsmith.errors import TransientError
 from shardsmith.manifest import Manifest
 from shardsmith.text import counted
+from transforms.elements import WrittenShard
 from transforms.job import Job
 from transforms.output import ownership, saved_shards
 from transforms.output.description import describe
@@ -34,14 +35,10 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
     # All that can run out of space comes before the earlier dataset is touched.
     moves = {layout.FINDINGS: job.work.findings}
     moves |= {name: _prepared(job, content) for name, content in side_files.items()}
-    for name, shard in named.items():
-        saved = saved_shards.load(job, shard.fingerprint)
-        if not saved or not (path := saved_shards.locate(job, shard.fingerprint, saved, name)):
-            raise TransientError(f"{output}/{name}: vanished before it was published. Run the command again.")
-        moves[name] = path
-        if job.options.compression == "none":
-            moves[layout.index_name(name)] = _prepared(job, saved.index.encode())
+    for prepared in storage.each(output, lambda name: _shard_moves(name, named[name], job), named):
+        moves |= prepared
     new_manifest = _prepared(job, manifest.to_bytes())
+    job.work.require_current()
     journal = ownership.journal_path(output)
     storage.write_bytes(journal, json.dumps(sorted(old_files | moves.keys())).encode(), durable=True)
     storage.sync_folder(job.work.path)
@@ -49,16 +46,11 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
     storage.remove(f"{output}/{layout.MANIFEST}")
     storage.sync_folder(output)
     for name, shard in named.items():  # A kept shard may hold a name that another now needs.
-        if moves[name] not in (
-            f"{output}/{name}",
-            staged := saved_shards.staged_path(job, shard.fingerprint),
-        ):
+        if moves[name] not in (f"{output}/{name}", staged := saved_shards.staged_path(job, shard.fingerprint)):
             storage.move(moves[name], staged)
             moves[name] = staged
-    for name, path in moves.items():
-        storage.move(path, f"{output}/{name}")
-    for name in old_files - moves.keys():
-        storage.remove(f"{output}/{name}")
+    storage.each(output, lambda name: storage.move(moves[name], f"{output}/{name}"), moves)
+    storage.each(output, lambda name: storage.remove(f"{output}/{name}"), old_files - moves.keys())
     storage.remove_if_empty(f"{output}/{layout.INDEX_FOLDER}")
     storage.sync_folder(f"{output}/{layout.INDEX_FOLDER}")
     storage.sync_folder(output)
@@ -68,6 +60,16 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
 
     saved_shards.forget_others(job, totals.fingerprints, published_too=True)
     return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
+
+
+def _shard_moves(name: str, shard: WrittenShard, job: Job) -> dict[str, str]:
+    """Where a shard and its index are now, by their names in the dataset."""
+    saved = saved_shards.load(job, shard.fingerprint)
+    if not saved or not (path := saved_shards.locate(job, shard.fingerprint, saved, name)):
+        raise TransientError(f"{job.output}/{name}: vanished before it was published. Run the command again.")
+    if job.options.compression != "none":
+        return {name: path}
+    return {name: path, layout.index_name(name): _prepared(job, saved.index.encode())}
 
 
 def _prepared(job: Job, content: bytes) -> str:

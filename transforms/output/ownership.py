@@ -31,8 +31,11 @@ def our_files(output: str) -> set[str]:
 def refuse_foreign_files(output: str, names: Iterable[str]) -> None:
     if storage.exists(output) and not storage.is_folder(output):
         raise UsageError(f"{output}: is a file. Name a folder as the output.")
-    for name in sorted(set(names) - our_files(output)):
-        if storage.exists(f"{output}/{name}"):
+    unknown = sorted(set(names) - our_files(output))
+    for name, exists in zip(
+        unknown, storage.each(output, lambda name: storage.exists(f"{output}/{name}"), unknown), strict=True
+    ):
+        if exists:
             raise UsageError(
                 f"{output}/{name}: is in the way, and belongs to no dataset of shardsmith's. "
                 "Move it, or choose another output folder."

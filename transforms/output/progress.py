@@ -9,6 +9,8 @@ from transforms.output.work_folder import WorkFolder
 Stage = Literal["read", "write"]
 
 _SECONDS_BETWEEN_REPORTS = 0.2
+# There, a report is three requests.
+_SECONDS_BETWEEN_REPORTS_TO_A_BUCKET = 10
 
 
 class Progress(NamedTuple):
@@ -24,7 +26,8 @@ class Meter:
     def __init__(self, work: WorkFolder, stage: Stage, total: int) -> None:
         self._prefix = f"{work.new_file('progress')}-{stage}-{total}"
         self._done = self._reported = 0
-        self._due = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        self._pause = _SECONDS_BETWEEN_REPORTS_TO_A_BUCKET if storage.is_url(work.path) else _SECONDS_BETWEEN_REPORTS
+        self._due = time.monotonic() + self._pause
 
     def __enter__(self) -> Self:
         return self
@@ -44,7 +47,7 @@ class Meter:
         elif self._done:
             storage.write_bytes(f"{self._prefix}-{self._done}", b"")
         self._reported = self._done
-        self._due = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        self._due = time.monotonic() + self._pause
 
 
 def read_progress(work: WorkFolder) -> Progress | None:

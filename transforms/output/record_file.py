@@ -1,5 +1,6 @@
 """Publishes one TFRecord file, as the tutorials' script does, and keeps the ids of separate calls in step."""
 
+import contextlib
 import dataclasses
 
 import filelock
@@ -43,7 +44,7 @@ def _update_label_map(summary: Summary, job: Job, record_path: str) -> tuple[str
     if not added:
         return (f"The class ids are those of {path}.",) if known else ()
     # Calls for train and for val may run side by side.
-    with filelock.SoftFileLock(f"{path}.lock", timeout=10):
+    with contextlib.nullcontext() if storage.is_url(path) else filelock.SoftFileLock(f"{path}.lock", timeout=10):
         current = label_map_beside(record_path)
         if current != job.label_map and (current is None or current.classes != summary.classes):
             raise TransientError(f"{path}: another call changed it meanwhile. Run this one again, to use its ids.")

@@ -2,18 +2,17 @@
 
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import json
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import PIL
 
 from shardsmith import layout, storage
 from shardsmith.statistics import PlainStatistics
+from transforms.build import code_digest
 from transforms.elements import Plan, Shard
 from transforms.job import Job
 
@@ -45,8 +44,10 @@ class SavedShard:
     statistics: PlainStatistics
     findings: list[list[Any]]
     sightings: list[list[str]]
-    # The size, time and inode of the shard's file, which a rename keeps. Empty where none was written.
-    identity: list[int]
+    # Of the shard's file, with its size first. Empty where none was written.
+    identity: list[int | str]
+    run_id: str
+    writer: str
 
 
 def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
@@ -60,16 +61,8 @@ def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = _code_digest(), PIL.__version__, job.kind, options, plan.classes, layout_of_split
+    setting = code_digest(), PIL.__version__, job.kind, options, plan.classes, layout_of_split
     return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
-
-
-@functools.cache
-def _code_digest() -> str:
-    """Not the version number, which two installs from git may share."""
-    installed_in = Path(__file__).parents[2]
-    files = sorted(path for package in ("shardsmith", "transforms") for path in (installed_in / package).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def staged_path(job: Job, fingerprint: str) -> str:
@@ -77,21 +70,20 @@ def staged_path(job: Job, fingerprint: str) -> str:
     return f"{job.work.staged}/{fingerprint}"
 
 
-def identity(path: str) -> list[int]:
-    stamp = storage.stamp(path)
-    return [stamp.size, stamp.modified, stamp.inode]
-
-
 def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
     """The writer goes on to its next shard while the disk catches up."""
-    storage.write_bytes(_pending_path(job, fingerprint), json.dumps(vars(saved)).encode())
+    receipt = json.dumps(vars(saved)).encode()
+    if storage.is_url(job.work.path):  # An upload is durable already.
+        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", receipt)
+        return
+    storage.write_bytes(_pending_path(job, fingerprint), receipt)
     threading.Thread(target=_commit_or_discard, args=(job, fingerprint), daemon=True).start()
 
 
 def commit(job: Job, fingerprint: str) -> None:
     """Later runs see a receipt only once its shard is on disk, so a power cut leaves none to trust in vain."""
     with _COMMITTING, contextlib.suppress(FileNotFoundError):  # Another process may be here too.
-        if storage.exists(pending := _pending_path(job, fingerprint)):
+        if not storage.is_url(job.work.path) and storage.exists(pending := _pending_path(job, fingerprint)):
             storage.sync_file(staged_path(job, fingerprint))
             storage.move(pending, f"{job.work.receipts}/{fingerprint}")
 
@@ -118,7 +110,9 @@ def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> s
     """The shard's file, staged or published, if it is as it was written."""
 
     def is_it(path: str) -> bool:
-        return storage.exists(path) and identity(path) == saved.identity
+        with contextlib.suppress(FileNotFoundError):
+            return storage.identity(path) == saved.identity
+        return False
 
     if is_it(staged := staged_path(job, fingerprint)) or job.output is None:
         return staged if is_it(staged) else None
@@ -131,8 +125,8 @@ def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> s
 
 
 def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> None:
-    for name in set(storage.names_in(job.work.staged)) - fingerprints:
-        storage.remove(f"{job.work.staged}/{name}")
-        storage.remove(f"{job.work.receipts}/{name}")
-    for name in set(storage.names_in(job.work.receipts)) - fingerprints if published_too else ():
-        storage.remove(f"{job.work.receipts}/{name}")
+    work = job.work
+    staged = set(storage.names_in(work.staged)) - fingerprints
+    receipts = set(storage.names_in(work.receipts)) - fingerprints if published_too else staged
+    paths = [*(f"{work.staged}/{name}" for name in staged), *(f"{work.receipts}/{name}" for name in receipts)]
+    storage.each(work.path, storage.remove, paths)

@@ -1,19 +1,20 @@
 """Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import layout, storage, tfrecord
-from shardsmith.errors import TransientError
+from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
+from shardsmith.storage.local import start_flush
 from shardsmith.wire import serialize
 from transforms import leakage
 from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
-from transforms.findings import Code, Finding, Rejected
+from transforms.findings import Finding, Rejected
 from transforms.job import Job
 from transforms.kinds.kind import Encoded, Encoding
 from transforms.output import saved_shards
+from transforms.output.image_reads import Read, reading_pictures
 from transforms.output.measuring import measure
 from transforms.output.progress import Meter
 from transforms.output.saved_shards import SavedShard
@@ -23,7 +24,6 @@ from transforms.pictures.judging import Picture, examine
 _BYTES_BETWEEN_FLUSHES = 4 << 20
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
-_GROUPS_AHEAD = 12
 
 
 def carry_out(assignment: Assignment, job: Job) -> Receipt:
@@ -34,13 +34,13 @@ def carry_out(assignment: Assignment, job: Job) -> Receipt:
     with Meter(job.work, "write", plan.examples) as meter:
         if saved := _kept(fingerprint, shard, plan, job):
             meter.advance(len(shard.examples))
-        was_kept = saved is not None
         saved = saved or _write(fingerprint, shard, plan, job, meter)
-    size = saved.identity[0] if saved.identity else 0
+    size = int(saved.identity[0]) if saved.identity else 0
+    writer = saved.writer if saved.run_id == job.work.run_id else ""  # A retried task finds this run's own shard.
     return Receipt(
         Statistics(saved.counts),
         write_part(job.work, saved.findings),
-        shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, was_kept),
+        shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, writer),
         sightings=[Sighting(*entry) for entry in saved.sightings],
     )
 
@@ -61,8 +61,10 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
     sightings: list[Sighting] = []
     schema = job.schema
     path = saved_shards.staged_path(job, fingerprint)
-    with _shard_file(path, job) as write:
-        for group in _encode_all(shard, plan, job, ledger, meter):
+    job.work.require_current()
+    groups = _grouped(shard.examples)
+    with _shard_file(path, job) as write, reading_pictures(groups, job) as read:
+        for group in _encode_all(shard, groups, read, plan, job, ledger, meter):
             measure(group, statistics, job)
             if len(plan.shard_counts) > 1:
                 for example, encoded in group:
@@ -77,7 +79,9 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
         statistics=statistics.plain(),
         findings=[finding.to_row() for finding in ledger.findings],
         sightings=[list(sighting) for sighting in sightings],
-        identity=saved_shards.identity(path) if job.writes_shards else [],
+        identity=storage.identity(path) if job.writes_shards else [],
+        run_id=job.work.run_id,
+        writer=process_name(),
     )
     if job.writes_shards:
         saved_shards.save(job, fingerprint, saved)
@@ -96,8 +100,8 @@ def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], lis
         def write(payloads: Iterable[bytes]) -> list[tfrecord.Record]:
             nonlocal flushed
             records = tfrecord.write_records(stream, payloads)
-            if file.tell() - flushed > _BYTES_BETWEEN_FLUSHES:
-                storage.start_flush(file)
+            if file.tell() - flushed > _BYTES_BETWEEN_FLUSHES and not storage.is_url(path):
+                start_flush(file)
                 flushed = file.tell()
             return records
 
@@ -105,15 +109,14 @@ def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], lis
 
 
 def _encode_all(
-    shard: Shard, plan: Plan, job: Job, ledger: Ledger, meter: Meter
+    shard: Shard, groups: list[list[Example]], read: Read, plan: Plan, job: Job, ledger: Ledger, meter: Meter
 ) -> Iterator[list[tuple[Example, Encoded]]]:
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
     next_id = shard.number + 1
-    read = functools.partial(_read_image, job)
-    for group in _reading_ahead(_grouped(shard.examples), job):
+    for group in groups:
         written = []
-        for example, picture in zip(group, [_examined(example, job) for example in group], strict=True):
+        for example, picture in zip(group, [_examined(example, read, job) for example in group], strict=True):
             # An image in several splits is counted, and its findings are reported, in the first.
             account = ledger if shard.split == example.splits[0] else Ledger()
             boxes = job.kind.count_boxes(example.label)
@@ -149,28 +152,8 @@ def _grouped(examples: list[Example]) -> list[list[Example]]:
     return groups
 
 
-def _reading_ahead(groups: list[list[Example]], job: Job) -> Iterator[list[Example]]:
-    """Shuffled order is random order to the disk, so each read would wait for it."""
-    for number, group in enumerate(groups):
-        for later in groups[number + _GROUPS_AHEAD if number else 0 : number + _GROUPS_AHEAD + 1]:
-            for example in later:
-                storage.read_soon(job.source.roots.locate(example.path))
-        yield group
-
-
-def _examined(example: Example, job: Job) -> Picture | Rejected:
+def _examined(example: Example, read: Read, job: Job) -> Picture | Rejected:
     try:
-        return examine(example.path, _read_image(job, example.path, example.stamp), job.options)
+        return examine(example.path, read(example.path, example.stamp), job.options)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
-
-
-def _read_image(job: Job, path: str, expected: storage.Stamp) -> bytes:
-    if expected.size > job.options.parsed.image_bytes:
-        seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
-        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
-    location = job.source.roots.locate(path)
-    data, stamp = storage.read_stamped(location)
-    if stamp != expected:
-        raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
-    return data

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import filelock
 
 from shardsmith import layout, storage
-from shardsmith.errors import UsageError
+from shardsmith.errors import ShardsmithError, TransientError, UsageError
 from transforms.output import packing
 from transforms.sources.source import FileGroup
 
 _RUN_PREFIX = "run-"
+_FIRST_CHUNK = "chunks/0"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,14 @@ class WorkFolder:
     @property
     def findings(self) -> str:
         return f"{self.path}/{layout.FINDINGS}"
+
+    def is_current(self) -> bool:
+        """False once the run has been stopped or a later one has begun, and where the folder cannot be seen."""
+        return storage.exists(f"{self.run}/{_FIRST_CHUNK}")
+
+    def require_current(self) -> None:
+        if not self.is_current():
+            raise TransientError(f"{self.path}: a later run has taken this output over. Leave it to that one.")
 
     def new_file(self, purpose: str) -> str:
         """A name that no other attempt at the same work can have."""
@@ -73,26 +82,39 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
         return
     work = WorkFolder(f"{output}/{layout.WORK_FOLDER}", run_id)
     storage.make_folder(work.path)
-    try:
-        lock = filelock.FileLock(f"{work.path}/lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise UsageError(f"{output}: another run is writing here. Wait for it, or choose another output.") from None
-    with lock:
+    with _locked(work, output):
         _sweep(work)
         storage.remove(work.outcome)
         storage.remove(work.findings)
         try:
             yield work
         finally:
-            _sweep(work)
+            with contextlib.suppress(ShardsmithError):  # The next run sweeps. The error that ended this one matters.
+                storage.remove_tree(work.run)
+                _remove_temporary_files(work)
+
+
+def _locked(work: WorkFolder, output: str) -> contextlib.AbstractContextManager[object]:
+    """A bucket has no lock that a killed run would give back. There, the sweep lets the later run win."""
+    if storage.is_url(output):
+        return contextlib.nullcontext()
+    try:
+        return filelock.FileLock(f"{work.path}/lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise UsageError(f"{output}: another run is writing here. Wait for it, or choose another output.") from None
 
 
 def _sweep(work: WorkFolder) -> None:
-    """Removes what this run, or a killed one, no longer needs."""
+    """Removes what earlier runs left. One that still goes on, on a cluster, can then publish nothing."""
     for name in storage.names_in(work.path):
         if name.startswith(_RUN_PREFIX):
+            storage.remove(f"{work.path}/{name}/{_FIRST_CHUNK}")
             storage.remove_tree(f"{work.path}/{name}")
-    for folder in (work.path, work.staged, work.receipts):
+    _remove_temporary_files(work)
+
+
+def _remove_temporary_files(work: WorkFolder) -> None:
+    for folder in () if storage.is_url(work.path) else (work.path, work.staged, work.receipts):
         for name in storage.names_in(folder):
             if name.endswith(".tmp"):
                 storage.remove(f"{folder}/{name}")

@@ -24,7 +24,8 @@ def make_examples(entries: Entries, job: Job) -> Batch:
 
 def _as_named(match: Match) -> Match:
     first = match.annotations[0]
-    return Match(ImageFile(name_of(first.image) or first.own_name, first.place), match.annotations)
+    image = ImageFile(name_of(first.image) or first.own_name, first.place, stamp=storage.Stamp(0, 0, 0, 0))
+    return Match(image, match.annotations)
 
 
 def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
@@ -59,7 +60,7 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
     ledger.findings += findings
     if dropped := boxes - job.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
-    stamp = storage.Stamp(0, 0, 0, 0) if job.trusts_names else storage.stamp(job.source.roots.locate(image.path))
+    stamp = image.stamp or storage.stamp(job.source.roots.locate(image.path))
     image_id = match.annotations[0].image_id if match.annotations else None
     return Example(job.source.image_name(image.path), image.path, stamp, splits, label, image_id)
 

@@ -45,7 +45,9 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
     if not (found := found or _by_extension(listing, formats, argument.is_table or bool(options.format))):
         raise UsageError(_nothing_found(argument, listing, formats))
     (chosen, discovery), *others = found
-    notes = [_not_read(entry, seen.paths()) for entry, seen in others if seen.files != discovery.files]
+    notes = [
+        _not_read(entry, next(seen.paths()), seen.count) for entry, seen in others if seen.files != discovery.files
+    ]
     if chosen.reads_paths and not forced:
         _refuse_unread_labels(listing, chosen)
 
@@ -55,7 +57,7 @@ def choose_annotations(argument: Argument, whole: Listing, formats: Sequence[For
         splits = {table: table_split(names.relative_to(table, top)) for table in discovery.paths()}
         has_named_tables = any(splits.values())
         if spare := _spare_tables(listing, chosen, options, splits):
-            notes.append(_not_read(chosen, spare))
+            notes.append(_not_read(chosen, spare[0], len(spare)))
             discovery = discovery.without(spare)
             splits = {table: split for table, split in splits.items() if table not in spare}
         copies = rivals.rival_tables(listing, splits, lambda table: _images_in(listing, chosen, options, table))
@@ -152,11 +154,9 @@ def _images_in(listing: Listing, chosen: Format, options: Options, path: str) ->
         yield path  # Unlike any other table, so that the pipeline reads it and reports it.
 
 
-def _not_read(entry: Format, paths: list[str]) -> Finding:
-    more = (
-        f", as {'does' if len(paths) == 2 else 'do'} {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
-    )
-    return Finding(Code.OTHER_ANNOTATIONS, paths[0], f"holds {entry.title} annotations too{more}")
+def _not_read(entry: Format, first: str, count: int) -> Finding:
+    more = f", as {'does' if count == 2 else 'do'} {counted(count - 1, 'other file')}" if count > 1 else ""
+    return Finding(Code.OTHER_ANNOTATIONS, first, f"holds {entry.title} annotations too{more}")
 
 
 def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format]) -> str:

@@ -100,11 +100,11 @@ def _is_image_source(folder: str, tops: list[str]) -> bool:
 def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
     """For `annotations/` and `data/labels.csv`, `images/`; for `annotations/instances_val2017.json`, `val2017/`."""
     own = listing.within(listing.roots.relative(argument.folder))
-    tables = own.paths("json", "csv") if argument.is_folder else [argument.location]
-    if not own.files:
+    tables = own.paths("json", "csv") if argument.is_folder else iter([argument.location])
+    parent, own_name = argument.folder.rpartition("/")[::2]
+    if not own.files or parent.endswith(":/"):  # Nothing lies beside a bucket.
         return []
     splits = {names.split_in_file_name(names.name_of(path)) for path in tables} - {""}
-    parent, own_name = argument.folder.rpartition("/")[::2]
     return [
         f"{parent}/{name}"
         for name in storage.names_in(parent)

@@ -1,12 +1,15 @@
 """Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from shardsmith import storage
 from transforms.sources import names
+from transforms.sources.name_lists import NameList, NameSet, Spool
 
 _IGNORED_FOLDERS = {
     "__MACOSX",
@@ -69,44 +72,44 @@ class Roots:
 @dataclass(frozen=True)
 class Listing:
     roots: Roots
-    # The names of the files, by folder and by extension.
-    files: dict[str, dict[str, list[str]]]
+    # The sorted names of the files, by folder and by extension.
+    files: dict[str, dict[str, NameList]]
     # The image files of the whole source, also in a listing that is narrowed to a part of it.
-    images: dict[str, list[str]]
+    images: dict[str, NameList]
     # The folder that --masks names. It stays in a listing that is narrowed to a folder.
     masks: str | None = None
 
-    def with_extension(self, *extensions: str) -> dict[str, list[str]]:
-        found = {
-            folder: sorted(name for ending in extensions for name in by_extension.get(ending, ()))
-            for folder, by_extension in self.files.items()
-        }
-        return {folder: files for folder, files in found.items() if files}
+    def with_extension(self, *extensions: str) -> dict[str, NameList]:
+        found = {}
+        for folder, by_extension in self.files.items():
+            if lists := [by_extension[ending] for ending in extensions if ending in by_extension]:
+                found[folder] = lists[0] if len(lists) == 1 else NameList(lists[0].spool, heapq.merge(*lists))
+        return found
 
-    def paths(self, *extensions: str) -> list[str]:
-        return [
-            names.join(folder, name) for folder, files in self.with_extension(*extensions).items() for name in files
-        ]
+    def paths(self, *extensions: str) -> Iterator[str]:
+        return paths_of(self.with_extension(*extensions))
 
     def within(self, top: str) -> "Listing":
         tops = [top] if self.masks is None else [top, self.masks]
         files = {folder: files for folder, files in self.files.items() if any(names.is_within(folder, t) for t in tops)}
         return dataclasses.replace(self, files=files)
 
-    def without_images(self, unwanted: Mapping[str, Collection[str]]) -> "Listing":
+    def without_images(self, unwanted: Mapping[str, NameList]) -> "Listing":
         if not unwanted:
             return self
         kept = {
-            folder: sorted(set(files).difference(unwanted.get(folder, ()))) for folder, files in self.images.items()
+            folder: _difference(files, unwanted[folder]) if folder in unwanted else files
+            for folder, files in self.images.items()
         }
         return dataclasses.replace(self, images={folder: files for folder, files in kept.items() if files})
 
-    def own_images(self) -> dict[str, list[str]]:
+    def own_images(self) -> dict[str, NameList]:
         return {folder: files for folder, files in self.images.items() if folder in self.files}
 
     def only(self, path: str) -> "Listing":
         name = path.rpartition("/")[2]
-        return Listing(self.roots, {names.folder_of(path): {names.extension(name): [name]}}, self.images)
+        files = {names.folder_of(path): {names.extension(name): NameList(Spool(), [name])}}
+        return Listing(self.roots, files, self.images)
 
     def peek(self, path: str) -> str:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
@@ -116,20 +119,30 @@ class Listing:
     def any_of(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
         """Whether the start of any file in a sample of a folder passes a test."""
         sample = files[:: max(1, len(files) // _SAMPLE)]
-        return any(test(self.peek(names.join(folder, name))) for name in sample)
+        first, *others = (names.join(folder, name) for name in sample)
+        return bool(test(self.peek(first))) or any(
+            map(test, storage.each(self.roots.locate(folder), self.peek, others))
+        )
 
-    def select(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, list[str]]:
+    def select(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
         """The files whose start passes a test. A large folder is read only if a sample of it does."""
+
+        def passing(folder: str, files: NameList) -> NameList:
+            return files.where(lambda name: test(self.peek(names.join(folder, name))))
+
+        found = self.with_extension(*extensions)
         selected = {
-            folder: [name for name in files if test(self.peek(names.join(folder, name)))]
-            for folder, files in self.with_extension(*extensions).items()
-            if self.any_of(folder, files, test)
+            folder: passing(folder, files) for folder, files in found.items() if self.any_of(folder, files, test)
         }
         return {folder: files for folder, files in selected.items() if files}
 
     @cached_property
-    def image_keys(self) -> set[str]:
-        return {names.pairing_key(name) for files in self.images.values() for name in files}
+    def image_keys(self) -> NameSet:
+        return NameSet(names.pairing_key(name) for files in self.images.values() for name in files)
+
+
+def paths_of(files: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    return (names.join(folder, name) for folder, file_names in files.items() for name in file_names)
 
 
 def is_ignored_folder(location: str) -> bool:
@@ -137,14 +150,32 @@ def is_ignored_folder(location: str) -> bool:
     return name.startswith(".") or name in _IGNORED_FOLDERS
 
 
-def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str, list[str]]]:
-    files: dict[str, dict[str, list[str]]] = {}
+def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str, NameList]]:
+    """The names go to a temporary file as they arrive."""
+    spool = Spool()
+    files: defaultdict[str, dict[str, NameList]] = defaultdict(dict)
+    unsorted = set()
     for label, root in sorted(roots.by_label.items()):
-        for folder, file_names in storage.walk(root, skip):
-            by_extension: dict[str, list[str]] = {}
-            for name in file_names:
-                if not name.startswith((".", "~$")) and name not in _IGNORED_FILES:
-                    by_extension.setdefault(names.extension(name), []).append(name)
-            if by_extension:
-                files[names.join(label, folder)] = by_extension
+        for relative, file_names in storage.walk(root, skip):
+            folder = names.join(label, relative)
+            for ending, arrived in _by_extension(file_names).items():
+                known = files[folder].setdefault(ending, NameList(spool))
+                if known and arrived[0] < known[-1]:
+                    unsorted.add((folder, ending))
+                known.extend(arrived)
+    for folder, ending in unsorted:  # Not every store lists in order.
+        files[folder][ending] = NameList(spool, sorted(files[folder][ending]))
     return dict(sorted(files.items()))
+
+
+def _by_extension(file_names: list[str]) -> dict[str, list[str]]:
+    by_extension: defaultdict[str, list[str]] = defaultdict(list)
+    for name in file_names:
+        if not name.startswith((".", "~$")) and name not in _IGNORED_FILES:
+            by_extension[names.extension(name)].append(name)
+    return by_extension
+
+
+def _difference(files: NameList, unwanted: NameList) -> NameList:
+    known = NameSet(unwanted)
+    return files.where(lambda name: name not in known)

@@ -152,8 +152,8 @@ def _unknown_groups(
         is_near = names.without_roles(folder) in annotated or names.is_image_folder_name(names.name_of(folder))
         if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in places:
             endings = set(by_extension) - names.IMAGE_EXTENSIONS - _NO_IMAGE_EXTENSIONS
-            if files := sorted(name for ending in endings for name in by_extension[ending]):
-                yield FileGroup("unknown", folder, files, places.get(folder, Place()))
+            for ending in sorted(endings):
+                yield FileGroup("unknown", folder, by_extension[ending], places.get(folder, Place()))
 
 
 def _list_scope(folder: str, choice: Choice) -> str | None:
@@ -174,7 +174,7 @@ def _describe(choice: Choice) -> str:
     where = posixpath.commonpath(list(choice.discovery.files))
     if names.is_within(where, choice.top):
         where = names.join(choice.argument.as_given.rstrip("/"), names.relative_to(where, choice.top))
-    return f"{counted(len(choice.discovery.paths()), choice.format.title + ' file')} in {where}{lists}"
+    return f"{counted(choice.discovery.count, choice.format.title + ' file')} in {where}{lists}"
 
 
 def _describe_images(count: int, folder: str) -> str:

@@ -1,7 +1,7 @@
 """Finds and reads the lists that put images into splits."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from transforms.elements import ListRow
@@ -53,7 +53,7 @@ def find_lists(listing: Listing, annotation_folders: Collection[str], for_masks:
     return found
 
 
-def _plain_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, str]:
+def _plain_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[str, str]:
     # In YOLO, `train.txt` may be the boxes of `train.jpg`, and `train_7.txt` surely is no list.
     likely = [name for name in files if re.search("train|val|test|dev", name, re.IGNORECASE)]
     named = {name: names.split_called(names.without_extension(name)) for name in likely}
@@ -66,7 +66,7 @@ def _plain_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, 
     }
 
 
-def _image_set_splits(listing: Listing, folder: str, files: list[str]) -> dict[str, str]:
+def _image_set_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[str, str]:
     # VOC has a class called train, whose `train_val.txt` is no list of a split.
     has_train_class = "train_train.txt" in files or "train_trainval.txt" in files
     whole = [name for name in files if not (has_train_class and name.startswith("train_"))]

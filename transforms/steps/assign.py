@@ -58,12 +58,14 @@ def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
         tickets += batch_tickets
         passed_on.ledger.merge(ledger)
     if plan.goes_on:
+        first_key = 0
         dealt = planning.deal(tickets, plan)
-        for key, shard in enumerate(planning.all_shards(plan)):
-            if key % job.buckets == bucket:  # Each shard gets the plan once, also one with no example.
-                yield key, pack(Assignment(plan, Shard(*shard, [])))
-            if shard in dealt:
-                yield key, pack(dealt[shard])
+        for split, count in plan.shard_counts.items():
+            # Each shard gets the plan once, also one with no example.
+            for number in range((bucket - first_key) % job.buckets, count, job.buckets):
+                yield first_key + number, pack(Assignment(plan, Shard(split, number, [])))
+            yield from ((first_key + number, pack(own)) for (name, number), own in dealt.items() if name == split)
+            first_key += count
     else:
         boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(tickets)[0])
         passed_on.ledger.count("skipped", len(tickets), boxes)

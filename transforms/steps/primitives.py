@@ -7,9 +7,11 @@ from typing import Any
 
 import apache_beam as beam
 
-from shardsmith.errors import explain_os_error
+from shardsmith.errors import ShardsmithError, explain_os_error
+from shardsmith.storage import settings
 from transforms.elements import Assignment, Batch, Entries, Receipt
 from transforms.job import Job
+from transforms.preflight import SameBuild, marked, require_access
 
 PCollection = Any
 # What is shuffled: a key, and many packed values. Every runner knows the coders of these two types.
@@ -35,13 +37,19 @@ for _element_type in (Entries, Batch, Assignment, Receipt):
 class _Apply(beam.DoFn):
     def __init__(self, function: Callable[[Any, Job], Iterable[Any]], job: Job) -> None:
         super().__init__()
+        self._build = SameBuild()
         self._function, self._job = function, job
 
     def process(self, element: Any) -> Iterator[Any]:
+        job = self._job
+        settings.CURRENT.set(job.storage_settings)
         try:
-            yield from self._function(element, self._job)
-        except OSError as error:
-            raise explain_os_error(error) from error
+            if not job.options.runs_locally:
+                require_access(job)
+            yield from self._function(element, job)
+        except (OSError, ShardsmithError) as error:
+            explained = explain_os_error(error) if isinstance(error, OSError) else error
+            raise (explained if job.options.runs_locally else marked(explained)) from error.__cause__
 
 
 def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: Any) -> beam.PTransform:

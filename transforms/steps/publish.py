@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator
 
@@ -26,10 +27,13 @@ class _Conclude(beam.PTransform):
         act = self._act
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
+            job.work.require_current()
             totals = add_up(map(unpack, group[1]), job)
             for fingerprint in totals.fingerprints if job.writes_shards else ():
                 saved_shards.commit(job, fingerprint)
             summary = act(totals, judge(totals, job), job)
+            writers = {shard.writer for shards in totals.shards.values() for shard in shards} - {""}
+            summary = dataclasses.replace(summary, workers=len(writers))
             job.work.write_outcome(summary.to_json())
             yield summary.ok
 

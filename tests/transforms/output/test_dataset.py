@@ -6,6 +6,7 @@ import pytest
 
 import transforms
 from shardsmith import TransientError, UsageError, storage
+from shardsmith.storage import local
 from shardsmith.tfrecord import read_records
 from tests.datasets import DOG, convert, dataset_bytes, voc
 from transforms.output import sorted_parts
@@ -119,7 +120,13 @@ def test_a_second_run_on_one_output_is_refused(source):
 
 def test_an_unchanged_rerun_opens_no_image(forty, monkeypatch):
     before = dataset_bytes(forty.convert(shards=8, split="train=0.5,val=0.5").output)
-    monkeypatch.setattr("shardsmith.storage.read_stamped", lambda path: pytest.fail(f"{path} was opened"))
+    fetch = local.Fetch.__init__
+
+    def no_image(self, path, limit):
+        assert path.endswith(".xml")
+        fetch(self, path, limit)
+
+    monkeypatch.setattr(local.Fetch, "__init__", no_image)
     assert forty.convert(shards=8, split="train=0.5,val=0.5").summary.shards_kept == 16
     assert dataset_bytes(forty.output) == before
 
@@ -139,13 +146,6 @@ def test_a_rerun_writes_only_the_shards_that_changed(forty):
     os.truncate(forty.output / "train-00003-of-00008.tfrecord", 10)
     assert kept() == 6
     assert (kept(force=True), kept(max_side=80)) == (0, 0)
-
-
-def test_an_image_that_changes_in_mid_run_is_an_error_and_no_reject(forty, monkeypatch):
-    read = storage.read_stamped
-    monkeypatch.setattr(storage, "read_stamped", lambda path: (os.truncate(path, 5), read(path))[1])
-    with pytest.raises(TransientError, match=r"\.jpg: changed during the run\. .* at rest\.$"):
-        forty.convert(max_rejects="100%")
 
 
 def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from apache_beam.portability import common_urns
 
 import shardsmith
 from beam_pipelines import LocalRunner, Options, pipelines, read_summary
+from shardsmith.storage import local
 from tests.datasets import CAT, CAT_OUT, DOG, Result, dataset_bytes
 from transforms import AssignShards, GroupByImage, MapExamples, PublishDataset, ReadAnnotations, WriteShards, open_job
 from transforms.steps import primitives
@@ -44,7 +45,7 @@ def test_image_bytes_are_read_once_and_never_shuffled(source, monkeypatch):
     for stem in ("train/a", "val/b"):
         source.write(f"{stem}.jpg", source.pair(stem) + random.Random(0).randbytes(1_000_000))
     shuffled, opened = [], []
-    process, read = primitives._Apply.process, shardsmith.storage.read_stamped
+    process, read = primitives._Apply.process, local.Fetch.result
 
     def watching(self, element):
         for output in process(self, element):
@@ -52,10 +53,13 @@ def test_image_bytes_are_read_once_and_never_shuffled(source, monkeypatch):
             yield output
 
     monkeypatch.setattr(primitives._Apply, "process", watching)
-    monkeypatch.setattr(shardsmith.storage, "read_stamped", lambda path: (opened.append(path), read(path))[1])
+    monkeypatch.setattr(local.Fetch, "result", lambda fetch: (opened.append(fetch._path), read(fetch))[1])
     source.convert()
     assert 0 < sum(shuffled) < 50_000
-    assert sorted(opened) == [str(source / "train/a.jpg"), str(source / "val/b.jpg")]
+    assert sorted(path for path in opened if path.endswith(".jpg")) == [
+        str(source / "train/a.jpg"),
+        str(source / "val/b.jpg"),
+    ]
 
 
 def test_a_wide_start_gives_the_same_bytes(source, monkeypatch):

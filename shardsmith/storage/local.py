@@ -1,38 +1,18 @@
-"""Every file operation on sources and datasets, so that one module knows where bytes live."""
+"""Local and mounted disks."""
 
 import contextlib
+import io
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from shardsmith.errors import UsageError
-
-StrPath = str | os.PathLike[str]
+from shardsmith.storage.stamps import Stamp
 
 _WRITE_BUFFER = 1 << 16
 _READ_AHEAD_BYTES = 4 << 20
-
-
-class Stamp(NamedTuple):
-    """Differs whenever a file's content may: `changed` moves even when `modified` is put back."""
-
-    size: int
-    modified: int
-    changed: int
-    inode: int
-
-
-def absolute(path: StrPath) -> str:
-    """An absolute path with forward slashes."""
-    text = os.fspath(path)
-    if re.match(r"[a-z][a-z0-9]+://", text):
-        raise UsageError(f"{text}: only local and mounted folders are supported. Copy or mount it first.")
-    if not text:
-        raise UsageError("A path is empty. Check that the variable which holds it is set.")
-    return os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")
+_CAN_ADVISE = hasattr(os, "posix_fadvise")
 
 
 def exists(path: str) -> bool:
@@ -45,6 +25,11 @@ def is_folder(path: str) -> bool:
 
 def stamp(path: str) -> Stamp:
     return _stamp_of(os.stat(path))
+
+
+def identity(path: str) -> list[int | str]:
+    found = stamp(path)
+    return [found.size, found.modified, found.inode]
 
 
 def _stamp_of(status: os.stat_result) -> Stamp:
@@ -91,21 +76,30 @@ def read_bytes(path: str) -> bytes:
         return file.readall()
 
 
-def read_soon(path: str) -> None:
-    """Has the disk fetch a file while others are worked on. A fault shows when the file is read."""
-    if hasattr(os, "posix_fadvise"):
-        with contextlib.suppress(OSError):
-            descriptor = os.open(path, os.O_RDONLY)
+class Fetch:
+    """A file that the disk fetches while others are worked on. A fault shows when it is read."""
+
+    __slots__ = ("_file", "_limit", "_path")
+
+    def __init__(self, path: str, limit: int) -> None:
+        self._path, self._limit = path, limit
+        self._file: io.FileIO | None = None
+        if _CAN_ADVISE:
             try:
-                os.posix_fadvise(descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
-            finally:
-                os.close(descriptor)
+                self._file = io.FileIO(path)
+                os.posix_fadvise(self._file.fileno(), 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+            except OSError:
+                pass
 
+    def result(self) -> tuple[bytes, Stamp]:
+        """The stamp is taken last, so it also shows a change made while reading."""
+        file = self._file = self._file or io.FileIO(self._path)
+        data = file.readall() if os.fstat(file.fileno()).st_size <= self._limit else b""
+        return data, _stamp_of(os.fstat(file.fileno()))
 
-def read_stamped(path: str) -> tuple[bytes, Stamp]:
-    """The stamp is taken last, so it also shows a change made while reading."""
-    with open(path, "rb", buffering=0) as file:
-        return file.readall(), _stamp_of(os.fstat(file.fileno()))
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
 
 def read_start(path: str, limit: int) -> bytes:
@@ -134,14 +128,9 @@ def replacing(path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
         raise
 
 
-def write_bytes(path: str, data: bytes, *, durable: bool = False) -> None:
-    with replacing(path, durable=durable) as file:
-        file.write(data)
-
-
 def start_flush(file: BinaryIO) -> None:
     """Has the disk begin on what is written so far, so that the closing fsync has little to wait for."""
-    if hasattr(os, "posix_fadvise"):
+    if _CAN_ADVISE:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
@@ -151,7 +140,6 @@ def sync_file(path: str) -> None:
 
 
 def sync_folder(folder: str) -> None:
-    """Makes the renames in a folder survive a power cut."""
     if os.name == "posix" and is_folder(folder):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -162,11 +150,6 @@ def sync_folder(folder: str) -> None:
 
 def make_folder(folder: str, *, private: bool = False) -> None:
     os.makedirs(folder, 0o700 if private else 0o777, exist_ok=True)
-
-
-def copy(source: str, target: str) -> None:
-    with open_bytes(source) as original, replacing(target) as file:
-        shutil.copyfileobj(original, file)
 
 
 def move(source: str, target: str) -> None:

@@ -1,0 +1,38 @@
+"""Schedulers such as Airflow's Beam operator pass nothing but `--key=value`, with underscores."""
+
+from collections.abc import Sequence
+
+from shardsmith.errors import UsageError
+from transforms.option_text import flag_name
+from transforms.options import declared_flags
+
+_OWN = {*declared_flags(), "output", "work_dir", "findings", "json", "verbose"}
+_SWITCHES = {"json", "verbose", *(name for name, (python_type, _) in declared_flags().items() if python_type is bool)}
+
+
+def is_operators(words: Sequence[str]) -> bool:
+    return bool(words) and words[0].startswith("--") and words[0] not in ("--help", "--version")
+
+
+def as_command(words: Sequence[str]) -> list[str]:
+    """The same call as a person would type it. `--command` is convert unless it says check or verify."""
+    places: dict[str, list[str]] = {"command": [], "kind": [], "source": []}
+    flags = []
+    for word in words:
+        key, equals, value = word.partition("=")
+        name = key.removeprefix("--").replace("-", "_")
+        if name in places and value:
+            places[name].append(value)
+        elif name in _SWITCHES and value.lower() in ("", "true", "false"):
+            flags += [] if value.lower() == "false" else [flag_name(name)]
+        else:
+            flags.append(flag_name(name) + equals + value if name in _OWN and key != name else word)
+    command = (places["command"] or ["convert"])[-1]
+    if command == "verify" and places["source"]:  # An operator always names a runner, and labels.
+        return [command, *places["source"], *(flag for flag in flags if not flag.startswith(("--runner", "--labels")))]
+    if command not in ("convert", "check") or len(places["kind"]) != 1 or not places["source"]:
+        raise UsageError(
+            "Start with a command, as --help shows. Or give only flags: one --kind=KIND, a --source=PATH for each "
+            "source, and --output=DIR or --command=check."
+        )
+    return [command, *places["kind"], *places["source"], *flags]

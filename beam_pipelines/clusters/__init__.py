@@ -1,0 +1,1 @@
+"""What each cluster runner needs in order to run our pipelines well."""

@@ -1,0 +1,40 @@
+"""On Dask, a job is as wide as its start, and each further partition makes every shuffle dearer."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import distributed
+from apache_beam.runners.dask.dask_runner import DaskOptions
+
+from shardsmith.errors import TransientError, UsageError
+from transforms.job import Job
+from transforms.preflight import check_build_remotely
+
+_SECONDS_TO_CONNECT = 30
+
+
+def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    given = options.view_as(DaskOptions)
+    if not (given.address or given.scheduler_file):  # Dask then starts a cluster of its own, on this machine.
+        yield job
+        return
+    timeout = given.timeout if isinstance(given.timeout, int) else _SECONDS_TO_CONNECT
+    try:
+        client = distributed.Client(given.address, timeout=timeout, scheduler_file=given.scheduler_file)
+    except OSError:
+        raise TransientError(
+            f"{given.address or given.scheduler_file}: no Dask scheduler answers. Start it, or check the address."
+        ) from None
+    with client:
+        # The scheduler unpacks the steps too, and would hide the cause of a failure.
+        client.run_on_scheduler(check := check_build_remotely())
+        client.run(check)
+        threads = sum(client.nthreads().values())
+    if not threads and not job.options.workers:
+        raise UsageError(
+            f"{given.address or given.scheduler_file}: the scheduler has no workers. Start some, "
+            "or pass --workers with the number that will join."
+        )
+    # Twice, as hashing deals the shards unevenly.
+    yield dataclasses.replace(job, lanes=min(2 * (job.options.workers or threads), job.most_tasks))

@@ -1,0 +1,27 @@
+"""Dataflow scales a job by itself. Its workers share no disk with the launcher, and start without our package."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from apache_beam.options.pipeline_options import GoogleCloudOptions, WorkerOptions
+from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
+
+from beam_pipelines.clusters.package import staging_package
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from transforms.job import Job
+
+
+def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    for place in (*job.source.roots.by_label.values(), job.output or job.work.path):
+        if not storage.is_url(place):
+            raise UsageError(f"{place}: Dataflow's workers cannot see a local folder. Use a gs:// URL.")
+    cloud, workers = options.view_as(GoogleCloudOptions), options.view_as(WorkerOptions)
+    cloud.job_name = cloud.job_name or f"shardsmith-{job.kind.name}-{job.work.run_id}"
+    workers.max_num_workers = workers.max_num_workers or job.options.workers
+    if faults := PipelineOptionsValidator(options, runner).validate():
+        raise UsageError(f"--runner DataflowRunner: {' '.join(faults)}")
+    with contextlib.nullcontext() if workers.sdk_container_image else staging_package(options):
+        yield dataclasses.replace(job, lanes=1)

@@ -1,0 +1,36 @@
+"""Flink runs a job on one slot unless it is told otherwise."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import requests
+from apache_beam.options.pipeline_options import FlinkRunnerOptions
+
+from beam_pipelines import beam_options
+from beam_pipelines.clusters import portable
+from shardsmith.errors import TransientError
+from transforms.job import Job
+
+_SECONDS_TO_ANSWER = 30
+
+
+def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    flink = options.view_as(FlinkRunnerOptions)
+    if not flink.flink_master.startswith("["):
+        master = runner.add_http_scheme(flink.flink_master)
+        slots = _ask(master, "overview")["slots-total"]
+        if flink.parallelism < 1 and not job.options.workers and slots:
+            flink.parallelism = min(slots, job.most_tasks)
+        if not beam_options.is_given(options, "flink_version"):  # Beam would take the job server of its newest.
+            version = _ask(master, "config")["flink-version"].rpartition(".")[0]
+            flink.flink_version = version if version in flink.PUBLISHED_FLINK_VERSIONS else flink.flink_version
+    yield from portable.set_up(runner, options, job)
+
+
+def _ask(master: str, subject: str) -> Any:
+    try:
+        answer = requests.get(f"{master}/{subject}", timeout=_SECONDS_TO_ANSWER)
+        answer.raise_for_status()
+        return answer.json()
+    except requests.RequestException:
+        raise TransientError(f"{master}: no Flink JobManager answers. Start it, or check --flink_master.") from None

@@ -1,0 +1,93 @@
+"""Chooses a cluster's runner, fills in the settings that the user left open, and sees a job through."""
+
+import contextlib
+import importlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from beam_pipelines.beam_import import import_beam
+from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
+from shardsmith.version import VERSION
+from transforms.job import Job
+from transforms.options import Options
+from transforms.preflight import ERROR_MARK
+
+# Beam's own table of names lacks it.
+_DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
+# The module here that sets up each runner.
+_SET_UP = {
+    "DaskRunner": "dask",
+    "DataflowRunner": "dataflow",
+    "FlinkRunner": "flink",
+    "SparkRunner": "portable",
+    "PortableRunner": "portable",
+}
+_EXTRAS = {"dask": "dask", "dataflow": "gcp"}
+_MISSING_MODULE = re.compile(r"No module named \\?'([\w.]+)")
+
+
+def create(options: Options) -> Any:
+    name = options.runner.lower().removesuffix("runner")
+    try:
+        return import_beam(for_cluster=True).runners.create_runner(_DASK if name == "dask" else options.runner)
+    except (ValueError, ImportError, AttributeError) as error:
+        if name in _EXTRAS:
+            cure = f"Install shardsmith with its [{_EXTRAS[name]}] extra"
+            raise UsageError(f"--runner {options.runner}: is not installed. {cure}.") from None
+        choices = ", ".join(["DirectRunner", *_SET_UP])
+        cause = "is not known" if isinstance(error, ValueError) else f"cannot be loaded ({error})"
+        raise UsageError(f"--runner {options.runner}: {cause}. Choose from {choices}.") from None
+
+
+def run(job: Job, beam_options: Any, build: Callable[[Any, Job], None]) -> None:
+    runner = create(job.options)
+    with _explained(), _set_up(runner, beam_options, job) as job:
+        build(pipeline := import_beam().Pipeline(runner, beam_options), job)
+        result = pipeline.run()
+        try:
+            result.wait_until_finish()
+        except KeyboardInterrupt:
+            with contextlib.suppress(Exception):  # Its work folder is about to go, which also ends the job.
+                result.cancel()
+            raise
+        finally:
+            if client := getattr(result, "client", None):  # Dask's runner leaves it open.
+                client.close()
+
+
+def _set_up(runner: Any, beam_options: Any, job: Job) -> contextlib.AbstractContextManager[Job]:
+    for runner_type in type(runner).__mro__:
+        if module := _SET_UP.get(runner_type.__name__):
+            set_up: Callable[..., Iterator[Job]] = importlib.import_module(f"{__package__}.{module}").set_up
+            return contextlib.contextmanager(set_up)(runner, beam_options, job)
+    return contextlib.nullcontext(job)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    """A worker's error arrives as text, deep inside the runner's own."""
+    try:
+        yield
+    except ShardsmithError:
+        raise
+    except Exception as error:
+        text = _with_causes(error)
+        if marked := re.search(rf"{ERROR_MARK} (\d) (\".*\") {ERROR_MARK}", text):
+            error_type = {1: DataError, 2: UsageError}.get(int(marked[1]), TransientError)
+            raise error_type(json.loads(marked[2])) from error
+        if missing := _MISSING_MODULE.search(text):
+            raise UsageError(
+                f"The cluster cannot import {missing[1]}, so it lacks shardsmith or has another version of it. "
+                f"Install shardsmith {VERSION} there, from the same source and with the same extras as here."
+            ) from error
+        lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
+        raise TransientError(
+            f"The cluster's job failed ({(lines or [type(error).__name__])[-1][:300]}). Run the same command again: "
+            "finished shards are kept. --verbose and the cluster's logs say more."
+        ) from error
+
+
+def _with_causes(error: BaseException | None) -> str:
+    return "" if error is None else f"{error}\n{_with_causes(error.__cause__)}"

@@ -1,0 +1,44 @@
+"""Beam's flags for S3. Beam would give them to no local or Dask worker, so the job carries them."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from shardsmith.errors import UsageError
+from shardsmith.storage.settings import Settings
+
+_SECRET = re.compile(r"--(s3|aws)[_-]\w*(access[_-]key|session[_-]token)[\w-]*")
+
+
+def refuse_secrets(words: Sequence[str]) -> None:
+    for word in words:
+        if secret := _SECRET.match(word):
+            raise UsageError(
+                f"{secret[0]}: a secret in a flag would show in process lists, logs and the job graph. "
+                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role, here and on each worker."
+            )
+
+
+def storage_settings(flags: Sequence[str]) -> Settings:
+    refuse_secrets(flags)
+    given = {}
+    if flags:
+        from beam_pipelines.beam_options import parse
+
+        given = vars(parse(flags))
+
+    def value(name: str, *variables: str) -> str | None:
+        sources = given.get(f"s3_{name}"), given.get(f"aws_{name}"), *map(os.environ.get, variables)
+        return next(filter(None, sources), None)
+
+    endpoint = value("endpoint_url", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    if endpoint and "@" in endpoint:
+        raise UsageError("The S3 endpoint's URL holds credentials. Take them out, and set AWS_ACCESS_KEY_ID instead.")
+    verify = value("verify")
+    return Settings(
+        endpoint,
+        value("region_name", "AWS_DEFAULT_REGION", "AWS_REGION"),
+        {"false": False, "true": None}.get(str(verify).lower(), verify),
+        not value("disable_ssl"),
+        value("api_version"),
+    )

@@ -1,0 +1,112 @@
+"""Every file operation on sources and datasets, so that one package knows where bytes live.
+
+Each function takes what `absolute` gives: a local path, or an s3:// or gs:// URL.
+"""
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from typing import BinaryIO, TypeVar
+
+from shardsmith.storage import local, objects
+from shardsmith.storage.ahead import ReadAhead as ReadAhead
+from shardsmith.storage.paths import StrPath as StrPath
+from shardsmith.storage.paths import absolute as absolute
+from shardsmith.storage.paths import is_url as is_url
+from shardsmith.storage.stamps import Stamp as Stamp
+from shardsmith.storage.stamps import listed_stamp as listed_stamp
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def exists(path: str) -> bool:
+    return (objects.exists if is_url(path) else local.exists)(path)
+
+
+def is_folder(path: str) -> bool:
+    return (objects.is_folder if is_url(path) else local.is_folder)(path)
+
+
+def stamp(path: str) -> Stamp:
+    return (objects.stamp if is_url(path) else local.stamp)(path)
+
+
+def identity(path: str) -> list[int | str]:
+    """The size, and what tells this writing of a file from any other. A move keeps it."""
+    return (objects.identity if is_url(path) else local.identity)(path)
+
+
+def names_in(folder: str) -> list[str]:
+    return (objects.names_in if is_url(folder) else local.names_in)(folder)
+
+
+def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+    """Yields folders, relative to `root`, with sorted names of their files. A folder may come in several parts."""
+    return (objects.walk if is_url(root) else local.walk)(root, skip)
+
+
+def open_bytes(path: str) -> BinaryIO:
+    return (objects.open_bytes if is_url(path) else local.open_bytes)(path)
+
+
+def read_bytes(path: str) -> bytes:
+    return (objects.read_bytes if is_url(path) else local.read_bytes)(path)
+
+
+def read_start(path: str, limit: int) -> bytes:
+    return (objects.read_start if is_url(path) else local.read_start)(path, limit)
+
+
+def replacing(path: str, *, durable: bool = False) -> contextlib.AbstractContextManager[BinaryIO]:
+    """`path` is never seen half written."""
+    return (objects.replacing if is_url(path) else local.replacing)(path, durable=durable)
+
+
+def write_bytes(path: str, data: bytes, *, durable: bool = False) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(data)
+
+
+def copy(source: str, target: str) -> None:
+    with open_bytes(source) as original, replacing(target) as file:
+        shutil.copyfileobj(original, file)
+
+
+def move(source: str, target: str) -> None:
+    """Within one disk or one bucket."""
+    (objects.move if is_url(source) else local.move)(source, target)
+
+
+def remove(path: str) -> None:
+    (objects.remove if is_url(path) else local.remove)(path)
+
+
+def remove_tree(folder: str) -> None:
+    (objects.remove_tree if is_url(folder) else local.remove_tree)(folder)
+
+
+def each(folder: str, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """For many small operations in `folder`. In a bucket, where each would wait for the network, they overlap."""
+    return objects.each(function, items) if is_url(folder) else list(map(function, items))
+
+
+def sync_file(path: str) -> None:
+    if not is_url(path):
+        local.sync_file(path)
+
+
+def sync_folder(folder: str) -> None:
+    """Makes the renames in a folder survive a power cut."""
+    if not is_url(folder):
+        local.sync_folder(folder)
+
+
+def make_folder(folder: str, *, private: bool = False) -> None:
+    if not is_url(folder):
+        local.make_folder(folder, private=private)
+
+
+def remove_if_empty(folder: str) -> None:
+    if not is_url(folder):
+        local.remove_if_empty(folder)

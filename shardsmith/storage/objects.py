@@ -1,0 +1,176 @@
+"""Buckets as folders. A folder exists while some key lies below it."""
+
+import contextlib
+import contextvars
+import functools
+import io
+import os
+import tempfile
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO, TypeVar
+
+from shardsmith.errors import UsageError
+from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client
+from shardsmith.storage.object_file import ObjectFile
+from shardsmith.storage.settings import CURRENT, Settings
+from shardsmith.storage.stamps import Stamp, StampedName
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_EXTRAS = {"s3": "aws", "gs": "gcp"}
+_LAST_CHARACTER = "\U0010ffff"
+_BUILDING = threading.Lock()
+
+
+def _reach(url: str) -> tuple[Client, Address]:
+    address = Address.of(url)
+    with _BUILDING:
+        return _client(address.scheme, CURRENT.get(), os.getpid()), address
+
+
+@functools.cache
+def _client(scheme: str, settings: Settings, process: int) -> Client:
+    """Building one takes as long as thirty reads. A forked process must not share its parent's connections."""
+    try:
+        if scheme == "s3":
+            from shardsmith.storage.s3 import S3Client
+
+            return S3Client(settings)
+        from shardsmith.storage.gcs import GcsClient
+
+        return GcsClient()
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{scheme}:// needs {error.name}, which is not installed. Install shardsmith with its "
+            f"[{_EXTRAS[scheme]}] extra, on each worker too."
+        ) from None
+
+
+def exists(url: str) -> bool:
+    return is_file(url) or is_folder(url)
+
+
+def is_file(url: str) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        # Some stores answer for a folder as for an empty object.
+        return bool(Address.of(url).key) and (stamp(url).size > 0 or not is_folder(url))
+    return False
+
+
+def is_folder(url: str) -> bool:
+    client, address = _reach(url)
+    return any(client.pages(address, size=1)) or not address.key
+
+
+def stamp(url: str) -> Stamp:
+    client, address = _reach(url)
+    return client.head(address)[0]
+
+
+def identity(url: str) -> list[int | str]:
+    client, address = _reach(url)
+    found, mark = client.head(address)
+    return [found.size, mark]
+
+
+def names_in(url: str) -> list[str]:
+    client, folder = _reach(url)
+    keys = (key for page in client.pages(folder, shallow=True) for key, _ in page)
+    return sorted({key.removeprefix(folder.prefix).rstrip("/") for key in keys} - {""})
+
+
+def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+    """One flat listing, a page at a time. It leaps over each large folder that is skipped."""
+    client, top = _reach(root)
+
+    @functools.lru_cache(maxsize=1024)
+    def skipped_above(folder: str) -> str:
+        return folder and (skipped_above(folder.rpartition("/")[0]) or folder * skip(f"{root}/{folder}"))
+
+    pages, leapt = client.pages(top), set()
+    while (page := next(pages, None)) is not None:
+        by_folder: defaultdict[str, list[str]] = defaultdict(list)
+        skipped = ""
+        for key, found in page:
+            folder, _, name = (path := key.removeprefix(top.prefix)).rpartition("/")
+            if found and name and not (skipped := skipped_above(folder)):
+                if path.startswith("/") or "//" in path:
+                    raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
+                by_folder[folder].append(StampedName.of(name, found))
+        yield from ((folder, sorted(names)) for folder, names in by_folder.items())
+        if skipped and skipped not in leapt:
+            leapt.add(skipped)
+            pages = client.pages(top, after=f"{top.prefix}{skipped}/{_LAST_CHARACTER}")
+
+
+def open_bytes(url: str) -> BinaryIO:
+    return io.BufferedReader(ObjectFile(*_reach(url)))
+
+
+def read_bytes(url: str) -> bytes:
+    client, address = _reach(url)
+    return client.get(address)[0]
+
+
+def read_start(url: str, limit: int) -> bytes:
+    client, address = _reach(url)
+    return client.get(address, 0, limit)[0]
+
+
+class Fetch:
+    """An object on its way."""
+
+    def __init__(self, url: str) -> None:
+        client, address = _reach(url)
+        self._future = _readers(os.getpid()).submit(client.get, address)
+
+    def result(self) -> tuple[bytes, Stamp]:
+        return self._future.result()
+
+    def close(self) -> None:
+        self._future.cancel()
+
+
+@contextlib.contextmanager
+def replacing(url: str, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """An upload is always whole and durable. It goes by way of a local file, so that it can be repeated."""
+    client, address = _reach(url)
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        client.put(address, file, uuid.uuid4().hex)
+
+
+def move(source: str, target: str) -> None:
+    if source != target:
+        client, address = _reach(source)
+        client.copy(address, Address.of(target))
+        remove(source)
+
+
+def remove(url: str) -> None:
+    client, address = _reach(url)
+    with contextlib.suppress(FileNotFoundError):
+        client.delete(address)
+
+
+def remove_tree(url: str) -> None:
+    client, folder = _reach(url)
+    for page in client.pages(folder):
+        each(remove, [f"{folder.scheme}://{folder.bucket}/{key}" for key, _ in page])
+
+
+def each(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    context = contextvars.copy_context()
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
+
+
+@functools.cache
+def _readers(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(REQUESTS_AT_ONCE, "read-ahead")

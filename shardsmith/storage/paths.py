@@ -1,0 +1,33 @@
+"""The one spelling of each path and URL."""
+
+import os
+import posixpath
+import re
+
+from shardsmith.errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+
+def is_url(path: str) -> bool:
+    return path.startswith(("s3://", "gs://"))
+
+
+def absolute(path: StrPath) -> str:
+    """An absolute path with forward slashes, or a URL with no slash at its end."""
+    text = os.fspath(path)
+    if not text:
+        raise UsageError("A path is empty. Check that the variable which holds it is set.")
+    if re.match(r"(s3|gs):/[^/]", text):
+        raise UsageError(f"{text}: has lost a slash, as pathlib does to URLs. Pass it as a string, with ://.")
+    if not (url := re.fullmatch(r"([a-zA-Z][a-zA-Z0-9]+)://([^/]*)(.*)", text, re.DOTALL)):
+        return os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")
+    scheme, bucket, key = url[1].lower(), url[2], url[3]
+    if ":" in bucket or "@" in bucket:
+        raise UsageError(
+            f"A {scheme}:// URL holds credentials or a port. Name only the bucket and the folder: "
+            "credentials and the endpoint come from the environment."
+        )
+    if not is_url(f"{scheme}://") or not bucket:
+        raise UsageError(f"{text}: cannot be opened. Give a local or mounted path, s3://bucket/... or gs://bucket/....")
+    return f"{scheme}://{bucket}{posixpath.normpath('/' + key.lstrip('/'))}".removesuffix("/")

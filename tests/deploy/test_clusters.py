@@ -1,0 +1,156 @@
+"""Each cluster is the one that its folder under deploy/ starts."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.buckets import dataset_in, proxied
+from tests.conftest import installed
+from tests.datasets import COMMAND, dataset_bytes
+from tests.services import TOOLS, deployed, listening_addresses
+
+pytestmark = pytest.mark.services
+
+
+def run(*arguments, **settings):
+    command = [*COMMAND, *map(str, arguments), "--json"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
+    assert "Traceback" not in result.stderr
+    return result.returncode, json.loads(result.stdout)
+
+
+def convert(kind, source, output, *flags):
+    status, summary = run("convert", kind, source, "--output", output, "--shards=8", *flags)
+    assert status == 0, summary
+    return summary
+
+
+def replaced(flags, name, *others):
+    return [*(flag for flag in flags if not flag.startswith(name)), *others]
+
+
+def convert_while_killing(cluster, victims, s3, source, prefix):
+    """From S3 to S3. While a request for an image is held up, it kills a process of each kind in `victims`."""
+    images, killed = itertools.count(), []
+
+    def kill(method, path):
+        if path.endswith(".jpg") and (victim := victims.get(next(images))):
+            assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
+            (process := cluster.processes(victim)[-1]).kill()
+            killed.append(process)
+
+    with proxied(s3.endpoint) as proxy:
+        proxy.fault = kill
+        convert("detection", source, f"s3://data/{prefix}", f"--s3_endpoint_url={proxy.endpoint}", *cluster.words)
+    assert len(killed) == len(victims)
+    return dataset_in(s3, prefix)
+
+
+@pytest.fixture
+def other_version(project, tmp_path):
+    """Settings under which the launcher has other code than the workers."""
+    for package in ("beam_pipelines", "shardsmith", "transforms"):
+        shutil.copytree(project / package, tmp_path / "other" / package)
+    (tmp_path / "other/shardsmith/version.py").write_text('VERSION = "9.9"\n')
+    return {"cwd": tmp_path / "other"}
+
+
+class SameBytes:
+    def test_bccd_gives_the_local_bytes_from_several_workers(self, cluster, data, local_bytes, tmp_path):
+        assert convert("detection", data / "bccd", tmp_path, *cluster.words)["workers"] >= 2
+        assert dataset_bytes(tmp_path) == local_bytes("bccd")
+        assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
+
+    def test_so_does_another_kind(self, cluster, data, local_bytes, tmp_path):
+        flags = self.other_way(cluster.words)
+        assert convert("segmentation", data / "camvid", tmp_path, "--palette=camvid11", *flags)["workers"] >= 2
+        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", palette="camvid11")
+
+
+@pytest.mark.xdist_group("flink")
+class TestFlink(SameBytes):
+    @pytest.fixture(scope="class")
+    def cluster(self):
+        with deployed("flink", "flink", "flink-job-server") as cluster:
+            yield cluster
+
+    def other_way(self, flags):
+        """Beam starts the job server."""
+        loopback = "-Djava.net.preferIPv4Stack=true", "--add-opens=java.base/java.net=ALL-UNNAMED"
+        java = *loopback, "--add-opens=java.base/java.util=ALL-UNNAMED", f"-javaagent:{TOOLS}/loopback-agent/agent.jar"
+        jar = f"--flink_job_server_jar={TOOLS}/flink-job-server/job-server.jar"
+        return replaced(flags, "--job_endpoint", jar, *(f"--job_server_jvm_property={flag}" for flag in java))
+
+    def test_a_misspelt_flag_of_the_job_servers_is_refused(self, cluster, source):
+        source.pair("a")
+        status, summary = run(
+            "convert", "detection", source.path, "-o", source.output, *cluster.words, "--object_reusse"
+        )
+        assert (status, "Did you mean --object_reuse?" in summary["error"]) == (2, True)
+
+    def test_workers_with_another_version_say_so(self, cluster, source, other_version):
+        source.pair("a")
+        status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words, **other_version)
+        assert (status, "and the launcher 9.9" in summary["error"]) == (2, True), summary
+
+    def test_it_outlives_a_python_worker_and_a_task_manager(self, cluster, s3, bccd_in_s3, local_bytes, prefix):
+        victims = {80: "worker/boot", 260: "TaskManagerRunner"}
+        assert convert_while_killing(cluster, victims, s3, bccd_in_s3, prefix) == local_bytes("bccd")
+
+
+@pytest.mark.xdist_group("spark")
+class TestSpark(SameBytes):
+    @pytest.fixture(scope="class")
+    def cluster(self):
+        with deployed("spark", "spark", "spark-job-server") as cluster:
+            yield cluster
+
+    def other_way(self, flags):
+        return replaced(flags, "--runner", "--runner=PortableRunner")
+
+    def test_workers_that_lack_the_package_say_so(self, cluster, source, tmp_path):
+        source.pair("a")
+        (tmp_path / "transforms.py").touch()
+        hidden = f"--environment_option=process_variables=PYTHONPATH={tmp_path}"
+        status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words, hidden)
+        assert (status, "so it lacks shardsmith" in summary["error"]) == (2, True), summary
+
+
+@pytest.mark.xdist_group("dask")
+class TestDask(SameBytes):
+    @pytest.fixture(scope="class")
+    def cluster(self):
+        installed("distributed", "dask")
+        with deployed("dask") as cluster:
+            yield cluster
+
+    def other_way(self, flags):
+        return [*flags, "--workers=3"]
+
+    def test_a_check_reports_bad_data(self, cluster, source, tmp_path):
+        source.pair("a")
+        source.write("a.jpg", b"")
+        status, summary = run("check", "detection", source.path, "--work-dir", tmp_path, *cluster.words)
+        assert (status, [group["code"] for group in summary["findings"]]) == (1, ["not-an-image"])
+
+    def test_workers_with_another_version_say_so(self, cluster, source, other_version):
+        source.pair("a")
+        status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words, **other_version)
+        assert (status, "and the launcher 9.9" in summary["error"]) == (2, True), summary
+
+    @pytest.mark.skipif(not os.path.exists("/proc/self/cwd"), reason="needs a path that each process sees differently")
+    @pytest.mark.parametrize("hidden", ["source", "output"])
+    def test_workers_that_cannot_see_a_folder_say_which(self, cluster, source, tmp_path, hidden):
+        source.pair("a")
+        places = {"source": source.path, "output": source.output, hidden: f"/proc/self/cwd/{hidden}"}
+        status, summary = run(
+            "convert", "detection", places["source"], "-o", places["output"], *cluster.words, cwd=tmp_path
+        )
+        assert (status, f"cannot see this {hidden}. Mount it" in summary["error"]) == (2, True), summary
+
+    def test_it_outlives_a_worker(self, cluster, s3, bccd_in_s3, local_bytes, prefix):
+        assert convert_while_killing(cluster, {150: "spawn_main"}, s3, bccd_in_s3, prefix) == local_bytes("bccd")

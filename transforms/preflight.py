@@ -1,0 +1,80 @@
+"""What a cluster's worker makes sure of before its first piece of work, and how its errors reach the launcher."""
+
+import json
+import os
+import socket
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from shardsmith import storage
+from shardsmith.errors import ShardsmithError, UsageError, explain_os_error
+from shardsmith.version import VERSION
+from transforms.build import code_digest
+from transforms.job import Job
+
+ERROR_MARK = "<shardsmith>"
+
+_checked_runs: set[str] = set()
+
+
+class SameBuild:
+    """Unpickling it raises in a process that has other code. A step holds it first, ahead of its job."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return require_build, (VERSION, code_digest())
+
+
+def require_build(version: str, digest: str) -> SameBuild:
+    """Launchers of other versions call this by name, so its place and arguments never change."""
+    if digest != code_digest():
+        raise marked(
+            UsageError(
+                f"{socket.gethostname()} has shardsmith {VERSION} (build {code_digest()[:8]}), and the launcher "
+                f"{version} (build {digest[:8]}). Install the same on both, and restart the workers."
+            )
+        )
+    return SameBuild()
+
+
+def check_build_remotely() -> Callable[[], None]:
+    """A function that is pickled by value, so that it also runs where our package is missing."""
+    build = VERSION, code_digest()
+
+    def check() -> None:
+        from transforms import preflight
+
+        preflight.require_build(*build)
+
+    return check
+
+
+def require_access(job: Job) -> None:
+    if job.work.run_id in _checked_runs:
+        return
+    host = socket.gethostname()
+    cure = "Mount it on every worker under the same path, or use an s3:// or gs:// URL."
+    try:
+        for root in job.source.roots.by_label.values():
+            if not (storage.is_folder(root) if storage.is_url(root) else _has_entries(root)):
+                raise UsageError(f"{root}: the worker on {host} cannot see this source. {cure}")
+        if not job.work.is_current():
+            raise UsageError(f"{job.output or job.work.path}: the worker on {host} cannot see this output. {cure}")
+        storage.write_bytes(f"{job.work.run}/workers/{uuid.uuid4().hex}", b"")
+    except OSError as error:
+        explained = explain_os_error(error)
+        raise type(explained)(f"On {host}: {explained}") from error
+    _checked_runs.add(job.work.run_id)
+
+
+def _has_entries(folder: str) -> bool:
+    """A mount point with nothing mounted is an empty folder."""
+    if not storage.is_folder(folder):
+        return False
+    with os.scandir(folder) as entries:
+        return any(entries)
+
+
+def marked(error: ShardsmithError) -> RuntimeError:
+    """Java runners pass on only an error's text, inside a traceback."""
+    return RuntimeError(f"{ERROR_MARK} {error.exit_status} {json.dumps(str(error))} {ERROR_MARK}")
