@@ -56,6 +56,8 @@ class Manifest:
     # What the kind's readers and models must know, such as the number of classes.
     parameters: dict[str, Any]
     side_files: tuple[str, ...]
+    # For each code among the findings, what was done and what changes it. Not every dataset has them.
+    cures: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def schema(self) -> Schema:
@@ -118,6 +120,7 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
         parameters=dict(fields["parameters"]),
         # Only names that we know, as a rerun may delete them.
         side_files=tuple(name for name in fields["side_files"] if name in layout.SIDE_FILES),
+        cures={code: str(cure) for code, cure in fields.get("cures", {}).items()},
     )
 
 

@@ -80,28 +80,37 @@ def compressing(file: BinaryIO, compression: str) -> contextlib.AbstractContextM
 
 def read_records(path: str) -> Iterator[Record]:
     """Reads a plain or gzip file, and raises `DamagedRecord` at the first fault. Records count from 0."""
+    with storage.open_bytes(path) as file:
+        yield from records_in(file, path)
+
+
+def records_in(raw: BinaryIO, path: str) -> Iterator[Record]:
+    """As `read_records`, for a caller that opens the file itself."""
     number = 0
-    with storage.open_bytes(path) as raw:
-        start = raw.read(_HEADER.size)
-        raw.seek(0)
-        is_gzip = start.startswith(_GZIP_MAGIC) and checksum(start[:8]) != start[8:]
-        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if is_gzip else raw
-        try:
-            while header := file.read(_HEADER.size):
-                yield _read_record(file, header)
-                number += 1
-        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise DamagedRecord(path, number, str(error)) from None
+    start = raw.read(_HEADER.size)
+    raw.seek(0)
+    is_gzip = start.startswith(_GZIP_MAGIC) and checksum(start[:8]) != start[8:]
+    file = cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if is_gzip else raw
+    try:
+        while header := file.read(_HEADER.size):
+            yield _read_record(file, header)
+            number += 1
+    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise DamagedRecord(path, number, str(error)) from None
 
 
 def read_record_at(path: str, offset: int, number: int) -> Record:
     """Opens the file anew, so that no handle is shared between forked processes."""
     with storage.open_bytes(path) as file:
-        file.seek(offset)
-        try:
-            return _read_record(file, file.read(_HEADER.size))
-        except ValueError as error:
-            raise DamagedRecord(path, number, str(error)) from None
+        return record_at(file, path, offset, number)
+
+
+def record_at(file: BinaryIO, path: str, offset: int, number: int) -> Record:
+    file.seek(offset)
+    try:
+        return _read_record(file, file.read(_HEADER.size))
+    except ValueError as error:
+        raise DamagedRecord(path, number, str(error)) from None
 
 
 def _read_record(file: BinaryIO, header: bytes) -> Record:

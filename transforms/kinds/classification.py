@@ -52,10 +52,10 @@ class Classification(Kind):
             "label": label,
             "image_raw": [image.data],
         }
-        return Encoded(features, image, detail=example.label.text)
+        return Encoded(features, image, detail=example.label.text, findings=encoding.findings)
 
-    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
-        statistics["images_by_class"][encoded.detail] += 1
+    def classes_in(self, encoded: Encoded) -> list[str]:
+        return [encoded.detail]
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]

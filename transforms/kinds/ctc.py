@@ -47,7 +47,7 @@ class Ctc(TextKind):
             "w": [width],
             "c": [image.channels],
         }
-        return Encoded(features, image, detail=text)
+        return Encoded(features, image, detail=text, findings=encoding.findings)
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]

@@ -1,5 +1,8 @@
 """Detection records, as the Object Detection API, Model Garden and EfficientDet read them."""
 
+from collections.abc import Sequence
+
+from shardsmith import histograms
 from shardsmith.example import Features
 from shardsmith.statistics import Statistics
 from transforms.drawings import Drawing
@@ -14,6 +17,12 @@ from transforms.pictures.judging import Picture, labelled_upright
 from transforms.pictures.storing import store
 
 
+class _Repaired(tuple[Drawing, ...]):
+    """Drawings that bring the first finding of each repair to the writer, which knows their record's place."""
+
+    repairs: tuple[Finding, ...] = ()
+
+
 class Detection(Kind):
     name = "detection"
     unit = "boxes"
@@ -23,7 +32,11 @@ class Detection(Kind):
     def merge(
         self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
     ) -> tuple[Drawing, ...]:
-        return clean_drawings(labels, options, findings, counts)
+        drawings = clean_drawings(labels, options, findings, counts)
+        if findings and (repairs := {f.code: f for f in reversed(findings) if f.code.level == "repair"}):
+            drawings = _Repaired(drawings)
+            drawings.repairs = tuple(repairs.values())
+        return drawings
 
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes]
@@ -53,11 +66,21 @@ class Detection(Kind):
             "image/object/view": [box.pose.encode() for box in boxes],
             "image/object/area": [box.area * pixels for box in boxes],
         }
-        return Encoded(features, image, len(boxes))
+        if isinstance(example.label, _Repaired):
+            findings = [*example.label.repairs, *findings]
+        return Encoded(features, image, len(boxes), boxes, findings)
 
-    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
-        boxes, images = statistics["boxes_by_class"], statistics["images_by_class"]
-        texts = encoded.features["image/object/class/text"]
-        for text in set(texts):
-            boxes[text.decode()] += texts.count(text)
-            images[text.decode()] += 1
+    def classes_in(self, encoded: Encoded) -> set[str]:
+        return {box.name for box in encoded.detail}
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        statistics["boxes_by_class"].update([box.name for encoded in records for box in encoded.detail])
+        sides = [
+            ((box.xmax - box.xmin) * width, (box.ymax - box.ymin) * height)
+            for encoded in records
+            for width, height in [encoded.image.size]
+            for box in encoded.detail
+            # A step of the user's own may leave a box with no area.
+            if box.xmax > box.xmin and box.ymax > box.ymin
+        ]
+        histograms.count_boxes([encoded.boxes for encoded in records], sides, statistics)

@@ -61,7 +61,7 @@ class Fsns(TextKind):
             "image/unpadded_class": ids,
             "image/text": [text.encode()],
         }
-        return Encoded(features, image, detail=text)
+        return Encoded(features, image, detail=text, findings=encoding.findings)
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]

@@ -43,6 +43,8 @@ class Encoded(NamedTuple):
     boxes: int = 0
     # For `measure`, where the features do not show it.
     detail: Any = None
+    # Those about this example, so that the report can show what was repaired.
+    findings: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,12 @@ class Kind(abc.ABC):
         """Raises `Rejected`."""
 
     @abc.abstractmethod
-    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
-        """Adds a written example to its split's statistics."""
+    def classes_in(self, encoded: Encoded) -> Collection[str]:
+        """Each class that a written example shows, once."""
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        """Adds a few written examples to their split's statistics. Sizes and images by class are counted already."""
+        return
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]

@@ -74,18 +74,20 @@ class Segmentation(Kind):
             MASK: [mask_pixels.encode_png(mask.ids)],
             "image/segmentation/class/format": [b"png"],
         }
-        return Encoded(features, image, detail=mask)
+        return Encoded(features, image, detail=mask, findings=findings)
 
-    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
-        mask: ClassMask = encoded.detail
-        for number in mask.counts[:IGNORE].nonzero()[0].tolist():
-            name = self.palette.names[number] if self.palette else str(number)
-            statistics["pixels_by_class"][name] += int(mask.counts[number])
-            statistics["images_by_class"][name] += 1
-            statistics["pixels_of_images_by_class"][name] += mask.ids.size
-        statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
-        statistics["masks"].update(all=1, only_0_and_255=int(mask.may_be_binary))
-        statistics["masks_by_index_colour"].update(mask.index_colours)
+    def classes_in(self, encoded: Encoded) -> list[str]:
+        return list(self._pixels_by_class(encoded.detail))
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        for encoded in records:
+            mask: ClassMask = encoded.detail
+            pixels = self._pixels_by_class(mask)
+            statistics["pixels_by_class"].update(pixels)
+            statistics["pixels_of_images_by_class"].update(dict.fromkeys(pixels, mask.ids.size))
+            statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
+            statistics["masks"].update(all=1, only_0_and_255=int(mask.may_be_binary))
+            statistics["masks_by_index_colour"].update(mask.index_colours)
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
@@ -116,6 +118,10 @@ class Segmentation(Kind):
         if "train" in statistics:
             parameters["class_weights"] = class_weights(class_names, statistics["train"])
         return tuple(LabelClass(*pair) for pair in names_by_id.items()), parameters
+
+    def _pixels_by_class(self, mask: ClassMask) -> dict[str, int]:
+        numbers = mask.counts[:IGNORE].nonzero()[0].tolist()
+        return {self.palette.names[n] if self.palette else str(n): int(mask.counts[n]) for n in numbers}
 
     def _decode(self, path: str, data: bytes, options: Options, findings: list[Finding]) -> ClassMask:
         examine(path, data, options)

@@ -62,9 +62,12 @@ class TextKind(Kind):
     ) -> Classes:
         return self.charset or tuple(LabelClass(*pair) for pair in enumerate(sorted(used)))
 
-    def measure(self, encoded: Encoded, statistics: Statistics) -> None:
-        statistics["characters_by_class"].update(encoded.detail)
-        statistics["texts_by_length"][str(len(encoded.detail))] += 1
+    def classes_in(self, encoded: Encoded) -> set[str]:
+        return set(encoded.detail)
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        statistics["characters_by_class"].update("".join(encoded.detail for encoded in records))
+        statistics["texts_by_length"].update(str(len(encoded.detail)) for encoded in records)
 
     def side_files(self, manifest: Manifest) -> dict[str, bytes]:
         return {self.class_file: format_charset(manifest.classes).encode()}

@@ -4,9 +4,11 @@ import dataclasses
 
 from shardsmith import layout
 from shardsmith.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.places import Places, format_places
 from shardsmith.tfds_metadata import tfds_files
 from transforms.elements import WrittenShard
 from transforms.job import Job
+from transforms.output.measuring import gather_places
 from transforms.output.verdict import Totals
 from transforms.summary import Summary
 
@@ -17,7 +19,15 @@ def describe(
     """`named` has the shards under their file names."""
     manifest = _manifest(named, totals, summary, job)
     side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    side_files[layout.PLACES] = format_places({split: _places(split, totals, job) for split in totals.shards})
     return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
+
+
+def _places(split: str, totals: Totals, job: Job) -> Places:
+    shards = totals.shards[split]
+    # Dropping an empty shard gives the others new numbers.
+    is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
+    return gather_places(shards, job.options.seed if is_as_planned else None)
 
 
 def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
@@ -45,4 +55,5 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         layout=job.schema.layout,
         parameters=summary.parameters,
         side_files=(),
+        cures={group.code: group.advice for group in summary.findings},
     )

@@ -14,6 +14,7 @@ from shardsmith.text import counted, printable
 from transforms.elements import Plan, Receipt, WrittenShard
 from transforms.findings import FATAL_CODES, Code, Finding
 from transforms.job import Job
+from transforms.output.measuring import add_shards
 from transforms.output.sorted_parts import merge_parts, write_part
 from transforms.summary import FindingGroup, SplitSummary, Summary
 
@@ -31,10 +32,7 @@ class Totals:
     row_parts: list[str] = field(default_factory=list)
 
     def statistics(self, split: str) -> Statistics:
-        total = Statistics()
-        for shard in self.shards[split]:
-            total.merge(Statistics(shard.statistics))
-        return total
+        return add_shards(self.shards[split])
 
 
 def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
