@@ -1,7 +1,10 @@
-"""A finished dataset: read it and verify it. Nothing here needs Beam.
+"""A finished dataset: read it, verify it and look at it. Nothing here needs Beam.
 
 `shardsmith.readers.tensorflow` and `shardsmith.readers.pytorch` feed it to those frameworks.
 """
+
+import importlib
+from typing import TYPE_CHECKING
 
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.example import read_examples
@@ -10,16 +13,43 @@ from shardsmith.readers.plain import Reader
 from shardsmith.verification import Verification, verify
 from shardsmith.version import VERSION as __version__
 
+if TYPE_CHECKING:
+    from shardsmith.viewing.frames import dataframes
+    from shardsmith.viewing.inspection import inspect
+    from shardsmith.viewing.previewing import Preview, preview
+    from shardsmith.viewing.reporting import report
+
 __all__ = [
     "DataError",
     "Manifest",
+    "Preview",
     "Reader",
     "ShardsmithError",
     "TransientError",
     "UsageError",
     "Verification",
     "__version__",
+    "dataframes",
+    "inspect",
+    "preview",
     "read_examples",
     "read_manifest",
+    "report",
     "verify",
 ]
+
+# These load when first used, so that training code does not wait for pandas.
+_VIEWERS = {
+    "Preview": "previewing",
+    "dataframes": "frames",
+    "inspect": "inspection",
+    "preview": "previewing",
+    "report": "reporting",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _VIEWERS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.viewing.{_VIEWERS[name]}"), name)

@@ -24,3 +24,23 @@ def utf8(text: str) -> bytes:
 def counted(number: int, noun: str) -> str:
     ending = "" if number == 1 else "es" if noun.endswith(("x", "s")) else "s"
     return f"{number:,} {noun}{ending}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.2f} TB"
+
+
+def class_text(name: str, longest: int = 80) -> str:
+    """A class's name where it stands alone. In a charset, it may be a space."""
+    if not name.strip():
+        return "(space)" if name == " " else ascii(name)
+    return shortened(name, longest)
+
+
+def shortened(text: str, longest: int) -> str:
+    text = printable(text[: longest + 1])
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

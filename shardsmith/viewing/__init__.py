@@ -1,0 +1,1 @@
+"""Shows a finished dataset, from its records alone: `inspect`, `preview`, `report` and `dataframes`."""

@@ -1,0 +1,71 @@
+"""The report's histograms, as columns whose heights are percentages. The page draws them with CSS."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+_MOST_COLUMNS, _MOST_TICKS = 60, 7
+
+
+class Column(NamedTuple):
+    tick: str
+    tooltip: str
+    # For each split.
+    heights: list[float]
+
+
+class Chart(NamedTuple):
+    title: str
+    explanation: str
+    # The count at the top of the axis.
+    top: int
+    columns: list[Column]
+    # Each column is one number, so its tick stands under its middle and not at its edge.
+    is_discrete: bool
+
+
+_CHARTS = {
+    "image_widths": ("Image widths", "Images, by width in pixels"),
+    "image_heights": ("Image heights", "Images, by height in pixels"),
+    "boxes_per_image": ("Boxes an image", "Images, by their number of boxes"),
+    "box_sizes": ("Box sizes", "Boxes, by √area in pixels. COCO calls those under 32 small"),
+    "box_aspects": ("Box aspect ratios", "Boxes, by width ÷ height: tall on the left, wide on the right"),
+    "text_lengths": ("Text lengths", "Texts, by their number of characters"),
+}
+
+
+def make_charts(frames: dict[str, pd.DataFrame]) -> list[Chart]:
+    exact = ("image_widths", "image_heights") if "image_sizes" in frames else ()
+    return [_chart(name, frames[name]) for name in _CHARTS if name in frames and name not in exact]
+
+
+def _chart(name: str, frame: pd.DataFrame) -> Chart:
+    splits = list(frame["split"].unique())
+    table = frame.pivot(index=["low", "high"], columns="split", values="count")[splits]
+    edges, counts = table.index.tolist(), table.to_numpy()
+    step = math.ceil(len(edges) / _MOST_COLUMNS)
+    spans = [
+        (edges[start][0], edges[start : start + step][-1][1], counts[start : start + step].sum(axis=0).tolist())
+        for start in range(0, len(edges), step)
+    ]
+    top = _round_up(max(sum(by_split) for _, _, by_split in spans))
+    is_whole = name not in ("box_sizes", "box_aspects")
+    every = math.ceil(
+        len(spans) / (13 if name in ("box_aspects", "boxes_per_image") and len(spans) < 11 else _MOST_TICKS)
+    )
+    columns = []
+    for number, (low, high, by_split) in enumerate(spans):
+        last = f"{high - 1:g}" if is_whole else f"under {high:g}"
+        span = f"{low:g} or more" if high == math.inf else f"{low:g}" if last == f"{low:g}" else f"{low:g} to {last}"
+        tooltip = f"{span}: " + ", ".join(f"{n:,} in {split}" for split, n in zip(splits, by_split, strict=True))
+        columns.append(Column("" if number % every else f"{low:g}", tooltip, [100 * n / top for n in by_split]))
+    return Chart(*_CHARTS[name], top, columns, is_whole and all(high - low == 1 for low, high, _ in spans))
+
+
+def _round_up(count: int) -> int:
+    """To a number whose half is round too."""
+    power = 10 ** max(0, len(str(count)) - 2)
+    return int(
+        next(step * power for step in (2, 4, 6, 8, 10, 12, 16, 20, 30, 40, 50, 60, 80, 100) if step * power >= count)
+    )

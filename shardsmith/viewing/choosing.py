@@ -1,0 +1,142 @@
+"""Chooses the records to show: a seeded sample, those of a class, or those of a file name."""
+
+import bisect
+import difflib
+import heapq
+import itertools
+import math
+import posixpath
+import random
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+
+from shardsmith.errors import UsageError
+from shardsmith.hashing import seeded_hash
+from shardsmith.text import counted
+from shardsmith.viewing.dataset import Dataset
+from shardsmith.viewing.records import Skim, Stored, fetch, has_index, open_shard, shard_starts
+from shardsmith.viewing.scene import Scene
+
+# Loose files are sampled among this many of their first bytes.
+_POOL_BYTES = 100_000_000
+# A dataset up to this size is searched for a name that is given only in part.
+_SEARCHED_BYTES = 100_000_000
+# A class that takes longer to come by is taken from its known places.
+_RECORDS_WORTH_READING = 500
+
+
+def sample(
+    dataset: Dataset, splits: list[str], count: int, seed: int, class_name: str | None, notes: list[str]
+) -> list[Stored]:
+    chance = random.Random(seed)
+    if dataset.manifest is None:
+        return _sample_loose(dataset, splits, count, chance, class_name, notes)
+    entries = dataset.manifest.splits
+    if class_name is None:
+        available = [entries[split].examples for split in splits]
+    else:
+        # Text datasets of the first release count only characters, which gives an upper limit.
+        counters = [entries[split].statistics for split in splits]
+        available = [c.get("images_by_class", c.get("characters_by_class", {})).get(class_name, 0) for c in counters]
+    quotas = Counter(chance.sample(splits, min(count, sum(available)), counts=available)) if any(available) else {}
+    chosen: list[Stored] = []
+    for split, matches in zip(splits, available, strict=True):
+        if not (quota := quotas.get(split, 0)):
+            continue
+        examples = entries[split].examples
+        if class_name is not None and quota * examples / matches > _RECORDS_WORTH_READING:
+            known = dataset.places[split].classes.get(class_name, []) if dataset.places else []
+            if len(known) >= quota:
+                chosen += fetch(dataset, split, sorted(chance.sample(known, quota)))
+                continue
+        # The records are shuffled, so a run of them is a fair sample.
+        start = chance.randrange(examples)
+        run = itertools.chain(fetch(dataset, split, range(start, examples)), fetch(dataset, split, range(start)))
+        chosen += itertools.islice((stored for stored in run if _shows(stored, dataset, class_name)), quota)
+    return chosen
+
+
+def class_called(dataset: Dataset, given: str) -> str:
+    """The name of the class that has this name, or else this id."""
+    names, name = [entry.name for entry in dataset.classes], unicodedata.normalize("NFC", given)
+    if not names or name in names:
+        return name
+    if re.fullmatch(r"[0-9]{1,18}", name) and int(name) in dataset.by_id:
+        return dataset.by_id[int(name)].name
+    alike = [other for other in names if other.lower() == name.lower()] or difflib.get_close_matches(name, names)
+    cure = f"Did you mean {' or '.join(map(repr, alike))}?" if alike else "`shardsmith inspect` lists the classes."
+    raise UsageError(f"{dataset.title}: has no class {given!r}. {cure}")
+
+
+def named(dataset: Dataset, splits: list[str], filename: str, most: int) -> list[Stored]:
+    """The records of this image/filename, or else those whose names lack only a folder or an extension."""
+    name = unicodedata.normalize("NFC", filename)
+    seeds = {split: dataset.places[split].seed if dataset.places else None for split in splits}
+    hashed = [split for split in splits if seeds[split] is not None]
+    exact = [stored for split in hashed for stored in _by_hash(dataset, split, name, seeds[split] or 0)]
+    is_small = sum(file.bytes for split in splits for file in dataset.splits[split]) <= _SEARCHED_BYTES
+    near: list[Stored] = []
+    for split in splits if is_small and not exact else (split for split in splits if split not in hashed):
+        for stored in Skim(dataset, split, math.inf):
+            own = unicodedata.normalize("NFC", stored.filename)
+            if own == name:
+                exact.append(stored)
+                break
+            if len(near) < most and any(f"/{form}".endswith(f"/{name}") for form in (own, posixpath.splitext(own)[0])):
+                near.append(stored)
+    if exact or near:
+        return exact or near
+    first = next((stored.filename for split in splits for stored in Skim(dataset, split, 1)), "")
+    cure = f"Give it as image/filename has it, such as {first!r}." if first else "Its records have no image/filename."
+    raise UsageError(f"{dataset.title}: no record is named {filename!r}. {cure}")
+
+
+def _by_hash(dataset: Dataset, split: str, name: str, seed: int) -> Iterator[Stored]:
+    """A name's hash picks its shard, whose records lie in the order of their hashes."""
+
+    def hash_of(text: str) -> int:
+        # The hash was taken before bytes that are not UTF-8 were spelt out.
+        return seeded_hash(b"shard", seed, re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda m: chr(int(m[1], 16)), text))
+
+    files, wanted = dataset.splits[split], hash_of(name)
+    file = files[wanted % len(files)]
+    numbers = range(shard_starts([file])[-1])
+    with open_shard(dataset, split, file) as read:
+        start = (
+            bisect.bisect_left(numbers, wanted, key=lambda n: hash_of(read(n).filename)) if has_index(dataset) else 0
+        )
+        for stored in map(read, numbers[start:]):
+            if (found := hash_of(stored.filename)) > wanted:
+                return
+            if found == wanted:
+                yield stored
+
+
+def _sample_loose(
+    dataset: Dataset, splits: list[str], count: int, chance: random.Random, class_name: str | None, notes: list[str]
+) -> list[Stored]:
+    skims = [Skim(dataset, split, _POOL_BYTES / len(splits)) for split in splits]
+
+    def candidates() -> Iterator[tuple[float, int, Stored]]:
+        found = 0
+        for skim in skims:
+            for stored in skim:
+                if _shows(stored, dataset, class_name):
+                    found += 1
+                    yield chance.random(), found, stored
+                if found < count:  # Read on, as other tools' files may be sorted by class.
+                    skim.budget = max(skim.budget, 1)
+
+    chosen = heapq.nsmallest(count, candidates())
+    if any(skim.share_read < 1 for skim in skims):
+        notes.append(f"The sample is from the first {counted(sum(skim.records for skim in skims), 'record')}.")
+    return [stored for _, _, stored in sorted(chosen, key=lambda entry: entry[1])]
+
+
+def _shows(stored: Stored, dataset: Dataset, class_name: str | None) -> bool:
+    if class_name is None:
+        return True
+    labels = Scene(stored, dataset).labels
+    return any(label.name == class_name or (not dataset.classes and str(label.id) == class_name) for label in labels)

@@ -1,0 +1,36 @@
+"""A colour for each class, the same in every picture of a dataset."""
+
+import colorsys
+import zlib
+
+from shardsmith.viewing.dataset import Dataset
+from shardsmith.viewing.scene import Label
+
+Colour = tuple[int, int, int]
+
+# Ordered so that neighbours differ most. Later classes get hues that are spread by the golden ratio.
+_FIRST = (
+    "2f81f7 ff7a1a 2fc65e e8389f ffd21f 8b5cf6 19d3d3 e5322d a6e22e 9a5b2b "
+    "ffa6c9 0b7a63 b9b0ff 1f3a93 ffe3a3 86164f 9fe8ff 6b7a12 d05ce3 a8f5c8"
+)
+_PALETTE = [(red, green, blue) for red, green, blue in map(bytes.fromhex, _FIRST.split())]
+
+
+class Colours:
+    def __init__(self, dataset: Dataset) -> None:
+        self._ranks = {entry.id: rank for rank, entry in enumerate(dataset.classes)}
+
+    def of(self, label: Label) -> Colour:
+        if label.id is None:
+            rank = zlib.crc32(label.name.encode()) % 1_000
+        else:
+            rank = self._ranks.get(label.id, len(self._ranks) + label.id % 1_000)
+        if rank < len(_PALETTE):
+            return _PALETTE[rank]
+        red, green, blue = colorsys.hls_to_rgb(rank * 0.618034 % 1, (0.45, 0.7, 0.33)[rank % 3], 0.8)
+        return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def ink_on(colour: Colour) -> Colour:
+    is_light = 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2] > 135
+    return (16, 18, 22) if is_light else (255, 255, 255)

@@ -1,0 +1,126 @@
+"""What a viewer was pointed at: one dataset folder, or loose TFRecord files of any tool."""
+
+import contextlib
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from shardsmith import layout, storage
+from shardsmith.charset import read_charset
+from shardsmith.errors import ShardsmithError, UsageError, explain_os_error
+from shardsmith.label_map import LabelClass, read_label_map
+from shardsmith.manifest import Manifest, read_manifest
+from shardsmith.places import Places, read_places
+
+# Beyond this, the files' names are not those of splits.
+_MOST_LOOSE_SPLITS = 8
+_SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*")
+
+
+class File(NamedTuple):
+    path: str
+    bytes: int
+    # None where no manifest tells.
+    examples: int | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    title: str
+    splits: dict[str, list[File]]
+    # Empty where only the records can name them.
+    classes: tuple[LabelClass, ...]
+    # Both are None for loose files.
+    folder: str | None = None
+    manifest: Manifest | None = None
+
+    @cached_property
+    def by_id(self) -> dict[int, LabelClass]:
+        return {entry.id: entry for entry in reversed(self.classes)}
+
+    @cached_property
+    def places(self) -> dict[str, Places]:
+        return read_places(self.folder, self.manifest) if self.folder and self.manifest else {}
+
+    def chosen_splits(self, split: str | None) -> list[str]:
+        if split is not None and split not in self.splits:
+            raise UsageError(f"{self.title}: has no split {split!r}. Choose from {', '.join(self.splits)}.")
+        return list(self.splits) if split is None else [split]
+
+
+@contextlib.contextmanager
+def open_dataset(
+    paths: Sequence[storage.StrPath], label_map: storage.StrPath | None = None, charset: storage.StrPath | None = None
+) -> Iterator[Dataset]:
+    """Also explains the faults of the file system inside its block."""
+    if not paths:
+        raise UsageError("Name a dataset folder or TFRecord files.")
+    if label_map and charset:
+        raise UsageError("Records have classes or characters, not both. Pass one of --label-map and --charset.")
+    try:
+        classes = read_label_map(label_map, first_id=None) if label_map else read_charset(charset) if charset else ()
+        datasets = [_dataset_at(path) for path in dict.fromkeys(map(storage.absolute, paths))]
+        if len(datasets) > 1 or datasets[0].manifest is None:
+            yield _joined(datasets, classes)
+        elif classes:
+            raise UsageError(f"{paths[0]}: its manifest names its classes. Leave out --label-map and --charset.")
+        else:
+            yield datasets[0]
+    except FileNotFoundError as error:
+        raise UsageError(f"{error.filename}: no such file or folder. `shardsmith verify` lists what is lost.") from None
+    except OSError as error:
+        raise explain_os_error(error) from error
+
+
+def _dataset_at(path: str) -> Dataset:
+    parent, title = posixpath.split(path.rstrip("/"))
+    if not storage.is_folder(path):
+        if not storage.exists(path):
+            raise UsageError(f"{path}: no such file or folder. Check the path.")
+        return Dataset(title, {split_of(title): [File(path, storage.stamp(path).size)]}, _classes_beside(parent, title))
+    names = storage.names_in(path)
+    if layout.MANIFEST in names or layout.WORK_FOLDER in names:
+        manifest = read_manifest(path)
+        shards = {
+            name: [File(f"{path}/{shard.path}", shard.bytes, shard.examples) for shard in split.shards]
+            for name, split in manifest.splits.items()
+        }
+        return Dataset(title, shards, manifest.classes, path, manifest)
+    splits = defaultdict(list)
+    for name in filter(layout.looks_like_records, names):
+        if not storage.is_folder(file := f"{path}/{name}"):
+            splits[split_of(name)].append(File(file, storage.stamp(file).size))
+    if not splits:
+        raise UsageError(f"{path}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
+    return Dataset(title, splits, ())
+
+
+def split_of(file_name: str) -> str:
+    return _SHARD_ENDING.sub("", file_name) or file_name
+
+
+def _classes_beside(folder: str, file_name: str) -> tuple[LabelClass, ...]:
+    """A shard of ours that is named alone keeps its dataset's classes."""
+    if re.search(r"-\d{5}-of-\d{5}\.tfrecord", file_name) and storage.exists(f"{folder}/{layout.MANIFEST}"):
+        with contextlib.suppress(ShardsmithError):
+            manifest = read_manifest(folder)
+            if any(shard.path == file_name for shard in manifest.shards()):
+                return manifest.classes
+    return ()
+
+
+def _joined(datasets: list[Dataset], classes: tuple[LabelClass, ...]) -> Dataset:
+    splits: defaultdict[str, list[File]] = defaultdict(list)
+    for dataset in datasets:
+        for name, files in dataset.splits.items():
+            splits[f"{dataset.title}/{name}" if dataset.manifest else name] += files
+    if len(splits) > _MOST_LOOSE_SPLITS:
+        splits = defaultdict(list, records=[file for files in splits.values() for file in files])
+    if not classes and all(dataset.classes == datasets[0].classes for dataset in datasets):
+        classes = datasets[0].classes
+    title = datasets[0].title + (f" and {len(datasets) - 1:,} more" if len(datasets) > 1 else "")
+    return Dataset(title, dict(splits), classes)

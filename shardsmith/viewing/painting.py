@@ -1,0 +1,88 @@
+"""A record's picture with its mask laid over it, and where its labels belong."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from shardsmith.schemas import IGNORE
+from shardsmith.viewing.colours import Colours
+from shardsmith.viewing.scene import Label, Scene, Size
+
+IGNORE_STRIPES = (60, 63, 70), (176, 180, 188)
+_BLANK = (222, 225, 230)
+_OPACITY = 0.5
+_LEAST_NAMED_SHARE = 0.015
+
+
+class Region(NamedTuple):
+    label: Label
+    # A point deep inside it, as shares of the image's size.
+    x: float
+    y: float
+
+
+class Painting(NamedTuple):
+    image: Image.Image
+    # The larger classes of a mask, largest first.
+    regions: list[Region]
+    # What could not be drawn, or "".
+    fault: str
+
+
+def aspect_of(scene: Scene) -> float:
+    width, height = scene.size or (4, 3)
+    return width / height
+
+
+def fitting(scene: Scene, width: float, height: float) -> Size:
+    """The largest size of the image's shape within these."""
+    aspect = aspect_of(scene)
+    return max(1, round(min(width, height * aspect))), max(1, round(min(height, width / aspect)))
+
+
+def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -> Painting:
+    """With `only`, a mask colours that class and dims the rest."""
+    image = scene.image(size)
+    fault = "" if image else "the image cannot be decoded"
+    image = image or Image.new("RGB", size, _BLANK)
+    if scene.kind != "segmentation":
+        return Painting(image, [], fault)
+    if (mask := scene.mask()) is None:
+        return Painting(image, [], fault or "the mask cannot be decoded")
+    if scene.size and mask.shape[::-1] != scene.size:
+        fault = "the mask is {}x{}".format(*mask.shape[::-1])
+    ids = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
+    labels = {label.id or 0: label for label in scene.labels if only in (None, label.name)}
+    tints, opacities = np.zeros((256, 3), np.float32), np.full(256, 0.55, np.float32)
+    for number, label in labels.items():
+        tints[number], opacities[number] = colours.of(label), _OPACITY
+    tint, opacity = tints[ids], opacities[ids]
+    # A solid outline shows a mask that is a few pixels off.
+    opacity[_edges(ids) & np.isin(ids, list(labels))] = 1
+    if only is None:
+        rows, columns = np.nonzero(ids == IGNORE)
+        tint[rows, columns] = np.array(IGNORE_STRIPES)[(rows + columns) // 4 % 2]
+    blended = np.asarray(image) * (1 - opacity[..., None]) + tint * opacity[..., None]
+    return Painting(Image.fromarray(blended.round().astype(np.uint8)), _regions(ids, labels), fault)
+
+
+def _edges(ids: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    padded = np.pad(ids, 1, mode="edge")
+    neighbours = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+    return np.asarray(np.any([side != ids for side in neighbours], axis=0))
+
+
+def _regions(ids: NDArray[np.uint8], labels: dict[int, Label]) -> list[Region]:
+    step = max(1, max(ids.shape) // 100)
+    coarse = ids[::step, ::step]
+    shares = np.bincount(coarse.ravel(), minlength=256) / coarse.size
+    regions = []
+    for number in sorted(labels, key=lambda number: -shares[number]):
+        if shares[number] >= _LEAST_NAMED_SHARE:
+            inside = np.pad(coarse == number, 1)
+            depth = np.asarray(Image.fromarray(inside * np.uint8(255)).filter(ImageFilter.GaussianBlur(7))) * inside
+            row, column = divmod(int(depth.argmax()), inside.shape[1])
+            regions.append(Region(labels[number], (column - 0.5) / coarse.shape[1], (row - 0.5) / coarse.shape[0]))
+    return regions

@@ -1,0 +1,113 @@
+"""Reads a few records of a dataset, by their numbers or from its start."""
+
+import bisect
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from shardsmith import example, layout, storage, tfrecord
+from shardsmith.errors import DataError
+from shardsmith.viewing.dataset import Dataset, File
+
+# Parsing a small record takes about as long as reading this much.
+_LEAST_COST = 16_000
+
+
+class Stored(NamedTuple):
+    split: str
+    path: str
+    # In its file, from 0.
+    number: int
+    features: example.Features
+    types: dict[str, str]
+
+    def values(self, value_type: str, *keys: str) -> list[Any]:
+        """Of the first key that holds this type. Another tool's record may hold anything."""
+        return next((self.features[key] for key in keys if self.types.get(key) == value_type), [])
+
+    def texts(self, *keys: str) -> list[str]:
+        return [value.decode(errors="replace") for value in self.values("bytes", *keys)]
+
+    @property
+    def filename(self) -> str:
+        return next(iter(self.texts("image/filename", "filename", "file_name")), "")
+
+
+class Skim:
+    """The first records of a split, as many as a budget of bytes allows."""
+
+    def __init__(self, dataset: Dataset, split: str, budget: float) -> None:
+        self._split, self._files = split, dataset.splits[split]
+        self.budget = budget
+        self.records = 0
+        # Of the split's bytes.
+        self.share_read = 1.0
+
+    def __iter__(self) -> Iterator[Stored]:
+        passed = 0
+        for file in self._files:
+            with storage.open_bytes(file.path) as raw:
+                position = 0
+                for number, record in enumerate(tfrecord.records_in(raw, file.path)):
+                    if self.budget <= 0:
+                        total = sum(file.bytes for file in self._files)
+                        self.share_read = min(passed + position, total - 1) / total
+                        return
+                    position = raw.tell()
+                    self.budget -= max(len(record.payload), _LEAST_COST)
+                    self.records += 1
+                    yield _parsed(self._split, file.path, number, record)
+            passed += file.bytes
+
+
+def shard_starts(files: list[File]) -> list[int]:
+    """The number of each shard's first example, then the number of examples."""
+    return list(itertools.accumulate((file.examples or 0 for file in files), initial=0))
+
+
+def fetch(dataset: Dataset, split: str, numbers: Iterable[int]) -> Iterator[Stored]:
+    """From a dataset folder. `numbers` count through the split's shards, and must rise."""
+    files = dataset.splits[split]
+    starts = shard_starts(files)
+    for shard, wanted in itertools.groupby(numbers, lambda number: bisect.bisect_right(starts, number) - 1):
+        with open_shard(dataset, split, files[shard]) as read:
+            yield from (read(number - starts[shard]) for number in wanted)
+
+
+def has_index(dataset: Dataset) -> bool:
+    return dataset.manifest is not None and dataset.manifest.compression == "none"
+
+
+@contextlib.contextmanager
+def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[int], Stored]]:
+    """Gives the function that reads record N. Without an index, N must rise from call to call."""
+    offsets = _offsets(file) if has_index(dataset) else None
+    with storage.open_bytes(file.path) as raw:
+        in_order = enumerate(tfrecord.records_in(raw, file.path))
+
+        def read(number: int) -> Stored:
+            if offsets is not None:
+                return _parsed(split, file.path, number, tfrecord.record_at(raw, file.path, offsets[number], number))
+            for reached, record in in_order:
+                if reached == number:
+                    return _parsed(split, file.path, number, record)
+            raise tfrecord.DamagedRecord(file.path, number, "the file ends before it")
+
+        yield read
+
+
+def _offsets(file: File) -> list[int]:
+    folder, _, name = file.path.rpartition("/")
+    path = f"{folder}/{layout.index_name(name)}"
+    words = storage.read_bytes(path).split()[::2]
+    if len(words) != file.examples or not all(map(bytes.isdigit, words)):
+        raise DataError(f"{path}: is not the index of its shard. Convert or copy the dataset again.")
+    return list(map(int, words))
+
+
+def _parsed(split: str, path: str, number: int, record: tfrecord.Record) -> Stored:
+    try:
+        return Stored(split, path, number, *example.parse(record.payload))
+    except ValueError as error:
+        raise DataError(f"{path}, record {number}: {error}. Only files of those can be shown.") from None
