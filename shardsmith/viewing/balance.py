@@ -26,6 +26,10 @@ class ClassRow(NamedTuple):
     def amount(self) -> int:
         return sum(cell.amount for cell in self.cells)
 
+    @property
+    def stands_out(self) -> bool:
+        return self.is_rare or bool(self.missing_from) or not self.amount
+
 
 def class_rows(frames: dict[str, pd.DataFrame]) -> list[ClassRow]:
     """The commonest first."""

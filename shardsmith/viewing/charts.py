@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-_MOST_COLUMNS, _MOST_TICKS = 60, 7
+_MOST_COLUMNS, _MOST_TICKS = 60, 8
 
 
 class Column(NamedTuple):
@@ -23,20 +23,22 @@ class Chart(NamedTuple):
     columns: list[Column]
     # Each column is one number, so its tick stands under its middle and not at its edge.
     is_discrete: bool
+    # For the right edge.
+    last_tick: str
 
 
 _CHARTS = {
     "image_widths": ("Image widths", "Images, by width in pixels"),
     "image_heights": ("Image heights", "Images, by height in pixels"),
-    "boxes_per_image": ("Boxes an image", "Images, by their number of boxes"),
-    "box_sizes": ("Box sizes", "Boxes, by √area in pixels. COCO calls those under 32 small"),
-    "box_aspects": ("Box aspect ratios", "Boxes, by width ÷ height: tall on the left, wide on the right"),
+    "boxes_per_image": ("Boxes per image", "Images, by their number of boxes"),
+    "box_sizes": ("Box sizes", "Boxes, by √area in pixels"),
+    "box_aspects": ("Box aspect ratios", "Boxes, by width ÷ height: tall to wide"),
     "text_lengths": ("Text lengths", "Texts, by their number of characters"),
 }
 
 
-def make_charts(frames: dict[str, pd.DataFrame]) -> list[Chart]:
-    exact = ("image_widths", "image_heights") if "image_sizes" in frames else ()
+def make_charts(frames: dict[str, pd.DataFrame], has_one_height: bool) -> list[Chart]:
+    exact = ("image_widths", "image_heights") if "image_sizes" in frames else ("image_heights",) * has_one_height
     return [_chart(name, frames[name]) for name in _CHARTS if name in frames and name not in exact]
 
 
@@ -51,16 +53,16 @@ def _chart(name: str, frame: pd.DataFrame) -> Chart:
     ]
     top = _round_up(max(sum(by_split) for _, _, by_split in spans))
     is_whole = name not in ("box_sizes", "box_aspects")
-    every = math.ceil(
-        len(spans) / (13 if name in ("box_aspects", "boxes_per_image") and len(spans) < 11 else _MOST_TICKS)
-    )
+    every = math.ceil(len(spans) / _MOST_TICKS)
     columns = []
     for number, (low, high, by_split) in enumerate(spans):
         last = f"{high - 1:g}" if is_whole else f"under {high:g}"
         span = f"{low:g} or more" if high == math.inf else f"{low:g}" if last == f"{low:g}" else f"{low:g} to {last}"
         tooltip = f"{span}: " + ", ".join(f"{n:,} in {split}" for split, n in zip(splits, by_split, strict=True))
         columns.append(Column("" if number % every else f"{low:g}", tooltip, [100 * n / top for n in by_split]))
-    return Chart(*_CHARTS[name], top, columns, is_whole and all(high - low == 1 for low, high, _ in spans))
+    is_discrete = name == "boxes_per_image" or (is_whole and all(high - low == 1 for low, high, _ in spans))
+    ends_on_tick = not is_discrete and len(spans) % every == 0 and spans[-1][1] < math.inf
+    return Chart(*_CHARTS[name], top, columns, is_discrete, f"{spans[-1][1]:g}" if ends_on_tick else "")
 
 
 def _round_up(count: int) -> int:

@@ -10,8 +10,8 @@ Colour = tuple[int, int, int]
 
 # Ordered so that neighbours differ most. Later classes get hues that are spread by the golden ratio.
 _FIRST = (
-    "2f81f7 ff7a1a 2fc65e e8389f ffd21f 8b5cf6 19d3d3 e5322d a6e22e 9a5b2b "
-    "ffa6c9 0b7a63 b9b0ff 1f3a93 ffe3a3 86164f 9fe8ff 6b7a12 d05ce3 a8f5c8"
+    "2f81f7 ff7a1a 2fc65e e8389f ffd21f 8b5cf6 19d3d3 e5322d a6e22e ffb59e "
+    "ffa6c9 0f9d80 b9b0ff b9773a ffe3a3 4f5bff 9fe8ff 9aa31a d05ce3 a8f5c8"
 )
 _PALETTE = [(red, green, blue) for red, green, blue in map(bytes.fromhex, _FIRST.split())]
 
@@ -27,7 +27,7 @@ class Colours:
             rank = self._ranks.get(label.id, len(self._ranks) + label.id % 1_000)
         if rank < len(_PALETTE):
             return _PALETTE[rank]
-        red, green, blue = colorsys.hls_to_rgb(rank * 0.618034 % 1, (0.45, 0.7, 0.33)[rank % 3], 0.8)
+        red, green, blue = colorsys.hls_to_rgb(rank * 0.618034 % 1, (0.5, 0.74, 0.42)[rank % 3], 0.8)
         return round(255 * red), round(255 * green), round(255 * blue)
 
 

@@ -53,7 +53,7 @@ def tabulate(dataset: Dataset, found: Survey, findings: list[FindingGroup]) -> d
         frames["accounting"] = _frame(rows, "unit found written rejected skipped")
         frames["findings"] = _frame([group[:4] for group in findings], "level code count cure")
         if weights := manifest.parameters.get("class_weights"):
-            rows = [(*label, *(values[label.id] for values in weights.values())) for label in found.classes]
+            rows = [(*entry[:2], *(values[entry.id] for values in weights.values())) for entry in dataset.classes]
             frames["class_weights"] = _frame(rows, f"id name {' '.join(weights)}")
     if sizes := _exact_sizes(found):
         frames["image_sizes"] = _frame(sizes, "split width height count")
@@ -78,8 +78,8 @@ def _classes(found: Survey) -> pd.DataFrame:
     frame = _frame(rows, "id name split images count share").astype({"id": "Int64", "images": int, "count": int})
     totals = frame.groupby("name", sort=False)["images"].sum()
     used = totals[totals > 0]
-    # In a tiny dataset all classes have few images, and none is rare for that.
-    is_rare = (used < max(_FEW_IMAGES, used.median() / 10)) & (used < used.max() / 2)
+    # In a tiny dataset all classes have few images, and none is rare for that alone.
+    is_rare = used < max(used.mean() / 10, min(_FEW_IMAGES, used.mean() / 2))
     return frame.assign(rare=frame["name"].isin(used.index[is_rare]))
 
 

@@ -12,7 +12,7 @@ from shardsmith.viewing.scene import Label, Scene, Size
 
 IGNORE_STRIPES = (60, 63, 70), (176, 180, 188)
 _BLANK = (222, 225, 230)
-_OPACITY = 0.5
+_OPACITY = 0.45
 _LEAST_NAMED_SHARE = 0.015
 
 
@@ -43,7 +43,7 @@ def fitting(scene: Scene, width: float, height: float) -> Size:
 
 
 def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -> Painting:
-    """With `only`, a mask colours that class and dims the rest."""
+    """With `only`, a mask colours that class, and the rest is grey."""
     image = scene.image(size)
     fault = "" if image else "the image cannot be decoded"
     image = image or Image.new("RGB", size, _BLANK)
@@ -55,7 +55,7 @@ def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -
         fault = "the mask is {}x{}".format(*mask.shape[::-1])
     ids = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
     labels = {label.id or 0: label for label in scene.labels if only in (None, label.name)}
-    tints, opacities = np.zeros((256, 3), np.float32), np.full(256, 0.55, np.float32)
+    tints, opacities = np.zeros((256, 3), np.float32), np.zeros(256, np.float32)
     for number, label in labels.items():
         tints[number], opacities[number] = colours.of(label), _OPACITY
     tint, opacity = tints[ids], opacities[ids]
@@ -64,8 +64,13 @@ def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -
     if only is None:
         rows, columns = np.nonzero(ids == IGNORE)
         tint[rows, columns] = np.array(IGNORE_STRIPES)[(rows + columns) // 4 % 2]
+        opacity[rows, columns] = 0.6
+    else:
+        image = image.convert("L").convert("RGB")
     blended = np.asarray(image) * (1 - opacity[..., None]) + tint * opacity[..., None]
-    return Painting(Image.fromarray(blended.round().astype(np.uint8)), _regions(ids, labels), fault)
+    return Painting(
+        Image.fromarray(blended.round().astype(np.uint8)), _regions(ids, labels) if only is None else [], fault
+    )
 
 
 def _edges(ids: NDArray[np.uint8]) -> NDArray[np.bool_]:

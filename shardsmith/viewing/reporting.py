@@ -14,7 +14,7 @@ from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.destination import destination
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.frames import tabulate
-from shardsmith.viewing.gallery import make_gallery
+from shardsmith.viewing.gallery import make_gallery, usual_aspect
 from shardsmith.viewing.scene import TEXT_KINDS, Label
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
 
@@ -65,8 +65,9 @@ def report(
             "all_rows": rows,
             "rows": both_ends(rows),
             "sizes": _sizes(frames),
-            "charts": make_charts(frames),
+            "charts": make_charts(frames, has_one_height=bool(dataset.manifest) and found.kind == "ctc"),
             "leaks": [(title, leaks.get(code)) for code, title in _LEAKS.items()],
+            "usual_aspect": usual_aspect,
             "colour_of": lambda row: colours.of(Label(row.id, row.name)),
         }
         template = _environment().get_template("report.html")
@@ -107,18 +108,20 @@ def _sizes(frames: dict[str, Any]) -> list[tuple[tuple[int, int], int]]:
 def _flags(dataset: Dataset, found: Survey, rows: list[ClassRow], findings: list[FindingGroup]) -> Iterator[Flag]:
     def some(chosen: list[ClassRow], state: str) -> str:
         noun = "character" if found.kind in TEXT_KINDS else "class"
-        names = ", ".join(class_text(row.name, 30) for row in chosen[:5])
+        names = ", ".join(f"“{class_text(row.name, 30)}”" for row in chosen[:5])
         more = f" and {len(chosen) - 5:,} more" if len(chosen) > 5 else ""
         return f"{counted(len(chosen), noun)} {'is' if len(chosen) == 1 else 'are'} {state}: {names}{more}"
 
     if dataset.manifest and (rejected := dataset.manifest.images.rejected):
-        yield Flag("reject", f"{counted(rejected, 'image')} could not be written", "findings")
+        yield Flag("reject", f"Rejected: {counted(rejected, 'image')}", "findings")
     yield from (Flag("reject", shortened(conflict, 200).rstrip("."), "classes") for conflict in found.conflicts[:5])
     for group in findings:
         if group.code in _LEAKS:
             yield Flag("reject", f"{_LEAKS[group.code]}: {group.total:,}", "leakage")
-    if repairs := sum(group.total for group in findings if group.level == "repair"):
-        yield Flag("repair", f"{counted(repairs, 'repair')} {'was' if repairs == 1 else 'were'} made", "findings")
+    if repairs := [f"{group.total:,} {group.code}" for group in findings if group.level == "repair"]:
+        yield Flag("repair", f"Repaired: {', '.join(repairs)}", "findings")
+    if dataset.manifest and (skipped := dataset.manifest.images.skipped):
+        yield Flag("repair", f"Skipped: {counted(skipped, 'image')}", "findings")
     if found.kind == "detection" and not any(row.amount for row in rows):
         yield Flag("reject", "No image has a box", "gallery")
     for split in list(found.splits)[:_MOST_SPLITS]:

@@ -2,12 +2,12 @@
 
 import io
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from shardsmith.schemas import IGNORE, MASK
 from shardsmith.viewing.dataset import Dataset
@@ -42,6 +42,7 @@ class Scene:
     def __init__(self, stored: Stored, dataset: Dataset) -> None:
         self.stored, self._dataset = stored, dataset
         self._data: bytes = next(iter(stored.values("bytes", "image/encoded", "image_raw", "image")), b"")
+        self._resized: Image.Image | None = None
 
     @property
     def name(self) -> str:
@@ -72,13 +73,16 @@ class Scene:
     def image(self, size: Size) -> Image.Image | None:
         """In RGB at this size, or None where the bytes are no picture."""
         try:
+            if self._resized and self._resized.size == size:
+                return self._resized.copy()
             image = self._open()
             # Enlarged pixels stay square, as they are what the model sees.
             is_coarse = size[0] >= 3 * image.width
             image.draft("RGB", size)
             image.info.pop("transparency", None)
             resampling = Image.Resampling.NEAREST if is_coarse else Image.Resampling.LANCZOS
-            return image.convert("RGB").resize(size, resampling, reducing_gap=2)
+            self._resized = image.convert("RGB").resize(size, resampling, reducing_gap=2)
+            return self._resized.copy()
         except _FAULTS:
             return None
 
@@ -103,11 +107,7 @@ class Scene:
         return label, _captioned(label, remarks)
 
     def mask(self) -> NDArray[np.uint8] | None:
-        try:
-            mask = Image.open(io.BytesIO(next(iter(self.stored.values("bytes", MASK)), b"")), formats=["PNG"])
-            return np.asarray(mask if mask.mode in ("L", "P") else mask.convert("L"))
-        except _FAULTS:
-            return None
+        return _decoded_mask(next(iter(self.stored.values("bytes", MASK)), b""))
 
     @cached_property
     def pixels_by_id(self) -> dict[int, int]:
@@ -160,12 +160,22 @@ class Scene:
         if manifest is None or manifest.layout != "raw":
             try:
                 return Image.open(io.BytesIO(self._data), formats=_FORMATS)
-            except Image.UnidentifiedImageError:
+            except UnidentifiedImageError:
                 pass
         channels, rest = divmod(len(self._data), size[0] * size[1]) if size else (0, 0)
         if size is None or rest or channels not in _MODES_BY_CHANNELS:
             raise ValueError("the bytes are no picture")
         return Image.frombytes(_MODES_BY_CHANNELS[channels], size, self._data)
+
+
+# A mask is painted once for each of its classes, and many would be too large to keep.
+@lru_cache(maxsize=1)
+def _decoded_mask(data: bytes) -> NDArray[np.uint8] | None:
+    try:
+        mask = Image.open(io.BytesIO(data), formats=["PNG"])
+        return np.asarray(mask if mask.mode in ("L", "P") else mask.convert("L"))
+    except _FAULTS:
+        return None
 
 
 def _captioned(label: Label, remarks: list[str]) -> str:

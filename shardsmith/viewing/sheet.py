@@ -38,9 +38,10 @@ def draw_sheet(
     width = max(_LEAST_WIDTH, *(row[-1].left + row[-1].room for row in rows))
     legend = [] if is_text else _legend(scenes, width, lettering)
     under = _CAPTION_HEIGHT + (_TEXT_HEIGHT if is_text else 0)
-    heights = [max(cell.size[1] for cell in row) + under + _GAP for row in rows]
+    gap = 2 * _GAP if is_text else _GAP
+    heights = [max(cell.size[1] for cell in row) + under + gap for row in rows]
     top = _TITLE_HEIGHT + (legend[-1][1] + _LEGEND_LINE + 10 if legend else 4)
-    sheet = Image.new("RGB", (width + 2 * _MARGIN, top + sum(heights) + 8), _PAPER)
+    sheet = Image.new("RGB", (width + 2 * _MARGIN, top + sum(heights) - gap + 24), _PAPER)
     draw = ImageDraw.Draw(sheet)
 
     end = _MARGIN + lettering.write(draw, (_MARGIN, 42), lettering.fitted(heading[0], 24, width / 2), 24, _INK) + 16
@@ -51,9 +52,10 @@ def draw_sheet(
             sheet.paste(_swatch(label, colours), (x, y))
         lettering.write(draw, (x + (21 if label else 0), y + 7), text, 14, _INK if label else _FAINT)
 
-    for row, y in zip(rows, itertools.accumulate(heights, initial=top), strict=False):
+    for row, row_end in zip(rows, list(itertools.accumulate(heights, initial=top))[1:], strict=True):
+        bottom = row_end - under - gap
         for scene, left, size, room in row:
-            x, bottom = left + _MARGIN, y + size[1]
+            x, y = left + _MARGIN, bottom - size[1]
             draw.rectangle((x - 1, y - 1, x + size[0], bottom), outline=_RULE)
             sheet.paste(draw_tile(scene, size, colours, lettering, focus), (x, y))
             if is_text:
@@ -92,8 +94,8 @@ def _justified(scenes: list[Scene]) -> list[list[_Cell]]:
 def _lines(scenes: list[Scene]) -> list[list[_Cell]]:
     """Text in columns, at one height where that fits."""
     height = min(150, max(48, statistics.median((scene.size or (0, 0))[1] for scene in scenes)))
-    widest = sorted(map(aspect_of, scenes))[len(scenes) * 3 // 4] * height
-    columns = max(1, min(4, len(scenes), round(_WIDTH / widest)))
+    usual_width = statistics.median(map(aspect_of, scenes)) * height
+    columns = max(1, min(4, len(scenes), round(_WIDTH / usual_width)))
     room = (_WIDTH - 2 * _GAP * (columns - 1)) // columns
     if len(scenes) == 1:
         height *= 2
@@ -136,6 +138,8 @@ def _swatch(label: Label, colours: Colours) -> Image.Image:
 def _caption(draw: ImageDraw.ImageDraw, scene: Scene, at: tuple[int, int], room: int, lettering: Lettering) -> None:
     split = lettering.fitted(scene.stored.split, 13, room / 4)
     details = f"{split}, {scene.size[0]}x{scene.size[1]}" if scene.size else split
+    if scene.kind == "detection" and not scene.boxes:
+        details = split = f"{split}, no box"
     if lettering.width(scene.name[:200], 13) + lettering.width(details, 13) + 10 > room:
         details = split
     name = lettering.fitted(scene.name, 13, room - lettering.width(details, 13) - 10, keep_end=True)
