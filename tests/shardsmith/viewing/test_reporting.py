@@ -1,0 +1,119 @@
+import dataclasses
+import io
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import shardsmith
+from shardsmith import storage
+from shardsmith.viewing import gallery
+from tests import samples
+from tests.datasets import CSV_HEADER, encoded
+from tests.viewed import CROWD, SCRIPT, Page, counting_reads
+
+
+def test_the_report_tells_what_became_of_the_source(troubled):
+    page = Page(shardsmith.report(troubled))
+    assert "5 images found 4 written 1 rejected 0 skipped" in page.text["overview"]
+    assert f"1 class is missing from val: “{SCRIPT}”" in page.text["overview"]
+    assert "inverted-box 1 Left out with its image." in page.text["findings"]
+    assert "Images with a copy in another split: 1," in page.text["leakage"]
+    assert page.pictures["repaired"] == ["train/clipped.jpg", "train/<img src=x onerror=alert(2)>.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("case", "section", "text"),
+    [
+        ("detection", "sizes", "Box aspect ratios"),
+        ("segmentation", "classes", "960 9.4% 10 5.33 5.33"),
+        ("classification raw", "classes", "even 5 50.0%"),
+        ("fsns", "sizes", "Every image is 80 \N{MULTIPLICATION SIGN} 24 pixels. Text lengths"),
+        ("ctc", "sample", "Écho"),
+    ],
+)
+def test_each_kind_has_its_own_figures(every_kind, case, section, text):
+    page = Page(shardsmith.report(every_kind(case)))
+    assert text in page.text[section]
+    assert len(page.pictures["sample"]) == samples.COUNT
+
+
+def test_the_gallery_reaches_a_rare_class_and_a_repair_without_a_search(crowd, monkeypatch):
+    folder = crowd()
+    with counting_reads(monkeypatch) as reads:
+        page = Page(shardsmith.report(folder))
+    assert len(reads) < 25
+    assert (page.pictures["by-class"][-1], page.pictures["repaired"]) == ("700.jpg", ["900.jpg"])
+    assert "1 class is rare: “lynx”" in page.text["overview"]
+
+
+def test_gzip_shards_are_unpacked_only_so_far_and_the_page_says_so(crowd, monkeypatch):
+    assert Page(shardsmith.report(crowd("gzip"))).pictures["repaired"] == ["900.jpg"]
+    monkeypatch.setattr(gallery, "_UNPACKED_BYTES", 300)
+    text = Page(shardsmith.report(crowd("gzip"))).text["gallery"]
+    assert "0 of 1 kind of repair" in text and "1 of 2 classes are shown" in text
+
+
+def test_thousands_of_classes_on_noise_stay_under_10_mb(source):
+    chance, rows = np.random.default_rng(0), []
+    for number in range(30):
+        noise = chance.integers(0, 2, (420, 420, 3), np.uint8) * 255
+        source.write(f"{number}.jpg", encoded(Image.fromarray(noise), quality=95))
+        rows += [f"{number}.jpg,420,420,{'&' * 90}{number}-{box},{box},0,{box + 330},90" for box in range(100)]
+    source.write("labels.csv", CSV_HEADER + "\n".join(rows))
+    path = shardsmith.report(source.convert().output)
+    assert 5e6 < os.path.getsize(path) < 10e6
+    page = Page(path)
+    assert "500 of 3,000 classes are listed" in page.text["classes"]
+    assert "of 3,000 classes are shown" in page.text["gallery"]
+    assert "The first 200 of 270 are listed" in page.text["findings"]
+
+
+def test_few_of_many_findings_are_read_and_each_code_is_reached(troubled, tmp_path, monkeypatch):
+    copy = shutil.copytree(troubled, tmp_path / "copy")
+    manifest, lines = shardsmith.read_manifest(copy), (copy / "findings.jsonl").read_bytes().splitlines(keepends=True)
+    counts = {json.loads(line)["code"]: count for line, count in zip(lines, (60_000, 1, 90_000, 201), strict=True)}
+    (copy / "findings.jsonl").write_bytes(b"".join(line * n for line, n in zip(lines, counts.values(), strict=True)))
+    (copy / "manifest.json").write_bytes(dataclasses.replace(manifest, findings=counts).to_bytes())
+    sizes = []
+
+    class Counting(io.FileIO):
+        def readinto(self, buffer):
+            sizes.append(super().readinto(buffer))
+            return sizes[-1]
+
+    monkeypatch.setattr(storage, "open_bytes", lambda path: io.BufferedReader(Counting(path), 8192))
+    text = Page(shardsmith.report(copy)).text["findings"]
+    assert 0 < sum(sizes) < (copy / "findings.jsonl").stat().st_size / 10
+    for count in ("60,000", "90,000", "201"):
+        assert f"The first 200 of {count} are listed" in text
+    assert text.count("lies partly outside") == 1
+
+
+def test_loose_files_get_a_report_that_says_what_it_lacks(crowd):
+    page = Page(shardsmith.report(*sorted(crowd().glob("train-*"))))
+    assert f"Examples {CROWD:,}" in page.text["overview"] and "These are loose files" in page.text["overview"]
+    assert "findings" not in page.text
+    assert page.pictures["by-class"][-1] == "700.jpg"
+
+
+@pytest.mark.parametrize("case", ["detection", "segmentation", "classification", "fsns", "ctc", "ctc raw"])
+def test_an_earlier_dataset_is_shown_as_a_new_one(project, every_kind, case):
+    old, new = project / "tests/format_1" / case.replace(" ", "-"), every_kind(case)
+    assert shardsmith.inspect(old)["classes"] == shardsmith.inspect(new)["classes"]
+    name = shardsmith.read_manifest(old).classes[-1].name
+    assert {*shardsmith.preview(old, class_name=name).filenames} == {
+        *shardsmith.preview(new, class_name=name).filenames
+    }
+    assert shardsmith.preview(old, filename="3").filenames == shardsmith.preview(new, filename="3").filenames
+    pages = [Page(shardsmith.report(folder)) for folder in (old, new)]
+    for section in ("classes", "sizes"):
+        assert pages[0].text[section] == pages[1].text[section]
+    assert len(pages[0].pictures["by-class"]) == len(pages[1].pictures["by-class"])
+    frames = [shardsmith.dataframes(folder) for folder in (old, new)]
+    assert frames[0].keys() == frames[1].keys()
+    for table in frames[0].keys() - {"splits", "shards"}:
+        assert frames[0][table].equals(frames[1][table]), table
