@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.charset import read_charset
-from shardsmith.errors import ShardsmithError, UsageError, explain_os_error
+from shardsmith.errors import DataError, ShardsmithError, UsageError, explain_os_error
 from shardsmith.label_map import LabelClass, read_label_map
 from shardsmith.manifest import Manifest, read_manifest
 from shardsmith.places import Places, read_places
@@ -77,11 +77,11 @@ def open_dataset(
 
 
 def _dataset_at(path: str) -> Dataset:
-    parent, title = posixpath.split(path.rstrip("/"))
+    title = posixpath.basename(path.rstrip("/"))
     if not storage.is_folder(path):
         if not storage.exists(path):
             raise UsageError(f"{path}: no such file or folder. Check the path.")
-        return Dataset(title, {split_of(title): [File(path, storage.stamp(path).size)]}, _classes_beside(parent, title))
+        return Dataset(title, {split_of(title): [File(path, storage.stamp(path).size)]}, ())
     names = storage.names_in(path)
     if layout.MANIFEST in names or layout.WORK_FOLDER in names:
         manifest = read_manifest(path)
@@ -103,24 +103,35 @@ def split_of(file_name: str) -> str:
     return _SHARD_ENDING.sub("", file_name) or file_name
 
 
-def _classes_beside(folder: str, file_name: str) -> tuple[LabelClass, ...]:
-    """A shard of ours that is named alone keeps its dataset's classes."""
-    if re.search(r"-\d{5}-of-\d{5}\.tfrecord", file_name) and storage.exists(f"{folder}/{layout.MANIFEST}"):
-        with contextlib.suppress(ShardsmithError):
+def _classes_beside(files: list[File]) -> tuple[LabelClass, ...]:
+    """Shards of ours that are named as files keep their datasets' classes, where those agree."""
+    names: defaultdict[str, set[str]] = defaultdict(set)
+    for file in files:
+        folder, name = posixpath.split(file.path)
+        names[folder].add(name)
+    classes = set()
+    for folder in names:
+        try:
             manifest = read_manifest(folder)
-            if any(shard.path == file_name for shard in manifest.shards()):
-                return manifest.classes
-    return ()
+        except ShardsmithError:
+            return ()
+        classes.add(manifest.classes if names[folder] <= {shard.path for shard in manifest.shards()} else ())
+    return classes.pop() if len(classes) == 1 else ()
 
 
 def _joined(datasets: list[Dataset], classes: tuple[LabelClass, ...]) -> Dataset:
+    kinds = {dataset.manifest.kind: dataset.folder for dataset in datasets if dataset.manifest}
+    if len(kinds) > 1:
+        both = " and ".join(f"{folder} is {kind}" for kind, folder in kinds.items())
+        raise UsageError(f"{both}, so they cannot be shown together. Name one at a time.")
     splits: defaultdict[str, list[File]] = defaultdict(list)
     for dataset in datasets:
         for name, files in dataset.splits.items():
             splits[f"{dataset.title}/{name}" if dataset.manifest else name] += files
+    files = [file for listed in splits.values() for file in listed]
+    if not any(file.bytes for file in files):
+        raise DataError(f"{files[0].path}: is empty. Write or copy the file again.")
     if len(splits) > _MOST_LOOSE_SPLITS:
-        splits = defaultdict(list, records=[file for files in splits.values() for file in files])
-    if not classes and all(dataset.classes == datasets[0].classes for dataset in datasets):
-        classes = datasets[0].classes
+        splits = defaultdict(list, records=files)
     title = datasets[0].title + (f" and {len(datasets) - 1:,} more" if len(datasets) > 1 else "")
-    return Dataset(title, dict(splits), classes)
+    return Dataset(title, dict(splits), classes or _classes_beside(files))

@@ -118,13 +118,17 @@ def test_a_damaged_file_is_named(troubled, tmp_path, name, message):
         shardsmith.inspect(copy, filename="train/clipped.jpg")
 
 
-def test_wrong_calls_name_their_cure(troubled, tmp_path):
+def test_wrong_calls_name_their_cure(troubled, every_kind, tmp_path):
     with pytest.raises(UsageError, match="nowhere: no such file or folder"):
         shardsmith.inspect("nowhere")
     with pytest.raises(UsageError, match=r"holds no manifest\.json and no TFRecord files"):
         shardsmith.inspect(tmp_path)
     with pytest.raises(UsageError, match=r"no split 'dev'\. Choose from train, val"):
         shardsmith.inspect(troubled, split="dev")
+    with pytest.raises(UsageError, match=r"is detection and .* is ctc, .* Name one at a time"):
+        shardsmith.inspect(troubled, every_kind("ctc"))
+    with pytest.raises(DataError, match=r"a\.record: is empty"):
+        shardsmith.inspect(write_loose("a.record", []))
 
 
 def test_the_command_prints_users_text_as_text():
