@@ -114,6 +114,8 @@ def _flags(dataset: Dataset, found: Survey, rows: list[ClassRow], findings: list
 
     if dataset.manifest and (rejected := dataset.manifest.images.rejected):
         yield Flag("reject", f"Rejected: {counted(rejected, 'image')}", "findings")
+    if found.broken_images:
+        yield Flag("reject", f"{counted(found.broken_images, 'image')} cannot be decoded", "gallery")
     yield from (Flag("reject", shortened(conflict, 200).rstrip("."), "classes") for conflict in found.conflicts[:5])
     for group in findings:
         if group.code in _LEAKS:

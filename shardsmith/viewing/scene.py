@@ -63,12 +63,16 @@ class Scene:
         return next((kind for key, kind in telling.items() if key in keys), "image")
 
     @cached_property
-    def size(self) -> Size | None:
-        """The image's own, or else the stated one."""
+    def real_size(self) -> Size | None:
+        """None where the bytes are no picture."""
         try:
             return self._open().size
         except _FAULTS:
-            return self._stated_size
+            return None
+
+    @property
+    def size(self) -> Size | None:
+        return self.real_size or self._stated_size
 
     def image(self, size: Size) -> Image.Image | None:
         """In RGB at this size, or None where the bytes are no picture."""

@@ -34,6 +34,8 @@ class Survey:
     records: dict[str, list[Stored]] = field(default_factory=dict)
     # Where the records disagree about ids.
     conflicts: list[str] = field(default_factory=list)
+    # Among the records that were read.
+    broken_images: int = 0
 
     @property
     def unit(self) -> str:
@@ -56,6 +58,7 @@ def survey(dataset: Dataset, budget: int) -> Survey:
             scene = Scene(stored, dataset)
             result.kind = result.kind if result.kind not in ("", "image") else scene.kind
             _measure(scene, statistics)
+            result.broken_images += scene.kind != "other" and scene.real_size is None
             seen.update(scene.labels)
             for name in {label.name for label in scene.labels}:
                 if len(kept := result.records.setdefault(name, [])) < _KEPT_A_CLASS:

@@ -15,7 +15,7 @@ from shardsmith.viewing.scene import Label, Scene
 from tests import samples
 from tests.conftest import lacking
 from tests.datasets import Folder, dataset_bytes, encoded, run_command, voc
-from tests.viewed import counting_reads, extent, loose_box, write_loose
+from tests.viewed import Page, counting_reads, extent, loose_box, write_loose
 
 # No class, label or paper has these colours.
 OBJECTS = [(200, 0, 10 * number) for number in range(6)]
@@ -122,7 +122,9 @@ def test_broken_images_and_boxes_of_other_tools_are_still_drawn():
     examples = [loose_box("x" * 5_000, -7, box, image) for box in corners for image in (None, b"", b"\xff\xd8\xff")]
     path = write_loose("a.record", examples)
     assert len(shardsmith.preview(path).filenames) == 12
-    assert Path(shardsmith.report(path)).read_text().count("The image cannot be decoded") >= 8
+    page = Page(shardsmith.report(path))
+    assert "8 images cannot be decoded" in page.text["overview"]
+    assert page.text["sample"].count("The image cannot be decoded") == 8
 
 
 @pytest.fixture
