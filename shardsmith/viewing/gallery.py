@@ -1,0 +1,143 @@
+"""Chooses the report's pictures: a sample, the repaired examples and each class, within a budget of bytes."""
+
+import bisect
+import itertools
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from shardsmith.viewing.balance import ClassRow, both_ends
+from shardsmith.viewing.colours import Colours
+from shardsmith.viewing.dataset import Dataset
+from shardsmith.viewing.records import Skim, Stored, fetch, has_index, shard_starts
+from shardsmith.viewing.scene import TEXT_KINDS, Scene
+from shardsmith.viewing.survey import Survey
+from shardsmith.viewing.thumbnails import Thumbnail, make_thumbnail
+
+_SAMPLED, _REPAIRS_A_CODE = 12, 4
+_MOST_CLASSES, _MOST_CHARACTERS = 96, 24
+# These keep a report to seconds: the records that are decoded, and what is unpacked of gzip shards to reach them.
+_DECODED_BYTES, _UNPACKED_BYTES = 200_000_000, 600_000_000
+
+_Entry = TypeVar("_Entry")
+
+
+@dataclass
+class _Wish:
+    # A record that is at hand, or the split and number of one.
+    source: Stored | tuple[str, int]
+    focus: str | None = None
+    note: str = ""
+    thumbnail: Thumbnail | None = field(default=None, init=False)
+
+
+@dataclass
+class Group:
+    role: str
+    title: str
+    wishes: list[_Wish]
+    row: ClassRow | None = None
+
+    @property
+    def thumbnails(self) -> list[Thumbnail]:
+        return [wish.thumbnail for wish in self.wishes if wish.thumbnail]
+
+
+def make_gallery(dataset: Dataset, found: Survey, rows: list[ClassRow], budget: int) -> list[Group]:
+    if found.kind == "other":
+        return []
+    sample, repairs, classes = _sample(dataset), _repairs(dataset), _classes(dataset, found, rows)
+    # Each group gets its first picture before any gets a second, so that a budget cuts them evenly.
+    queue = _in_turn(group.wishes for group in (sample, *repairs, *reversed(classes)))
+    _draw(dataset, _within_reach(dataset, queue))
+    for wish in queue:
+        if wish.thumbnail and wish.thumbnail.weight <= budget:
+            budget -= wish.thumbnail.weight
+        else:
+            wish.thumbnail = None
+    return [group for group in (sample, *repairs, *classes) if group.thumbnails]
+
+
+def usual_aspect(gallery: list[Group]) -> float:
+    """The shape of the grid's cells."""
+    sizes = [thumbnail.size for group in gallery for thumbnail in group.thumbnails]
+    return min(2, max(0.8, statistics.median(width / height for width, height in sizes)))
+
+
+def _in_turn(lists: Iterable[Iterable[_Entry]]) -> list[_Entry]:
+    return [entry for turn in itertools.zip_longest(*lists) for entry in turn if entry is not None]
+
+
+def _sample(dataset: Dataset) -> Group:
+    """A dataset's records are shuffled, so its first are a fair sample."""
+    splits = list(dataset.splits)[:_SAMPLED]
+    firsts = (itertools.islice(Skim(dataset, split, _DECODED_BYTES / 4), _SAMPLED) for split in splits)
+    return Group("sample", "", [_Wish(stored) for stored in _in_turn(firsts)[:_SAMPLED]])
+
+
+def _repairs(dataset: Dataset) -> list[Group]:
+    # By message, as an image in two splits was repaired once.
+    by_code: defaultdict[str, dict[str, _Wish]] = defaultdict(dict)
+    for split, places in dataset.places.items():
+        for number, code, message in places.repairs:
+            by_code[code].setdefault(message, _Wish((split, number), note=message))
+    each = 3 * _REPAIRS_A_CODE if len(by_code) <= 2 else _REPAIRS_A_CODE
+    return [Group("repair", code, list(by_code[code].values())[:each]) for code in sorted(by_code)]
+
+
+def _classes(dataset: Dataset, found: Survey, rows: list[ClassRow]) -> list[Group]:
+    used = [row for row in rows if row.amount]
+    if found.kind in TEXT_KINDS:
+        chosen, each = used[::-1][:_MOST_CHARACTERS], 1
+    else:
+        chosen, each = both_ends(used, _MOST_CLASSES), 6 if len(used) <= _MOST_CLASSES // 3 else 3
+    groups = []
+    for row in chosen:
+        # The last that are known, as the sample has the first.
+        known = ([(split, n) for n in entry.classes.get(row.name, [])[::-1]] for split, entry in dataset.places.items())
+        sources = _in_turn(known) or found.records.get(row.name, [])
+        groups.append(Group("class", row.name, [_Wish(source, row.name) for source in sources[:each]], row))
+    return groups
+
+
+def _within_reach(dataset: Dataset, queue: list[_Wish]) -> list[_Wish]:
+    starts = {split: shard_starts(files) for split, files in dataset.splits.items()}
+    depths: Counter[str] = Counter()
+    sizes: dict[tuple[str, int], int] = {}
+    reachable = []
+    for wish in queue:
+        if not isinstance(wish.source, Stored) and wish.source not in sizes:
+            split, number = wish.source
+            shard = bisect.bisect_right(starts[split], number) - 1
+            file = dataset.splits[split][shard]
+            size = file.bytes // (file.examples or 1)
+            # A gzip shard must be read from its start.
+            further = 0 if has_index(dataset) else max(0, size * (number - starts[split][shard]) - depths[file.path])
+            if depths.total() + further > _UNPACKED_BYTES or sum(sizes.values()) > _DECODED_BYTES:
+                continue
+            depths[file.path] += further
+            sizes[wish.source] = size
+        reachable.append(wish)
+    return reachable
+
+
+def _draw(dataset: Dataset, queue: list[_Wish]) -> None:
+    """Reads each shard once, and keeps no record longer than it takes to draw."""
+    colours = Colours(dataset)
+
+    def draw(stored: Stored, wishes: list[_Wish]) -> None:
+        scene = Scene(stored, dataset)
+        for wish in wishes:
+            wish.thumbnail = make_thumbnail(scene, colours, wish.focus, wish.note)
+
+    wanted: defaultdict[str, defaultdict[int, list[_Wish]]] = defaultdict(lambda: defaultdict(list))
+    for wish in queue:
+        if isinstance(wish.source, Stored):
+            draw(wish.source, [wish])
+        else:
+            wanted[wish.source[0]][wish.source[1]].append(wish)
+    for split, by_number in wanted.items():
+        for number, stored in zip(sorted(by_number), fetch(dataset, split, sorted(by_number)), strict=True):
+            draw(stored, by_number[number])

@@ -1,0 +1,63 @@
+"""One picture of a contact sheet, with its boxes and their labels."""
+
+import math
+
+from PIL import Image, ImageDraw
+
+from shardsmith.viewing.colours import Colour, Colours, ink_on
+from shardsmith.viewing.fonts import Lettering
+from shardsmith.viewing.label_room import LabelRoom, in_pixels
+from shardsmith.viewing.painting import paint
+from shardsmith.viewing.scene import Scene, Size
+
+_FAULT = (179, 38, 30)
+
+
+def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, focus: str | None) -> Image.Image:
+    """With a `focus`, only that class has labels, and the others' boxes are thin."""
+    image, regions, fault = paint(scene, size, colours, focus)
+    is_large = max(size) > 700
+    tags = _Tags(image, lettering, 16 if is_large else 13)
+    if fault:
+        tags.put(fault, _FAULT, 0, 1)
+    if scene.kind == "classification":
+        label, caption = scene.image_class
+        tags.put(caption, colours.of(label), 0, 0)
+    for label, x, y in regions:
+        tags.put(label.name, colours.of(label), x, y)
+    outlines = [(box, in_pixels(box.corners, size)) for box in scene.boxes]
+    draw = ImageDraw.Draw(image, "RGBA")
+    for box, (left, top, right, bottom) in sorted(outlines, key=lambda pair: pair[0].label.name == focus):
+        line = (3 if is_large else 2) if focus in (None, box.label.name) else 1
+        if line > 1:  # A dark rim keeps the line visible on its own colour.
+            draw.rectangle((left - 1, top - 1, right + 1, bottom + 1), outline=(0, 0, 0, 90))
+        draw.rectangle((left, top, right, bottom), outline=colours.of(box.label), width=line)
+    captions = [(box.caption, outline) for box, outline in outlines if focus in (None, box.label.name)]
+    labels = {box.caption: box.label for box in scene.boxes}
+    for caption, (left, top, _, _) in tags.room.label_boxes(captions, tags.width, math.inf if is_large else 3):
+        tags.write(caption, colours.of(labels[caption]), left, top)
+    return image
+
+
+class _Tags:
+    """Labels on a ground of their class's colour."""
+
+    def __init__(self, image: Image.Image, lettering: Lettering, size: int) -> None:
+        self._image, self._lettering, self._size = image, lettering, size
+        self.room = LabelRoom(image.size, size + 5)
+
+    def width(self, text: str) -> int:
+        return self._lettering.width(self._fitted(text), self._size) + 8
+
+    def put(self, text: str, colour: Colour, x: float, y: float) -> None:
+        """Centred on a point that is given as shares of the picture, if there is room."""
+        if place := self.room.take_around(x, y, self.width(text)):
+            self.write(text, colour, *place[:2])
+
+    def write(self, text: str, colour: Colour, left: int, top: int) -> None:
+        draw, height = ImageDraw.Draw(self._image), self.room.line_height
+        draw.rectangle((left, top, left + self.width(text) - 1, top + height - 1), colour)
+        self._lettering.write(draw, (left + 4, top + height / 2 - 0.6), self._fitted(text), self._size, ink_on(colour))
+
+    def _fitted(self, text: str) -> str:
+        return self._lettering.fitted(text, self._size, self._image.width - 8)
