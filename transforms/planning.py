@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shardsmith.hashing import seeded_hash
 from shardsmith.statistics import Statistics
 from transforms.elements import Batch, Example, Ledger, Plan
 from transforms.findings import FATAL_CODES, Code, Finding
-from transforms.hashing import seeded_hash
 from transforms.job import Job
 from transforms.output.packing import pickle_by_value
 

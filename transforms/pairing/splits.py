@@ -1,7 +1,7 @@
 """Which splits an image goes to."""
 
+from shardsmith.hashing import seeded_hash
 from transforms.findings import Code, Finding
-from transforms.hashing import seeded_hash
 from transforms.options import Options
 from transforms.pairing.matching import Match
 from transforms.sources import names

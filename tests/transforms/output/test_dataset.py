@@ -25,7 +25,13 @@ def test_the_folder_and_manifest_have_the_documented_form(source):
     manifest, shard = source.convert().manifest, "train-00000-of-00001.tfrecord"
     files = dataset_bytes(source.output)
     assert sorted(files) == sorted([*manifest["side_files"], f"index/{shard}.tfindex", "manifest.json", shard])
-    assert manifest["side_files"] == ["dataset_info.json", "features.json", "findings.jsonl", "label_map.pbtxt"]
+    assert manifest["side_files"] == [
+        "dataset_info.json",
+        "features.json",
+        "findings.jsonl",
+        "label_map.pbtxt",
+        "places.json",
+    ]
     assert (manifest["format_version"], manifest["kind"], manifest["classes"]) == (
         1,
         "detection",
@@ -67,7 +73,13 @@ def test_gzip_holds_the_same_records_with_no_time_and_no_index(forty):
     forty.convert(compression="gzip")
     shard = forty.output / "train-00000-of-00001.tfrecord.gz"
     assert (list(read_records(str(shard))), shard.read_bytes()[3:8]) == (plain, bytes(5))
-    assert sorted(dataset_bytes(forty.output)) == ["findings.jsonl", "label_map.pbtxt", "manifest.json", shard.name]
+    assert sorted(dataset_bytes(forty.output)) == [
+        "findings.jsonl",
+        "label_map.pbtxt",
+        "manifest.json",
+        "places.json",
+        shard.name,
+    ]
 
 
 @pytest.mark.parametrize(("passing", "failing"), [(2, 1), ("5%", "4.9%"), (0.05, 0.04), ("2", "1%")])
