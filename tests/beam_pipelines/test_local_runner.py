@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import threading
 import time
 
 import apache_beam as beam
@@ -10,6 +11,7 @@ from apache_beam.testing.util import assert_that, equal_to
 
 from beam_pipelines import LocalRunner, Options
 from beam_pipelines.running import worker_count
+from shardsmith import TransientError, UsageError
 from shardsmith.machine import usable_cores
 from tests.datasets import COMMAND, dataset_bytes, encoded, picture, voc
 from transforms import open_job
@@ -35,6 +37,19 @@ def test_workers_are_other_processes_and_take_side_inputs_and_prints():
 def test_an_error_in_a_worker_reaches_the_caller():
     with pytest.raises(RuntimeError, match="ZeroDivisionError"), beam.Pipeline(LocalRunner(2)) as pipeline:
         pipeline | beam.Create([0]) | beam.Map(lambda number: 1 / number)
+
+
+def test_a_worker_that_dies_while_idle_ends_the_run_without_waiting_for_the_busy_one(tmp_path):
+    def work(group):
+        if group[0] == 0:
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGKILL)).start()
+        else:
+            time.sleep(30)
+            (tmp_path / "finished").touch()
+
+    with pytest.raises(TransientError, match="A worker process ended"), beam.Pipeline(LocalRunner(2)) as pipeline:
+        pipeline | beam.Create([(0, 0), (1, 0)]) | beam.GroupByKey() | beam.Map(work)
+    assert not (tmp_path / "finished").exists()
 
 
 def test_small_jobs_start_no_workers_and_large_ones_use_all_cores(source):
@@ -66,7 +81,7 @@ def in_mid_run(source, worker_processes):
         *flags,
         f"--workers={worker_processes or 1}",
     ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as launcher:
         while not any(source.output.glob(".shardsmith/receipts/*")):
             assert launcher.poll() is None
             time.sleep(0.01)
@@ -79,6 +94,8 @@ def in_mid_run(source, worker_processes):
     [
         (2, "worker", signal.SIGKILL, 3, "A worker process ended"),
         (2, "launcher", signal.SIGINT, 130, "Run the same command"),
+        (2, "terminal", signal.SIGINT, 130, "Run the same command"),
+        (2, "launcher", signal.SIGTERM, 143, "Run the same command"),
         (0, "launcher", signal.SIGTERM, 143, "Run the same command"),
         (2, "launcher", signal.SIGKILL, -signal.SIGKILL, ""),
     ],
@@ -89,9 +106,11 @@ def test_a_stopped_run_leaves_no_process_and_is_resumed(
     launcher, workers = in_mid_run
     assert len(workers) == worker_processes
     assert not any(process.net_connections() for process in (psutil.Process(launcher.pid), *workers))
-    (workers[0] if victim == "worker" else launcher).send_signal(sent)
+    with pytest.raises(UsageError, match="another run is writing here"):
+        source.convert()
+    os.kill({"worker": workers and workers[0].pid, "launcher": launcher.pid, "terminal": -launcher.pid}[victim], sent)
     # The workers share this pipe, so it closes only when they are gone.
-    _, messages = launcher.communicate(timeout=30)
+    _, messages = launcher.communicate(timeout=10)
     assert (launcher.returncode, words in messages, "Traceback" in messages) == (status, True, False)
     assert dataset_bytes(source.output) == {}
     result = source.convert(**SLOW_JOB, workers=2)

@@ -15,7 +15,9 @@ def trigger():
         (url,) = airflow.words
         session.headers["Authorization"] = f"Bearer {session.get(f'{url}/auth/token').json()['access_token']}"
         dag = f"{url}/api/v2/dags/shardsmith"
-        wait_for(lambda: session.get(dag).ok, 300, 1)
+        errors = f"{url}/api/v2/importErrors"
+        wait_for(lambda: session.get(dag).ok or session.get(errors).json()["import_errors"], 300, 1)
+        assert session.get(errors).json()["import_errors"] == []
 
         def run(day, **conf):
             """The state and the number of tries of each task, once the run has ended or waits for a retry."""

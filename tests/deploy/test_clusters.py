@@ -74,7 +74,8 @@ class SameBytes:
 @pytest.mark.xdist_group("flink")
 class TestFlink(SameBytes):
     @pytest.fixture(scope="class")
-    def cluster(self):
+    @classmethod
+    def cluster(cls):
         with deployed("flink", "flink", "flink-job-server") as cluster:
             yield cluster
 
@@ -105,7 +106,8 @@ class TestFlink(SameBytes):
 @pytest.mark.xdist_group("spark")
 class TestSpark(SameBytes):
     @pytest.fixture(scope="class")
-    def cluster(self):
+    @classmethod
+    def cluster(cls):
         with deployed("spark", "spark", "spark-job-server") as cluster:
             yield cluster
 
@@ -123,7 +125,8 @@ class TestSpark(SameBytes):
 @pytest.mark.xdist_group("dask")
 class TestDask(SameBytes):
     @pytest.fixture(scope="class")
-    def cluster(self):
+    @classmethod
+    def cluster(cls):
         installed("distributed", "dask")
         with deployed("dask") as cluster:
             yield cluster

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -73,15 +74,18 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
     """The output's own work folder, locked, or else a temporary one under `parent`."""
     run_id = uuid.uuid4().hex[:12]
     if output is None:
-        path = f"{storage.absolute(parent or tempfile.gettempdir())}/{layout.WORK_FOLDER}-{run_id}"
-        storage.make_folder(path, private=not parent)
+        place = storage.absolute(parent or tempfile.gettempdir())
+        _remove_abandoned(place)
+        work = WorkFolder(f"{place}/{layout.WORK_FOLDER}-{run_id}", run_id)
+        _make(work.path, place, private=not parent)
         try:
-            yield WorkFolder(path, run_id)
+            with _locked(work, place):
+                yield work
         finally:
-            storage.remove_tree(path)
+            storage.remove_tree(work.path)
         return
     work = WorkFolder(f"{output}/{layout.WORK_FOLDER}", run_id)
-    storage.make_folder(work.path)
+    _make(work.path, output)
     with _locked(work, output):
         _sweep(work)
         storage.remove(work.outcome)
@@ -92,6 +96,26 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
             with contextlib.suppress(ShardsmithError):  # The next run sweeps. The error that ended this one matters.
                 storage.remove_tree(work.run)
                 _remove_temporary_files(work)
+
+
+def _make(folder: str, output: str, private: bool = False) -> None:
+    try:
+        storage.make_folder(folder, private=private)
+    except FileNotFoundError as error:  # As under /proc, or through a broken link.
+        raise UsageError(
+            f"{output}: cannot be made ({error.strerror}). Choose a place that can be written to."
+        ) from None
+
+
+def _remove_abandoned(place: str) -> None:
+    """The temporary folders of killed runs. A run takes its lock before it writes anything else."""
+    for name in () if storage.is_url(place) else storage.names_in(place):
+        if temporary := re.fullmatch(rf"\{layout.WORK_FOLDER}-([0-9a-f]{{12}})", name):
+            work = WorkFolder(f"{place}/{name}", temporary[1])
+            with contextlib.suppress(UsageError, OSError):
+                if storage.exists(work.run):
+                    with _locked(work, place):
+                        storage.remove_tree(work.path)
 
 
 def _locked(work: WorkFolder, output: str) -> contextlib.AbstractContextManager[object]:

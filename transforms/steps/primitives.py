@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.internal import pickler
 
 from shardsmith.errors import ShardsmithError, explain_os_error
 from shardsmith.storage import settings
@@ -55,7 +56,21 @@ class _Apply(beam.DoFn):
 def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: Any) -> beam.PTransform:
     """Calls `function(element, job)` on each element."""
     label = function.__name__.strip("_").title().replace("_", "")
-    return label >> beam.ParDo(_Apply(function, job)).with_output_types(output_type)
+    step = _Apply(function, job)
+    transform = beam.ParDo(step) if job.options.runs_locally else beam.FlatMap(_sealed(step))
+    return label >> transform.with_output_types(output_type)
+
+
+def _sealed(step: _Apply) -> Callable[[Any], Any]:
+    """A worker loads this without our package. Spark waits for minutes on one that cannot load its steps."""
+    packed = pickler.dumps(step)
+
+    def process(element: Any) -> Any:
+        from apache_beam.internal import pickler
+
+        return pickler.loads(packed).process(element)
+
+    return process
 
 
 def shuffle(label: str, *pieces: PCollection) -> PCollection:

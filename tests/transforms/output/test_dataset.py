@@ -158,6 +158,10 @@ def test_a_rerun_writes_only_the_shards_that_changed(forty):
     os.truncate(forty.output / "train-00003-of-00008.tfrecord", 10)
     assert kept() == 6
     assert (kept(force=True), kept(max_side=80)) == (0, 0)
+    label_map = forty.write("../map.pbtxt", "item { id: 1 name: 'cat' }")
+    assert (kept(), kept(label_map=label_map)) == (0, 8)
+    label_map.write_text("item { id: 2 name: 'cat' }")
+    assert kept(label_map=label_map) == 0
 
 
 def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_path, monkeypatch):

@@ -117,7 +117,7 @@ def test_a_wrong_source_says_what_to_name_and_creates_nothing(source):
         source.convert("absent")
     with pytest.raises(UsageError, match=r"a\.jpg: no annotation file"):
         source.convert("a.jpg")
-    with pytest.raises(UsageError, match="cannot be opened. Give a local"):
+    with pytest.raises(UsageError, match="cannot be opened"):
         convert("ftp://bucket/data", output=source.output)
     assert not source.output.exists()
 
