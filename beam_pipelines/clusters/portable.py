@@ -23,8 +23,6 @@ from transforms.job import Job
 # For Flink, so that a job outlives a task manager and needs not every slot at once to go on. Flink 1 takes the
 # retries from the cluster's restart strategy instead.
 _JOB_SERVER_DEFAULTS = {"number_of_execution_retries": "3", "execution_mode_for_batch": "BATCH_FORCED"}
-# Otherwise each step starts Python anew, which takes seconds.
-_MILLISECONDS_TO_KEEP_WORKERS = 20_000
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
@@ -39,7 +37,6 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         options.view_as(FlinkRunnerOptions).parallelism = workers
     if workers and name == "SparkRunner":
         server.job_server_jvm_properties = [f"-Dspark.default.parallelism={workers}", *server.job_server_jvm_properties]
-    portable.environment_cache_millis = portable.environment_cache_millis or _MILLISECONDS_TO_KEEP_WORKERS
     _check_flags_at_job_server(runner, is_uber_jar)
     uses_stock_image = _uses_docker(name, options) and not beam_options.is_given(
         options, "environment_config", "environment_options", "sdk_container_image"
