@@ -4,12 +4,14 @@ import dataclasses
 import os
 from collections.abc import Sequence
 
+from beam_pipelines import beam_options
 from beam_pipelines.running import OnProgress, reaching_files, read_summary, run
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from transforms.job import Job, open_job
 from transforms.options import Options
+from transforms.output import last_run
 from transforms.output.box_table import UnjudgedBoxes
 from transforms.output.progress import Progress
 from transforms.output.record_file import label_map_beside
@@ -42,8 +44,11 @@ def convert(
 
     A source is a folder or an annotation file, optionally as `split=path`.
     """
+    beam_options.refuse_strays(beam_args, options)
     with reaching_files(beam_args), open_job(kind, *sources, output=output, options=options) as job:
-        return _passed(run(job, "convert", beam_args, on_progress))
+        if (summary := last_run.recall(job)) is None:
+            last_run.remember(job, summary := run(job, "convert", beam_args, on_progress))
+        return _passed(summary)
 
 
 def check(
@@ -58,6 +63,7 @@ def check(
     """Finds all that `convert` would, and writes no shards. `ok` says whether `convert` would pass."""
     if not options.runs_locally and not work_dir:
         raise UsageError("A check on a cluster needs --work-dir, a folder that every worker can write to.")
+    beam_options.refuse_strays(beam_args, options)
     with reaching_files(beam_args), open_job(kind, *sources, options=options, work_dir=work_dir) as job:
         return _keeping_findings(run(job, "check", beam_args, on_progress), job, findings_file)
 

@@ -48,12 +48,9 @@ def parse(flags: Sequence[str]) -> argparse.Namespace:
     return _parser().parse_known_args(flags)[0]
 
 
-def pipeline_options(flags: Sequence[str], options: Options) -> Any:
-    from apache_beam.options.pipeline_options import PipelineOptions
-
+def refuse_strays(flags: Sequence[str], options: Options) -> None:
     if strays := separate(flags, options)[1]:
         raise UsageError(f"{strays[0]}: no option of Beam's. Write each as --name=value.")
-    return PipelineOptions(list(flags))
 
 
 def is_given(options: Any, *names: str) -> bool:

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from beam_pipelines import beam_options
 from beam_pipelines.beam_import import import_beam
 from beam_pipelines.clusters import runners
 from beam_pipelines.local.processes import WorkerPool
@@ -41,13 +40,13 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
         _watching(job, on_progress),
     ):
-        import_beam()
+        beam = import_beam()
         from beam_pipelines import pipelines
 
         def build(pipeline: Any, job: Job) -> None:
             getattr(pipelines, pipeline_name)(pipeline, job, *extra)
 
-        options = beam_options.pipeline_options(beam_args, job.options)
+        options = beam.options.pipeline_options.PipelineOptions(list(beam_args))
         if job.options.runs_locally:
             _run_locally(job, options, build, pool)
         else:

@@ -62,12 +62,13 @@ def checksum(data: bytes) -> bytes:
 
 
 def write_records(file: BinaryIO, payloads: Iterable[bytes]) -> list[Record]:
-    records = [Record(payload, checksum(payload)) for payload in payloads]
-    lengths = [struct.pack("<Q", len(record.payload)) for record in records]
-    framed = [
-        part for length, record in zip(lengths, records, strict=True) for part in (length, checksum(length), *record)
-    ]
-    file.write(b"".join(framed))
+    records = []
+    for payload in payloads:
+        length, record = len(payload).to_bytes(8, "little"), Record(payload, checksum(payload))
+        file.write(length + checksum(length))
+        file.write(payload)
+        file.write(record.checksum)
+        records.append(record)
     return records
 
 

@@ -6,7 +6,7 @@ bytes here are also the same in every release, which protobuf promises for no me
 
 import functools
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from shardsmith.schemas import Schema
@@ -17,22 +17,35 @@ _LIST_TAGS = {"bytes": _FIRST, "float": _SECOND, "int64": _THIRD}
 
 
 def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
-    parts, size = [b""], 0
+    parts = [b""]
     for field in schema.fields:
         values = features[field.key]
         if field.type == "float":
-            content = struct.pack(f"<{len(values)}f", *values)
-        elif field.type == "int64":
-            content = b"".join(map(_varint, values))
-        elif len(values) == 1:
-            content = values[0]
+            head, pack = _float_entry(field.key, len(values))
+            parts += head, pack(*values)
+        elif field.type == "bytes" and not field.per and len(values) == 1:
+            parts += _entry_head(field.key, "bytes", len(values[0]), 1), values[0]
         else:
-            content = b"".join([_FIRST + _varint(len(value)) + value for value in values])[1:]
-        head = _entry_head(field.key, field.type, len(content), min(len(values), 2))
-        parts += head, content
-        size += len(head) + len(content)
-    parts[0] = _FIRST + _varint(size)
+            parts.append(_entry(field.key, field.type, *values))
+    parts[0] = _FIRST + _varint(sum(map(len, parts)))
     return b"".join(parts)
+
+
+@functools.lru_cache(maxsize=4096)
+def _entry(key: str, value_type: str, *values: Any) -> bytes:
+    """Sizes, classes and flags mostly repeat those of an earlier example."""
+    if value_type == "int64":
+        content = b"".join(map(_varint, values))
+    elif len(values) == 1:
+        content = values[0]
+    else:
+        content = b"".join([_FIRST + _varint(len(value)) + value for value in values])[1:]
+    return _entry_head(key, value_type, len(content), min(len(values), 2)) + content
+
+
+@functools.lru_cache(maxsize=4096)
+def _float_entry(key: str, count: int) -> tuple[bytes, Callable[..., bytes]]:
+    return _entry_head(key, "float", 4 * count, min(count, 2)), struct.Struct(f"<{count}f").pack
 
 
 @functools.lru_cache(maxsize=4096)
@@ -48,6 +61,9 @@ def _entry_head(key: str, value_type: str, size: int, count: int) -> bytes:
 @functools.lru_cache(maxsize=4096)
 def _varint(number: int) -> bytes:
     number &= (1 << 64) - 1
-    groups = [number >> shift & 0x7F | 0x80 for shift in range(0, max(number.bit_length(), 1), 7)]
-    groups[-1] &= 0x7F
+    groups = bytearray()
+    while number > 0x7F:
+        groups.append(number & 0x7F | 0x80)
+        number >>= 7
+    groups.append(number)
     return bytes(groups)

@@ -50,6 +50,8 @@ class Job:
     storage_settings: Settings = field(default_factory=Settings)
     # The separate starts of the pipeline, where its runner was looked at.
     lanes: int | None = None
+    # Of the names and stamps of all the source's files. Empty where the launcher did not take them.
+    source_digest: str = ""
 
     @property
     def schema(self) -> Schema:
@@ -103,9 +105,12 @@ def open_job(
             work.write_chunk(chunks - 1, chunk)
         files = sum(len(group.files) for group in groups if group.role == "annotations")
         size = _estimated_bytes(source, groups)
+        # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
+        is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
+        digest = listing.digest() if folder and is_cheap else ""
         del listing, groups
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
-        yield dataclasses.replace(job, storage_settings=settings.CURRENT.get())
+        yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
 
 
 def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:

@@ -33,10 +33,13 @@ class WorkerProcess:
             return pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.kill()
-            raise TransientError(
-                f"A worker process ended (status {self._process.returncode}), perhaps for lack of memory. "
-                "Run the same command again, with fewer --workers if it recurs. Finished shards are kept."
-            ) from None
+            raise self.await_end() from None
+
+    def await_end(self) -> TransientError:
+        return TransientError(
+            f"A worker process ended (status {self._process.wait()}), perhaps for lack of memory. "
+            "Run the same command again, with fewer --workers if it recurs. Finished shards are kept."
+        )
 
     def kill(self) -> None:
         self._process.kill()
@@ -54,6 +57,8 @@ class WorkerPool:
     def __init__(self, size: int, *, only_our_steps: bool = False) -> None:
         self.processes = [WorkerProcess(only_our_steps) for _ in range(size)]
         self._errors: list[BaseException] = []
+        for process in self.processes:  # One that dies while idle would be missed until the others finish.
+            threading.Thread(target=lambda process=process: self.fail(process.await_end()), daemon=True).start()
 
     def __enter__(self) -> Self:
         return self

@@ -32,6 +32,13 @@ def stamp(path: str) -> Stamp:
     return (objects.stamp if is_url(path) else local.stamp)(path)
 
 
+def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
+    """As plain tuples, of files that were just listed."""
+    if is_url(folder):
+        return [tuple(listed_stamp(name) or objects.stamp(f"{folder}/{name}")) for name in names]
+    return local.stamps_in(folder, names)
+
+
 def identity(path: str) -> list[int | str]:
     """The size, and what tells this writing of a file from any other. A move keeps it."""
     return (objects.identity if is_url(path) else local.identity)(path)
@@ -61,6 +68,11 @@ def read_start(path: str, limit: int) -> bytes:
 def replacing(path: str, *, durable: bool = False) -> contextlib.AbstractContextManager[BinaryIO]:
     """`path` is never seen half written."""
     return (objects.replacing if is_url(path) else local.replacing)(path, durable=durable)
+
+
+def replacing_large(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    """For a shard: a file that is written from start to end, and not read soon."""
+    return (objects.replacing if is_url(path) else local.replacing_large)(path)
 
 
 def write_bytes(path: str, data: bytes, *, durable: bool = False) -> None:

@@ -1,17 +1,18 @@
 """Local and mounted disks."""
 
 import contextlib
-import io
 import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
+from shardsmith.storage.direct_file import DirectFile
 from shardsmith.storage.stamps import Stamp
 
 _WRITE_BUFFER = 1 << 16
 _READ_AHEAD_BYTES = 4 << 20
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _CAN_ADVISE = hasattr(os, "posix_fadvise")
 
 
@@ -27,13 +28,24 @@ def stamp(path: str) -> Stamp:
     return _stamp_of(os.stat(path))
 
 
+def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
+    stamps: list[tuple[int, ...]] = []
+    for name in names:
+        try:
+            status = os.stat(f"{folder}/{name}")
+            stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+        except OSError:  # It matters only if the file is needed, and whoever reads it says so.
+            stamps.append(())
+    return stamps
+
+
 def identity(path: str) -> list[int | str]:
     found = stamp(path)
     return [found.size, found.modified, found.inode]
 
 
 def _stamp_of(status: os.stat_result) -> Stamp:
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return tuple.__new__(Stamp, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def names_in(folder: str) -> list[str]:
@@ -79,27 +91,36 @@ def read_bytes(path: str) -> bytes:
 class Fetch:
     """A file that the disk fetches while others are worked on. A fault shows when it is read."""
 
-    __slots__ = ("_file", "_limit", "_path")
+    __slots__ = ("_descriptor", "_limit", "_path")
 
     def __init__(self, path: str, limit: int) -> None:
-        self._path, self._limit = path, limit
-        self._file: io.FileIO | None = None
+        self._path, self._limit, self._descriptor = path, limit, -1
         if _CAN_ADVISE:
             try:
-                self._file = io.FileIO(path)
-                os.posix_fadvise(self._file.fileno(), 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+                self._descriptor = os.open(path, _READING)
+                os.posix_fadvise(self._descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
             except OSError:
                 pass
 
     def result(self) -> tuple[bytes, Stamp]:
         """The stamp is taken last, so it also shows a change made while reading."""
-        file = self._file = self._file or io.FileIO(self._path)
-        data = file.readall() if os.fstat(file.fileno()).st_size <= self._limit else b""
-        return data, _stamp_of(os.fstat(file.fileno()))
+        if self._descriptor < 0:
+            self._descriptor = os.open(self._path, _READING)
+        descriptor, data = self._descriptor, b""
+        try:
+            size = os.lseek(descriptor, 0, os.SEEK_END)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            while len(data) < size <= self._limit and (more := os.read(descriptor, size - len(data))):
+                data += more
+            return data, _stamp_of(os.fstat(descriptor))
+        except OSError as error:
+            error.filename = self._path
+            raise
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1
 
 
 def read_start(path: str, limit: int) -> bytes:
@@ -128,10 +149,11 @@ def replacing(path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
         raise
 
 
-def start_flush(file: BinaryIO) -> None:
-    """Has the disk begin on what is written so far, so that the closing fsync has little to wait for."""
-    if _CAN_ADVISE:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+@contextlib.contextmanager
+def replacing_large(path: str) -> Iterator[BinaryIO]:
+    with replacing(path) as file, DirectFile(file.fileno()) as direct:
+        yield cast(BinaryIO, direct)
+        direct.finish()
 
 
 def sync_file(path: str) -> None:

@@ -117,6 +117,6 @@ def test_a_stopped_run_leaves_no_process_and_is_resumed(
     assert result.images == (60, 60, 0, 0)
     assert 0 < result.summary.shards_kept < 12
     assert sorted(os.listdir(source.output / ".shardsmith")) in (
-        ["lock", "outcome.json", "receipts"],
-        ["outcome.json", "receipts"],
+        ["last-run.json", "lock", "outcome.json", "receipts"],
+        ["last-run.json", "outcome.json", "receipts"],
     )

@@ -39,7 +39,7 @@ def test_s3_to_s3_gives_the_local_bytes_with_two_workers(s3_server, bccd_in_s3, 
     assert (result.returncode, json.loads(result.stdout)["workers"]) == (0, 2)
     assert dataset_in(s3_server, prefix) == local_bytes("bccd")
     left = {key.removeprefix(f"{prefix}/.shardsmith/") for key in s3_server.keys(f"{prefix}/.shardsmith/")}
-    assert {key.partition("/")[0] for key in left} == {"outcome.json", "receipts"}
+    assert {key.partition("/")[0] for key in left} == {"last-run.json", "outcome.json", "receipts"}
     everything = (result.stdout + result.stderr).encode() + s3_server.get(f"{prefix}/.shardsmith/outcome.json")
     assert b"test-secret-key" not in everything and b"test-access-key" not in everything
 

@@ -54,7 +54,11 @@ def test_after_a_kill_at_any_moment_the_folder_is_whole_or_has_no_manifest_and_a
         assert dataset_bytes(source.convert(**NEW).output) == new
         work = {path.relative_to(output).as_posix() for path in output.glob(".shardsmith/**/*")}
         receipts = {path for path in work if path.startswith(".shardsmith/receipts/")}
-        assert work - receipts - {".shardsmith/lock"} == {".shardsmith/outcome.json", ".shardsmith/receipts"}
+        assert {path.rpartition("/")[2] for path in work - receipts} - {"lock"} == {
+            "last-run.json",
+            "outcome.json",
+            "receipts",
+        }
         assert len(receipts) == 6
     assert states == {"old", "new", "unfinished"}
 

@@ -1,6 +1,9 @@
 """Pascal VOC: one XML file an image."""
 
+import functools
+import math
 from collections.abc import Iterator
+from typing import Any
 
 from lxml import etree
 
@@ -17,6 +20,8 @@ from transforms.sources.listing import Listing
 from transforms.sources.name_lists import NameList
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
+
+_class_name = functools.lru_cache(maxsize=1 << 14)(values.class_name)
 
 
 def _is_voc(start: str) -> bool:
@@ -79,26 +84,32 @@ def _boxes(element: etree._Element) -> list[Box]:
             fields[tag] = child.text
     if "robndbox" in fields:
         raise BadBox("a box is rotated (<robndbox>)", Code.ROTATED_BOX)
-    name = values.class_name(fields.get("name"))
+    name = _class_name(fields.get("name"))
     if not outlines:
         raise BadBox(f"the {name!r} object has no <bndbox>")
     for source in (fields, *outlines):
         if angle := source.get("rotation") or source.get("angle"):
             values.require_upright(angle)
-    return [
-        Box(
-            name,
-            values.number(outline.get("xmin"), "xmin"),
-            values.number(outline.get("ymin"), "ymin"),
-            values.number(outline.get("xmax"), "xmax"),
-            values.number(outline.get("ymax"), "ymax"),
-            element.sourceline or 0,
-            difficult=values.flag(fields.get("difficult")),
-            truncated=values.flag(fields.get("truncated")),
-            pose=(fields.get("pose") or "").strip() or "Unspecified",
-        )
-        for outline in outlines
-    ]
+    line = element.sourceline or 0
+    traits = _traits(fields.get("difficult"), fields.get("truncated"), fields.get("pose"))
+    return [Box(name, *_corners(outline), line, *traits) for outline in outlines]
+
+
+def _corners(outline: dict[str, Any]) -> tuple[float, float, float, float]:
+    try:
+        corners = float(outline["xmin"]), float(outline["ymin"]), float(outline["xmax"]), float(outline["ymax"])
+        if math.isfinite(sum(corners)):
+            return corners
+    except (KeyError, TypeError, ValueError):
+        pass
+    # The slower way reads a decimal comma, or says what is wrong.
+    xmin, ymin, xmax, ymax = (values.number(outline.get(corner), corner) for corner in values.CORNERS)
+    return xmin, ymin, xmax, ymax
+
+
+@functools.lru_cache(maxsize=1024)
+def _traits(difficult: str | None, truncated: str | None, pose: str | None) -> tuple[bool, bool, bool, str]:
+    return values.flag(difficult), values.flag(truncated), False, (pose or "").strip() or "Unspecified"
 
 
 def _children(element: etree._Element) -> dict[str, etree._Element]:

@@ -2,12 +2,13 @@
 
 import io
 import pickle
-import zlib
 from typing import Any
+
+import zstandard
 
 
 def pack(value: object) -> bytes:
-    return zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
+    return zstandard.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
 
 
 def pickle_by_value(value: object) -> bytes:
@@ -19,4 +20,4 @@ def pickle_by_value(value: object) -> bytes:
 
 
 def unpack(packed: bytes) -> Any:
-    return pickle.loads(zlib.decompress(packed))
+    return pickle.loads(zstandard.decompress(packed))

@@ -1,12 +1,12 @@
 """Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import layout, storage, tfrecord
 from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
-from shardsmith.storage.local import start_flush
 from shardsmith.wire import serialize
 from transforms import leakage
 from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
@@ -21,7 +21,6 @@ from transforms.output.saved_shards import SavedShard
 from transforms.output.sorted_parts import write_part
 from transforms.pictures.judging import Picture, examine
 
-_BYTES_BETWEEN_FLUSHES = 4 << 20
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
 
@@ -94,18 +93,8 @@ def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], lis
     if not job.writes_shards:
         yield lambda payloads: []
         return
-    with storage.replacing(path) as file, tfrecord.compressing(file, job.options.compression) as stream:
-        flushed = 0
-
-        def write(payloads: Iterable[bytes]) -> list[tfrecord.Record]:
-            nonlocal flushed
-            records = tfrecord.write_records(stream, payloads)
-            if file.tell() - flushed > _BYTES_BETWEEN_FLUSHES and not storage.is_url(path):
-                start_flush(file)
-                flushed = file.tell()
-            return records
-
-        yield write
+    with storage.replacing_large(path) as file, tfrecord.compressing(file, job.options.compression) as stream:
+        yield functools.partial(tfrecord.write_records, stream)
 
 
 def _encode_all(

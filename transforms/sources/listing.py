@@ -1,7 +1,9 @@
 """Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
 
 import dataclasses
+import hashlib
 import heapq
+import marshal
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from functools import cached_property
 
 from shardsmith import storage
 from transforms.sources import names
-from transforms.sources.name_lists import NameList, NameSet, Spool
+from transforms.sources.name_lists import NameList, NameSet, Spool, in_blocks
 
 _IGNORED_FOLDERS = {
     "__MACOSX",
@@ -24,6 +26,7 @@ _IGNORED_FOLDERS = {
 _IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
 _PEEK_BYTES = 1 << 16
 _SAMPLE = 24
+_NAMES_STAMPED_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,17 @@ class Listing:
             folder: passing(folder, files) for folder, files in found.items() if self.any_of(folder, files, test)
         }
         return {folder: files for folder, files in selected.items() if files}
+
+    def digest(self) -> str:
+        """Changes with the name or the stamp of any file."""
+        digest = hashlib.sha256()
+        for folder, by_extension in self.files.items():
+            location = self.roots.locate(folder)
+            for ending in sorted(by_extension):
+                for block in in_blocks(by_extension[ending], _NAMES_STAMPED_AT_ONCE):
+                    stamped = folder, list(map(str, block)), storage.stamps_in(location, block)
+                    digest.update(marshal.dumps(stamped, 2))  # Later versions record which values are one object.
+        return digest.hexdigest()
 
     @cached_property
     def image_keys(self) -> NameSet:

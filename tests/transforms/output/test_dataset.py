@@ -1,3 +1,4 @@
+import dataclasses
 import hashlib
 import itertools
 import os
@@ -5,6 +6,7 @@ import os
 import pytest
 
 import transforms
+from beam_pipelines import api
 from shardsmith import TransientError, UsageError, storage
 from shardsmith.storage import local
 from shardsmith.tfrecord import read_records
@@ -139,8 +141,28 @@ def test_an_unchanged_rerun_opens_no_image(forty, monkeypatch):
         fetch(self, path, limit)
 
     monkeypatch.setattr(local.Fetch, "__init__", no_image)
+    forty.write("README.md", "A new file makes the pipeline run.")
     assert forty.convert(shards=8, split="train=0.5,val=0.5").summary.shards_kept == 16
     assert dataset_bytes(forty.output) == before
+
+
+def test_a_rerun_runs_no_pipeline_until_the_source_the_call_or_the_output_differs(forty, monkeypatch):
+    runs, run = [], api.run
+    monkeypatch.setattr(api, "run", lambda *arguments: (runs.append(1), run(*arguments))[1])
+    first, again = forty.convert(shards=2).summary, forty.convert(shards=2, workers=2).summary
+    assert (len(runs), again) == (1, dataclasses.replace(first, shards_kept=2, workers=0))
+    changes = [
+        lambda: forty.write("00.xml", voc("00.jpg", [DOG])),
+        lambda: (forty / "01.xml").rename(forty / "01.XML"),
+        lambda: (forty.output / "label_map.pbtxt").write_text(""),
+        lambda: (forty.output / "index/train-00000-of-00002.tfrecord.tfindex").unlink(),
+        lambda: (forty.output / ".shardsmith/last-run.json").write_text(""),
+    ]
+    for count, change in enumerate(changes, 2):
+        change()
+        assert forty.convert(shards=2).images == forty.convert(shards=2).images
+        assert len(runs) == count
+    assert forty.convert(shards=2, rename=["dog=cat"]).classes == {"cat": 1}
 
 
 def test_a_rerun_writes_only_the_shards_that_changed(forty):
