@@ -1,4 +1,4 @@
-"""Builds a seeded Pascal VOC corpus of JPEGs of about 100 kB."""
+"""Builds a seeded Pascal VOC corpus of JPEGs, each of about 100 kB unless it is scaled."""
 
 import io
 import random
@@ -29,13 +29,15 @@ _ANNOTATION = """<annotation>
 """
 
 
-def build_corpus(folder: Path, count: int) -> None:
-    """Keeps a corpus that an earlier call finished."""
+def build_corpus(parent: Path, count: int, scale: float = 1) -> Path:
+    """Keeps a corpus that an earlier call finished. `scale` is a factor on each side."""
+    folder = parent / (f"corpus-{count}" + f"x{scale}" * (scale != 1))
     if (finished := folder / ".finished").exists():
-        return
+        return folder
+    width, height = round(WIDTH * scale), round(HEIGHT * scale)
     for part in ("images", "annotations"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    pictures = [_picture(seed) for seed in range(_DISTINCT_PICTURES)]
+    pictures = [_picture(seed, width, height) for seed in range(_DISTINCT_PICTURES)]
     chance = random.Random(0)
     for number in range(count):
         name = f"image_{number:07d}"
@@ -43,24 +45,37 @@ def build_corpus(folder: Path, count: int) -> None:
         comment = b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode()
         picture = pictures[number % len(pictures)]
         (folder / "images" / f"{name}.jpg").write_bytes(picture[:20] + comment + picture[20:])
-        objects = "".join(_object(chance) for _ in range(chance.randint(1, 5)))
-        annotation = _ANNOTATION.format(name=name, width=WIDTH, height=HEIGHT, objects=objects)
+        objects = "".join(_object(chance, scale) for _ in range(chance.randint(1, 5)))
+        annotation = _ANNOTATION.format(name=name, width=width, height=height, objects=objects)
         (folder / "annotations" / f"{name}.xml").write_text(annotation)
     finished.touch()
+    return folder
 
 
-def _picture(seed: int) -> bytes:
+def as_voc(corpus: Path) -> Path:
+    """The same files under the names that stricter tools insist on."""
+    if not (folder := corpus.with_name(f"{corpus.name}-voc")).exists():
+        (folder / "ImageSets/Main").mkdir(parents=True)
+        (folder / "JPEGImages").symlink_to(corpus.resolve() / "images")
+        (folder / "Annotations").symlink_to(corpus.resolve() / "annotations")
+        (folder / "ImageSets/Main/train.txt").write_text("".join(f"{path.stem}\n" for path in corpus.glob("images/*")))
+        rows = (f"{name}:{number},0,0::\n" for number, name in enumerate(["background", *CLASSES]))
+        (folder / "labelmap.txt").write_text("".join(rows))
+    return folder
+
+
+def _picture(seed: int, width: int, height: int) -> bytes:
     """Smooth shapes under grain, which compress about as a photograph does."""
     chance = np.random.default_rng(seed)
     coarse = Image.fromarray(chance.integers(0, 256, (12, 16, 3), np.uint8))
-    shapes = np.asarray(coarse.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
-    pixels = (shapes + chance.normal(0, 8.6, (HEIGHT, WIDTH, 1))).clip(0, 255).astype(np.uint8)
+    shapes = np.asarray(coarse.resize((width, height), Image.Resampling.BICUBIC))
+    pixels = (shapes + chance.normal(0, 8.6, (height, width, 1))).clip(0, 255).astype(np.uint8)
     output = io.BytesIO()
     Image.fromarray(pixels).save(output, "JPEG", quality=86)
     return output.getvalue()
 
 
-def _object(chance: random.Random) -> str:
+def _object(chance: random.Random, scale: float) -> str:
     left, top = chance.randrange(WIDTH - 40), chance.randrange(HEIGHT - 40)
     right, bottom = chance.randint(left + 20, WIDTH), chance.randint(top + 20, HEIGHT)
-    return _OBJECT.format(chance.choice(CLASSES), left, top, right, bottom)
+    return _OBJECT.format(chance.choice(CLASSES), *(round(edge * scale) for edge in (left, top, right, bottom)))

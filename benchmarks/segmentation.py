@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.comparison import PROJECT, compare_commands, print_table
-from benchmarks.timing import Command, Measurement
+from benchmarks.comparison import PROJECT, SHARDSMITH, Contender, compare_commands, print_table
+from benchmarks.timing import Measurement
 from benchmarks.usual_scripts.convert_masks import class_ids, colour_table
 
 _EXAMPLES_READ = 200
@@ -50,7 +50,7 @@ def compare_readers(corpus: Path, dataset_folder: Path, rounds: int) -> dict[str
         start = time.perf_counter()
         for number in range(min(_EXAMPLES_READ, len(paths))):
             read(number)
-        results[name].append(Measurement(time.perf_counter() - start, 0))
+        results[name].append(Measurement(time.perf_counter() - start))
     return results
 
 
@@ -64,12 +64,11 @@ def main() -> None:
     corpus, output = arguments.folder / "masks-corpus", arguments.folder / "benchmark-output"
     build_corpus(arguments.camvid, corpus, arguments.images)
     script = PROJECT / "benchmarks/usual_scripts/convert_masks.py"
-    contenders: dict[str, list[Command]] = {
-        "a NumPy and Pillow script": [[sys.executable, script, corpus, output / "all.tfrecord"]],
-        "shardsmith convert": [
-            [sys.executable, "-m", "beam_pipelines", "convert", "segmentation", corpus, "-o", output]
-        ],
-    }
+    contenders = [
+        Contender("A NumPy and Pillow script", [[sys.executable, script, corpus, output / "all.tfrecord"]]),
+        Contender("`shardsmith convert`", [[*SHARDSMITH, "convert", "segmentation", corpus, "-o", output]]),
+        Contender("`shardsmith verify`", [[*SHARDSMITH, "verify", output]], keeps_output=True),
+    ]
     print_table(compare_commands(contenders, corpus, output, arguments.images, arguments.rounds))
     print(f"\nReading {_EXAMPLES_READ} examples in one process\n")
     print_table(compare_readers(corpus, output, arguments.rounds))

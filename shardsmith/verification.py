@@ -19,7 +19,7 @@ from shardsmith.text import counted
 from shardsmith.tfds_metadata import tfds_files
 
 # Below this, starting processes costs more than it saves.
-_BYTES_WORTH_WORKERS = 400_000_000
+_BYTES_WORTH_WORKERS = 100_000_000
 
 
 @dataclass

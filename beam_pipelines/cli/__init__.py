@@ -23,4 +23,7 @@ def main() -> None:
                 words = as_command(words)
         except typer.Exit as refusal:
             sys.exit(refusal.exit_code)
-    app(words, prog_name="shardsmith")
+    try:
+        app(words, prog_name="shardsmith")
+    finally:
+        gc.freeze()  # Python would search all of Beam for garbage as it exits.

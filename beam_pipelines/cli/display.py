@@ -1,12 +1,14 @@
 """What the terminal shows. Users' text is never read as markup or as control codes."""
 
 import os
+import shlex
 from collections import Counter
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from shardsmith import layout
 from shardsmith.manifest import Account
 from shardsmith.text import counted, printable
 from shardsmith.verification import Verification
@@ -56,6 +58,8 @@ def show_summary(summary: Summary, in_full: bool) -> None:
         kept = f", keeping {counted(summary.shards_kept, 'shard')} of an earlier run" if summary.shards_kept else ""
         workers = f" with {counted(summary.workers, 'worker')}" if summary.workers else ""
         say(f"Wrote {_short(summary.output)}{workers}{kept}.", "bold green")
+        if summary.findings_file == f"{summary.output}/{layout.FINDINGS}":
+            say(f"Look at it before you train: shardsmith report {shlex.quote(_short(summary.output))}")
     else:
         say("Passed: convert would write this dataset.", "bold green")
 

@@ -13,6 +13,7 @@ from botocore import exceptions
 
 from shardsmith.errors import UsageError
 from shardsmith.storage.client import MARK, REQUESTS_AT_ONCE, Address, failure, no_such_bucket, stamp_of
+from shardsmith.storage.s3_shortcut import Shortcut
 from shardsmith.storage.settings import Settings
 from shardsmith.storage.stamps import Stamp
 
@@ -35,7 +36,9 @@ class S3Client:
             response_checksum_validation="when_required",
         )
         try:
-            self._s3 = boto3.Session().client("s3", config=config, **settings._asdict())
+            session = boto3.Session()
+            self._s3 = session.client("s3", config=config, **settings._asdict())
+            self._shortcut = Shortcut(session, self._s3)
         except (exceptions.BotoCoreError, ValueError) as error:
             raise UsageError(f"S3 cannot be set up ({error}). Check the AWS_ variables and --s3_ flags.") from None
 
@@ -58,6 +61,8 @@ class S3Client:
         return stamp_of(answer["ContentLength"], answer["ETag"]), metadata.get(MARK, answer["ETag"])
 
     def get(self, address: Address, start: int = 0, length: int | None = None) -> tuple[bytes, Stamp]:
+        if length is None and (found := self._shortcut.get(address)):
+            return found[0], stamp_of(len(found[0]), found[1])
         part = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
         with _explained(address):
             try:
@@ -66,6 +71,7 @@ class S3Client:
                 if error.response["ResponseMetadata"]["HTTPStatusCode"] == 416:  # The range starts past the end.
                     return b"", self.head(address)[0]
                 raise
+        self._shortcut.learn(address)
         size = int(answer["ContentRange"].rpartition("/")[2]) if "ContentRange" in answer else len(data)
         return data, stamp_of(size, answer["ETag"])
 

@@ -1,0 +1,40 @@
+"""How time and memory follow the number of images, and their size: python -m benchmarks.scaling FOLDER"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from benchmarks.comparison import compare_commands, median_seconds
+from benchmarks.corpus import build_corpus
+from benchmarks.detection import convert
+from benchmarks.timing import Measurement
+
+# The number of images, and the factor on each side of 640x480.
+_CASES = [(40_000, 0.1), (400_000, 0.1), (2_000, 1), (2_000, 3.2)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the corpora and the output: 9 GB")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    output = arguments.folder / "benchmark-output"
+    corpora = {case: build_corpus(arguments.folder, *case) for case in _CASES}
+    results: dict[tuple[int, float], list[Measurement]] = {case: [] for case in _CASES}
+    for _ in range(arguments.rounds):
+        for case, corpus in corpora.items():
+            (measured,) = compare_commands(
+                [convert(corpus, output, "--workers=2")], corpus, output, case[0], 1
+            ).values()
+            results[case] += measured
+    print("| Images | Each | Median | Launcher | Largest process | All processes |\n|---|---|---|---|---|---|")
+    for case, measured in results.items():
+        size = next(corpora[case].glob("images/*")).stat().st_size
+        peaks = (max(getattr(m, name) for m in measured) for name in ("launcher_bytes", "peak_bytes", "total_bytes"))
+        memory = " | ".join(f"{peak / 1e6:,.0f} MB" for peak in peaks)
+        print(f"| {case[0]:,} | {size / 1e3:,.0f} kB | {median_seconds(measured):.1f} s | {memory} |")
+    shutil.rmtree(output)
+
+
+if __name__ == "__main__":
+    main()
