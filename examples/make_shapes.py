@@ -23,10 +23,10 @@ def draw_scene(chance: random.Random) -> tuple[Image.Image, list[tuple[str, Corn
         name, side = chance.choice(list(COLOURS)), chance.randint(30, 70)
         left, top = 80 * column + chance.randint(2, 78 - side), chance.randint(2, HEIGHT - side - 2)
         right, bottom = left + side, top + side
-        if name == "triangle":
-            pen.polygon([(left, bottom), (right, bottom), (left + side // 2, top)], COLOURS[name])
+        if name == "triangle":  # Pillow also paints the last row and column, which a box leaves out.
+            pen.polygon([(left, bottom - 1), (right - 1, bottom - 1), (left + side // 2, top)], COLOURS[name])
         else:
-            (pen.ellipse if name == "circle" else pen.rectangle)((left, top, right, bottom), COLOURS[name])
+            (pen.ellipse if name == "circle" else pen.rectangle)((left, top, right - 1, bottom - 1), COLOURS[name])
         boxes.append((name, (left, top, right, bottom)))
     return image, boxes
 

@@ -126,7 +126,3 @@ def proxied(upstream, delay=0.0):
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         yield proxy
         proxy.shutdown()
-
-
-def environment_of(bucket):
-    return os.environ | bucket.environment

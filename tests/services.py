@@ -100,7 +100,7 @@ def seaweed(folder):
 
 @contextlib.contextmanager
 def gcs_emulator(folder):
-    installed("gcp_storage_emulator", "test")
+    installed("gcp_storage_emulator", "test-services")
     port = free_port()
     command = [sys.executable, "-m", "gcp_storage_emulator", "start", "--host=127.0.0.1", f"--port={port}"]
     with _running([*command, "--in-memory", "--default-bucket=data"], folder, port):

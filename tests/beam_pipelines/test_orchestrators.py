@@ -69,7 +69,6 @@ def test_a_secret_on_the_command_line_is_refused_and_not_repeated(source, words)
         ("FlunkRunner", [], UsageError, "is not known. Choose from DirectRunner, DaskRunner"),
         ("PortableRunner", [], UsageError, "needs --job_endpoint"),
         ("SparkRunner", ["--job_server_java_launcher=no-java"], UsageError, "needs Java"),
-        ("DataflowRunner", [], UsageError, "cannot see a local folder"),
         ("FlinkRunner", ["--max_reject=3"], UsageError, "Did you mean --max-rejects"),
         ("FlinkRunner", ["--flink_master=127.0.0.1:9"], TransientError, "no Flink JobManager answers"),
         ("PortableRunner", ["--job_endpoint=127.0.0.1:9", "--job_server_timeout=1"], TransientError, "no job server"),

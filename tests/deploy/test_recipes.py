@@ -13,6 +13,7 @@ import zipfile
 import pytest
 
 from tests.buckets import upload
+from tests.datasets import run_command
 from tests.services import program
 
 pytestmark = pytest.mark.services
@@ -31,6 +32,13 @@ def test_the_worker_image_has_our_beam_and_copies_what_exists(project):
     assert f"ARG BEAM={importlib.metadata.version('apache-beam')}\n" in dockerfile
     copied = [path for line in re.findall(r"^COPY (.*) \S+$", dockerfile, re.MULTILINE) for path in line.split()]
     assert len(copied) == 7 and all((project / path).exists() for path in copied)
+
+
+def test_dataflow_is_refused_a_local_folder_and_names_the_flags_that_it_lacks(gcs, source):
+    source.pair("a")
+    for place, words in ((source.path, "cannot see a local folder"), (upload(gcs, source.path, "few"), "project")):
+        result = run_command("convert", "detection", place, "-o", "gs://data/none", "--runner=dataflow", "--no_auth", "--temp_location=gs://data/temp")
+        assert (result.returncode, words in result.stderr) == (2, True), result.stderr
 
 
 def test_dataflow_gets_a_graph_and_the_package_from_an_install_with_no_checkout(project, gcs, source, tmp_path):

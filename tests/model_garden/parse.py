@@ -1,10 +1,16 @@
-"""Runs in Model Garden's environment: parses each KIND=FOLDER for training, and prints what it saw as JSON."""
+"""Runs in Model Garden's environment: parses each KIND=FOLDER for training, and prints what it saw as JSON.
+
+Standard input has the page of the manual whose configurations are to be tried.
+"""
 
 import json
+import re
 import sys
 
 import numpy as np
 import tensorflow as tf
+from official.core import exp_factory, task_factory
+from official.modeling import hyperparams
 from official.vision.dataloaders import classification_input, retinanet_input, segmentation_input, tf_example_decoder
 
 
@@ -36,6 +42,19 @@ def classification(folder):
     return {"images_by_id": np.bincount([label for _, label in parsed(folder, decoder, parser, True)]).tolist()}
 
 
+def first_batches(page):
+    """Each configuration in the manual, through its experiment's own task."""
+    shapes = {}
+    for experiment, text in re.findall(r"```yaml\n# --experiment=(\w+)\n(.*?)```", page, re.DOTALL):
+        config = hyperparams.override_params_dict(exp_factory.get_exp_config(experiment), text, is_strict=True)
+        task = task_factory.get_task(config.task)
+        for part in (config.task.train_data, config.task.validation_data):
+            part.shuffle_buffer_size = 4
+            shapes.setdefault(experiment, []).append(next(iter(task.build_inputs(part)))[0].shape[0])
+    return shapes
+
+
 if __name__ == "__main__":
     kinds = {function.__name__: function for function in (detection, segmentation, classification)}
-    print(json.dumps({kind: kinds[kind](folder) for kind, folder in (word.split("=", 1) for word in sys.argv[1:])}))
+    seen = {kind: kinds[kind](folder) for kind, folder in (word.split("=", 1) for word in sys.argv[1:])}
+    print(json.dumps(seen | {"batches": first_batches(sys.stdin.read())}))

@@ -8,9 +8,9 @@ from tests.datasets import convert
 
 
 @pytest.mark.slow
-def test_model_gardens_own_parsers_read_our_records(model_garden, data, tmp_path):
+def test_model_gardens_own_parsers_and_the_manuals_configurations_read_our_records(model_garden, project, data, tmp_path):
     results = {
-        kind: convert(data / name, output=tmp_path / kind, kind=kind, **options)
+        kind: convert(data / name, output=tmp_path / "out" / name, kind=kind, **options)
         for kind, name, options in (
             ("detection", "bccd", {}),
             ("segmentation", "camvid", {"palette": "camvid11"}),
@@ -21,12 +21,13 @@ def test_model_gardens_own_parsers_read_our_records(model_garden, data, tmp_path
         model_garden,
         "-P",
         Path(__file__).with_name("parse.py"),
-        *(f"{kind}={tmp_path / kind}" for kind in results),
+        *(f"{kind}={result.output}" for kind, result in results.items()),
     ]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, input=(project / "docs/training.md").read_text(), cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout.splitlines()[-1])
     assert seen["detection"] == {"trained_on": 205, "source_ids": 205, "boxes_by_id": [0, 209, 2381, 214]}
+    assert list(seen["batches"].values()) == [[8, 8], [4, 4], [8, 8]]
     assert seen["classification"] == {"images_by_id": [11, 10]}
     summary, pixels = results["segmentation"].summary, seen["segmentation"]["pixels_by_id"]
     assert seen["segmentation"]["trained_on"] == 12
