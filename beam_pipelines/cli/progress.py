@@ -50,10 +50,15 @@ def showing_progress() -> Iterator[Callable[[Progress], None]]:
 
 def _line_printer(clock: _Clock) -> Callable[[Progress], None]:
     due: dict[str, float] = {}
+    finished: set[str] = set()
 
     def print_line(progress: Progress) -> None:
         detail, now = clock.describe(progress), time.monotonic()
-        if now >= due.get(progress.stage, now):
+        if progress.stage in finished:
+            return
+        if progress.done == progress.total:
+            finished.add(progress.stage)
+        if progress.stage in finished or now >= due.get(progress.stage, now):
             due[progress.stage] = now + _SECONDS_BETWEEN_LINES
             say(f"{_TITLES[progress.stage][0]}: {detail}")
 

@@ -21,11 +21,11 @@ def test_the_summary_goes_to_standard_error_and_json_alone_to_standard_output(pr
     assert [group["code"] for group in summary["findings"]] == ["empty-box", "stale-filename"]
     lines = [" ".join(line.split()) for line in done.stderr.splitlines()]
     assert {
-        "Processing images: 24/24 images",
         "examples 18 6",
         "repair empty-box (1)",
         "Wrote out with 1 worker.",
     } <= set(lines)
+    assert any(line.startswith("Processing images: 24/24") for line in lines)
     assert lines[-1] == "Look at it before you train: shardsmith report out"
     assert not any(noise in done.stderr for noise in ("apache_beam", "WARNING", "\x1b"))
     done = run_command("verify", "out", cwd=tmp_path)

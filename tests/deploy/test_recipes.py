@@ -37,7 +37,16 @@ def test_the_worker_image_has_our_beam_and_copies_what_exists(project):
 def test_dataflow_is_refused_a_local_folder_and_names_the_flags_that_it_lacks(gcs, source):
     source.pair("a")
     for place, words in ((source.path, "cannot see a local folder"), (upload(gcs, source.path, "few"), "project")):
-        result = run_command("convert", "detection", place, "-o", "gs://data/none", "--runner=dataflow", "--no_auth", "--temp_location=gs://data/temp")
+        result = run_command(
+            "convert",
+            "detection",
+            place,
+            "-o",
+            "gs://data/none",
+            "--runner=dataflow",
+            "--no_auth",
+            "--temp_location=gs://data/temp",
+        )
         assert (result.returncode, words in result.stderr) == (2, True), result.stderr
 
 

@@ -8,7 +8,9 @@ from tests.datasets import convert
 
 
 @pytest.mark.slow
-def test_model_gardens_own_parsers_and_the_manuals_configurations_read_our_records(model_garden, project, data, tmp_path):
+def test_model_gardens_own_parsers_and_the_manuals_configurations_read_our_records(
+    model_garden, project, data, tmp_path
+):
     results = {
         kind: convert(data / name, output=tmp_path / "out" / name, kind=kind, **options)
         for kind, name, options in (
@@ -23,7 +25,9 @@ def test_model_gardens_own_parsers_and_the_manuals_configurations_read_our_recor
         Path(__file__).with_name("parse.py"),
         *(f"{kind}={result.output}" for kind, result in results.items()),
     ]
-    done = subprocess.run(command, input=(project / "docs/training.md").read_text(), cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        command, input=(project / "docs/training.md").read_text(), cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout.splitlines()[-1])
     assert seen["detection"] == {"trained_on": 205, "source_ids": 205, "boxes_by_id": [0, 209, 2381, 214]}
