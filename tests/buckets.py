@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import http.server
-import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor

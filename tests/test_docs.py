@@ -25,11 +25,14 @@ def test_the_tables_of_options_and_findings_are_current():
         assert path.read_text() == text, "python -m tests.doc_tables rewrites it"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial-scripts.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial-scripts.md", "docs/detection.md", "docs/orchestrators.md"]
+)
 def test_the_commands_run_and_print_what_is_shown(project, clone, page):
     commands = [
         shlex.split(line, comments=True) for block in blocks(project / page, "sh") for line in block.splitlines()
     ]
+    commands = [["shardsmith", *words[3:]] if words[1:3] == ["-m", "beam_pipelines"] else words for words in commands]
     runs = [run_command(*words[1:], cwd=clone) for words in commands if words[0] == "shardsmith"]
     assert {done.returncode for done in runs} == {0}
     for shown in blocks(project / page, "text"):
@@ -46,6 +49,15 @@ def test_the_python_examples_run(request, project, clone, page, count):
     for program in programs:
         done = subprocess.run([sys.executable, "-c", program], cwd=clone, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+def test_each_link_leads_to_a_file_and_a_heading(project):
+    for page in (project / "README.md", *project.glob("docs/*.md"), *project.glob("deploy/*/*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], page.name
 
 
 def test_the_example_dataset_is_what_its_script_draws(project, clone):

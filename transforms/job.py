@@ -19,7 +19,8 @@ from transforms.kinds.kind import Kind
 from transforms.options import Options
 from transforms.output.ownership import refuse_foreign_files
 from transforms.output.work_folder import WorkFolder, open_work_folder
-from transforms.sources.arguments import list_sources, parse_source
+from transforms.sources.arguments import Argument, list_sources, parse_source
+from transforms.sources.listing import Listing
 from transforms.sources.name_lists import in_blocks
 from transforms.sources.source import FileGroup, Source, detect
 
@@ -107,10 +108,16 @@ def open_job(
         size = _estimated_bytes(source, groups)
         # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
-        digest = listing.digest() if folder and is_cheap else ""
+        digest = _source_digest(listing, arguments) if folder and is_cheap else ""
         del listing, groups
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
         yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
+
+
+def _source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:
+    # A file that is named is read even where the listing passes over it as hidden.
+    named = [tuple(storage.stamp(argument.location)) for argument in arguments if not argument.is_folder]
+    return f"{listing.digest()} {named}"
 
 
 def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:

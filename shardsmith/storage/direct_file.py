@@ -1,4 +1,4 @@
-"""Writes a large file past the page cache, which would treble the cost of writing it."""
+"""Writes a large file past the page cache, which would more than double the kernel's work."""
 
 import contextlib
 import errno

@@ -60,13 +60,17 @@ def test_a_listing_of_several_pages_is_made_once_and_each_object_is_read_once_an
     assert proxy.most_waiting >= 8
 
 
-def test_a_dataset_in_a_bucket_is_verified_read_kept_and_replaced(bucket, twenty, prefix):
+def test_a_dataset_in_a_bucket_is_verified_read_viewed_kept_and_replaced(bucket, twenty, prefix):
     source, output = upload(bucket, twenty.path, prefix), f"{bucket.url}/{prefix}/records"
     convert(source, output, shards=4)
     local = twenty.convert(shards=4)
     assert dataset_in(bucket, f"{prefix}/records") == dataset_bytes(local.output)
     assert (shardsmith.verify(output).ok, shardsmith.verify(output).records) == (True, 20)
     assert shardsmith.Reader(output)[17]["filename"] == list(local.records)[17]
+    assert shardsmith.preview(output, count=3, output=f"{bucket.url}/{prefix}-view/a.png").filenames
+    assert shardsmith.inspect(output, filename="a [3]+% é.jpg")["examples"]
+    shardsmith.report(output, output=f"{bucket.url}/{prefix}-view/a.html")
+    assert sorted(dataset_in(bucket, f"{prefix}-view")) == ["a.html", "a.png"]
     assert convert(source, output, shards=4).shards_kept == 4
 
     name = "a [3]+% é"

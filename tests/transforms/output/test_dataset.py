@@ -10,7 +10,7 @@ from beam_pipelines import api
 from shardsmith import TransientError, UsageError, storage
 from shardsmith.storage import local
 from shardsmith.tfrecord import read_records
-from tests.datasets import DOG, convert, dataset_bytes, voc
+from tests.datasets import CSV_HEADER, DOG, convert, dataset_bytes, voc
 from transforms.output import sorted_parts
 from transforms.output.work_folder import WorkFolder
 
@@ -163,6 +163,13 @@ def test_a_rerun_runs_no_pipeline_until_the_source_the_call_or_the_output_differ
         assert forty.convert(shards=2).images == forty.convert(shards=2).images
         assert len(runs) == count
     assert forty.convert(shards=2, rename=["dog=cat"]).classes == {"cat": 1}
+
+
+def test_a_rerun_sees_an_edit_of_a_hidden_table_that_is_named(source):
+    source.image("a.jpg")
+    for name in ("cat", "dog"):
+        source.write(".boxes.csv", f"{CSV_HEADER}a.jpg,100,50,{name},1,1,9,9")
+        assert source.convert(".boxes.csv").classes == {name: 1}
 
 
 def test_a_rerun_writes_only_the_shards_that_changed(forty):
