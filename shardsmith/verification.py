@@ -15,6 +15,7 @@ from shardsmith.checks.files import Fault, FileReport, check_file
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.label_map import LabelClass, read_label_map
 from shardsmith.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
+from shardsmith.places import read_places
 from shardsmith.text import counted
 from shardsmith.tfds_metadata import tfds_files
 
@@ -128,6 +129,8 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
     for name, content in tfds_files(manifest).items():
         if name in set(manifest.side_files) - missing and storage.read_bytes(f"{folder}/{name}") != content:
             result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
+    if layout.PLACES not in missing:
+        result._add_faults(f"{folder}/{layout.PLACES}", _check_places(folder, manifest))
     if layout.FINDINGS not in missing:
         result._add_faults(f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
 
@@ -170,6 +173,13 @@ def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
     else:
         if [entry[:2] for entry in classes] != [entry[:2] for entry in manifest.classes]:
             yield "its classes are not the manifest's"
+
+
+def _check_places(folder: str, manifest: Manifest) -> Iterator[str]:
+    try:
+        read_places(folder, manifest)
+    except DataError:
+        yield "it does not point into the manifest's splits"
 
 
 def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:

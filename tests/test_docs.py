@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.datasets import run_command
+from tests.datasets import Folder, run_command
 from tests.doc_tables import current_pages
 
 
@@ -20,6 +20,14 @@ def blocks(path, language):
     return re.findall(rf"```{language}\n(.*?)```", path.read_text(), re.DOTALL)
 
 
+def run_commands(page, folder):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    commands = [shlex.split(line.replace("python -m beam_pipelines", "shardsmith"), comments=True) for line in lines]
+    runs = [run_command(*words[1:], cwd=folder) for words in commands if words[0] == "shardsmith"]
+    assert {done.returncode for done in runs} == {0}, [done.stderr for done in runs]
+    return runs
+
+
 def test_the_tables_of_options_and_findings_are_current():
     for path, text in current_pages():
         assert path.read_text() == text, "python -m tests.doc_tables rewrites it"
@@ -29,14 +37,20 @@ def test_the_tables_of_options_and_findings_are_current():
     "page", ["README.md", "docs/tutorial-scripts.md", "docs/detection.md", "docs/orchestrators.md"]
 )
 def test_the_commands_run_and_print_what_is_shown(project, clone, page):
-    commands = [
-        shlex.split(line, comments=True) for block in blocks(project / page, "sh") for line in block.splitlines()
-    ]
-    commands = [["shardsmith", *words[3:]] if words[1:3] == ["-m", "beam_pipelines"] else words for words in commands]
-    runs = [run_command(*words[1:], cwd=clone) for words in commands if words[0] == "shardsmith"]
-    assert {done.returncode for done in runs} == {0}
+    runs = run_commands(project / page, clone)
     for shown in blocks(project / page, "text"):
         assert any(shown in done.stderr for done in runs)
+
+
+@pytest.mark.parametrize("page", ["segmentation", "classification", "text", "training"])
+def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
+    for name, folder in {"BCCD": "bccd", "CamVid": "camvid", "hymenoptera": "ants-bees", "lines": "text-lines"}.items():
+        (tmp_path / name).symlink_to(data / folder)
+    signs = Folder(tmp_path / "signs")
+    signs.image("1.jpg")
+    signs.write("labels.txt", "1.jpg\tab\n")
+    signs.write("../charset.txt", "a\nb\n")
+    assert len(run_commands(project / f"docs/{page}.md", tmp_path)) == len(list(tmp_path.glob("out/*/manifest.json")))
 
 
 @pytest.mark.parametrize(("page", "count"), [("python-api", 2), pytest.param("readers", 4, marks=pytest.mark.slow)])

@@ -1,14 +1,18 @@
 """What a scheduler passes, and what is refused before any cluster or store is reached."""
 
 import json
+import os
+import pickle
 
 import pytest
 
 import beam_pipelines
 from beam_pipelines import Options
 from beam_pipelines.cli.operator_flags import as_command
+from beam_pipelines.running import reaching_files
 from shardsmith import TransientError, UsageError, storage
 from tests.datasets import CAT, DOG, run_command
+from transforms import open_job
 
 
 def test_the_module_takes_the_flags_of_airflows_operator(source):
@@ -80,6 +84,14 @@ def test_a_runner_that_cannot_work_says_why(source, runner, flags, error, words)
         beam_pipelines.convert(
             "detection", source, output=source.output, options=Options(runner=runner), beam_args=flags
         )
+
+
+def test_a_job_carries_the_endpoint_to_its_workers_and_no_credentials(source):
+    source.pair("a")
+    with reaching_files(["--s3_endpoint_url=http://127.0.0.1:7"]), open_job("detection", source) as job:
+        carried = pickle.dumps(job)
+    assert b"http://127.0.0.1:7" in carried
+    assert not any(os.environ[name].encode() in carried for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
 
 
 def test_a_job_that_succeeds_and_leaves_no_manifest_has_failed(source, monkeypatch):

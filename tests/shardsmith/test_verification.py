@@ -171,3 +171,10 @@ def test_workers_find_what_one_process_does(dataset, monkeypatch):
     (dataset / "cut").write_bytes((dataset / SHARD).read_bytes()[:-1])
     paths = dataset / SHARD, dataset / "cut"
     assert faults(*paths, workers=2) == faults(*paths)
+
+
+def test_places_that_point_past_the_records_are_a_fault(source):
+    source.pair("a")
+    places = source.convert().output / "places.json"
+    places.write_text(places.read_text().replace("[0]", "[1]"))
+    assert [fault.path for fault in verify(source.output).faults] == [str(places)]
