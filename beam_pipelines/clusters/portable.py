@@ -22,7 +22,7 @@ from transforms.job import Job
 
 # For Flink, so that a job outlives a task manager and needs not every slot at once to go on. Flink 1 takes the
 # retries from the cluster's restart strategy instead.
-_JOB_SERVER_DEFAULTS = {"number_of_execution_retries": "3", "execution_mode_for_batch": "BATCH_FORCED"}
+_JOB_SERVER_DEFAULTS = {"number_of_execution_retries": "10", "execution_mode_for_batch": "BATCH_FORCED"}
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:

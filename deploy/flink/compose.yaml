@@ -7,8 +7,8 @@ x-flink: &flink
     FLINK_PROPERTIES: |
       jobmanager.rpc.address: jobmanager
       taskmanager.numberOfTaskSlots: 1
-      restart-strategy.type: fixed-delay
-      restart-strategy.fixed-delay.attempts: 3
+      restart-strategy.type: exponential-delay
+      restart-strategy.exponential-delay.attempts-before-reset-backoff: 6
 
 x-taskmanager: &taskmanager
   <<: *flink

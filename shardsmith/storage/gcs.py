@@ -24,7 +24,8 @@ class GcsClient:
         with _explained(Address("gs", "", "")):
             self._gcs = Client(project=None)
         if not getattr(self._gcs._http, "is_mtls", False):
-            self._gcs._http.mount("https://", requests.adapters.HTTPAdapter(pool_maxsize=2 * REQUESTS_AT_ONCE))
+            for scheme in ("https://", "http://"):
+                self._gcs._http.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=2 * REQUESTS_AT_ONCE))
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000
@@ -47,6 +48,8 @@ class GcsClient:
             blob = self._blob(address)
             if length is None:
                 data = blob.download_as_bytes(raw_download=True, retry=_RETRY)
+                if blob.generation is None:  # Not every server says it with the content.
+                    blob.reload(retry=_RETRY)
                 return data, stamp_of(len(data), str(blob.generation))
             blob.reload(retry=_RETRY)  # The answer to a range does not give the size.
             if start >= blob.size:

@@ -85,7 +85,7 @@ def names_in(url: str) -> list[str]:
 
 
 def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
-    """One flat listing, a page at a time. It leaps over each large folder that is skipped."""
+    """One flat listing, a page at a time. It leaps over a skipped folder that fills a page."""
     client, top = _reach(root)
 
     @functools.lru_cache(maxsize=1024)
@@ -103,7 +103,7 @@ def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str
                     raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
                 by_folder[folder].append(StampedName.of(name, found))
         yield from ((folder, sorted(names)) for folder, names in by_folder.items())
-        if skipped and skipped not in leapt:
+        if skipped and skipped not in leapt and page[0][0].startswith(f"{top.prefix}{skipped}/"):
             leapt.add(skipped)
             pages = client.pages(top, after=f"{top.prefix}{skipped}/{_LAST_CHARACTER}")
 

@@ -174,11 +174,11 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str,
             folder = names.join(label, relative)
             for ending, arrived in _by_extension(file_names).items():
                 known = files[folder].setdefault(ending, NameList(spool))
-                if known and arrived[0] < known[-1]:
+                if known and arrived[0] <= known[-1]:
                     unsorted.add((folder, ending))
                 known.extend(arrived)
-    for folder, ending in unsorted:  # Not every store lists in order.
-        files[folder][ending] = NameList(spool, sorted(files[folder][ending]))
+    for folder, ending in unsorted:  # Not every store lists in order, or goes on where it is asked to.
+        files[folder][ending] = NameList(spool, sorted(set(files[folder][ending])))
     return dict(sorted(files.items()))
 
 

@@ -20,8 +20,10 @@ def test_they_behave_as_a_list_and_a_set(parts, part, name):
     assert (name in NameSet(spooled, only_repeated=True)) == (plain.count(name) > 1)
 
 
-def test_a_store_that_lists_out_of_order_gives_a_sorted_listing(monkeypatch):
-    monkeypatch.setattr("shardsmith.storage.walk", lambda *_: [("a", ["2.jpg"]), ("", ["x.jpg"]), ("a", ["1.jpg"])])
+def test_a_store_that_lists_out_of_order_or_twice_gives_a_sorted_listing(monkeypatch):
+    monkeypatch.setattr(
+        "shardsmith.storage.walk", lambda *_: [("a", ["2.jpg"]), ("", ["x.jpg"]), ("a", ["1.jpg", "2.jpg"])]
+    )
     assert list(list_files(Roots({"": "s3://bucket"}), bool)["a"]["jpg"]) == ["1.jpg", "2.jpg"]
 
 
