@@ -113,15 +113,16 @@ def test_the_tutorial_commands_and_check_take_urls(s3, twenty, prefix, tmp_path)
 
 
 def test_a_folder_that_is_not_needed_is_leapt_over(s3, prefix):
-    for key in ("a/1.jpg", *(f"b/{number}" for number in range(7)), "c/1.jpg"):
+    wanted = ["a/1.jpg", "b 2/1.jpg", "b-2/1.jpg", "b.jpg", "b0", "b1/1.jpg", "c/1.jpg"]
+    for key in (*wanted, *(f"b/{number}" for number in range(40))):
         s3.put(f"{prefix}/{key}", b"x")
     s3.put(f"{prefix}/a/", b"")
     with proxied(s3.endpoint) as proxy, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
         patch.setitem(type(storage.objects._reach(s3.url)[0]).pages.__kwdefaults__, "size", 2)
         found = list(storage.walk(f"s3://data/{prefix}", lambda folder: folder.endswith("/b")))
-    assert found == [("a", ["1.jpg"]), ("c", ["1.jpg"])]
-    assert len(proxy.requests) <= 3
+    assert sorted(f"{folder}/{name}".lstrip("/") for folder, names in found for name in names) == wanted
+    assert len(proxy.requests) <= 8
 
 
 def test_passing_faults_are_retried(s3, twenty, prefix):
