@@ -37,6 +37,8 @@ class ImageFile(NamedTuple):
     is_certain: bool = True
     # Where the listing gave it.
     stamp: Stamp | None = None
+    # Why it cannot be opened, where the listing showed that.
+    fault: str = ""
 
 
 class ListRow(NamedTuple):
@@ -139,6 +141,8 @@ class Plan:
     examples: int
     # False when the run has failed already, so that no image need be opened.
     goes_on: bool
+    # What `Kind.decide` gave.
+    decisions: Any = None
 
 
 class Shard(NamedTuple):

@@ -15,6 +15,7 @@ class Code(enum.Enum):
     UNKNOWN_CLASS = "reject", "Add it to the label map, or pass --rename OLD=NEW or --drop-class NAME."
     BINARY_MASKS = "reject", "If 255 is the object, pass --palette binary. If it means ignore, pass --ignore-value 255."
     SHIFTING_PALETTE = "reject", "The indexes are no class ids. Pass --palette with a file of r g b name lines."
+    AMBIGUOUS_LABELS = "reject", "Nothing can be written until only one reading is left."
     MALFORMED_ANNOTATION = "reject", "Left out. Mend the file, or save it again from the labelling tool."
     WRONG_ENCODING = "reject", "Left out. Save it as UTF-8, or name its encoding: --encoding gbk."
     ANNOTATION_TOO_LARGE = "reject", "Left out. --max-annotation-size raises the limit."
@@ -59,6 +60,7 @@ class Code(enum.Enum):
     DUPLICATE_BOX = "repair", "Written once."
     SWAPPED_BOX = "repair", "Its corners were swapped, as --inverted swap asks."
     POLYGON_BOX = "repair", "Its bounding box was written."
+    ALPHA_MASK = "repair", "The mask was read from its transparency."
     EXIF_APPLIED = (
         "repair",
         "Turned upright. If the stored pixels were labelled, pass --exif stored.",
@@ -71,6 +73,8 @@ class Code(enum.Enum):
     NEAR_COLOURS = "repair", "They took the nearest colour's class, as --color-tolerance allows."
 
     OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
+    UNREAD_FILE = "note", "Nothing was taken from it. If it holds nothing that you need, --ignore GLOB says so."
+    UNUSED_LABELS = "note", "The records have no place for them."
     EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (
         "note",
@@ -83,6 +87,7 @@ class Code(enum.Enum):
     NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."
     IGNORED_SHAPE = "note", "Not written, as it is no box."
+    TINY_BOX = "note", "Written, though no model can see it. Raise --max-side, or delete the box."
     SKIPPED_LABEL = "note", "Not written, as asked."
     SKIPPED_BY_STEP = "note", "Skipped."
     UNLISTED_IMAGE = "note", "Skipped. Add it to a split, or pass --split to divide all images anew."
@@ -119,7 +124,13 @@ class Code(enum.Enum):
 
 
 # No reject budget covers these: what they hide cannot be counted.
-FATAL_CODES = (Code.UNREADABLE_FILE, Code.UNKNOWN_CLASS, Code.BINARY_MASKS, Code.SHIFTING_PALETTE)
+FATAL_CODES = (
+    Code.UNREADABLE_FILE,
+    Code.UNKNOWN_CLASS,
+    Code.BINARY_MASKS,
+    Code.SHIFTING_PALETTE,
+    Code.AMBIGUOUS_LABELS,
+)
 
 
 class Finding(NamedTuple):

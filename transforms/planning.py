@@ -89,10 +89,11 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
     shard_counts = {
         split: _shard_count(examples[split], total.counts["bytes"][split], job) for split in sorted(examples)
     }
+    decisions = job.kind.decide(total.counts, job.options, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.
-    plan = Plan(classes, shard_counts, tuple(with_ids), examples.total(), not (has_failed and job.writes_shards))
-    return plan, Ledger(findings)
+    goes_on = not (has_failed and job.writes_shards)
+    return Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions), Ledger(findings)
 
 
 def ticket(example: Example, job: Job) -> Ticket:

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, TypeVar
 
-from shardsmith.storage import local, objects
+from shardsmith.storage import local, local_walk, objects
 from shardsmith.storage.ahead import ReadAhead as ReadAhead
 from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
@@ -48,9 +48,14 @@ def names_in(folder: str) -> list[str]:
     return (objects.names_in if is_url(folder) else local.names_in)(folder)
 
 
-def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
-    """Yields folders, relative to `root`, with sorted names of their files. A folder may come in several parts."""
-    return (objects.walk if is_url(root) else local.walk)(root, skip)
+def walk(
+    root: str, skip: Callable[[str], bool], on_unopenable: Callable[[str, str], None] | None = None
+) -> Iterator[tuple[str, list[str]]]:
+    """Yields folders, relative to `root`, with sorted names of their files. A folder may come in several parts.
+
+    `on_unopenable` gets the relative path of each entry that is neither file nor folder, and what it is.
+    """
+    return objects.walk(root, skip) if is_url(root) else local_walk.walk(root, skip, on_unopenable)
 
 
 def open_bytes(path: str) -> BinaryIO:

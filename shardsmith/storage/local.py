@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO, cast
 
 from shardsmith.storage.direct_file import DirectFile
@@ -50,33 +50,6 @@ def _stamp_of(status: os.stat_result) -> Stamp:
 
 def names_in(folder: str) -> list[str]:
     return sorted(os.listdir(folder)) if is_folder(folder) else []
-
-
-def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
-    """Yields each folder, relative to `root`, with the sorted names of its files.
-
-    Links are followed, last and once each, so that a loop ends and a real folder keeps its own name.
-    """
-    seen = set()
-    pending: list[str] = [""]
-    linked: list[str] = []
-    while pending or linked:
-        relative = pending.pop() if pending else linked.pop(0)
-        folder = f"{root}/{relative}" if relative else root
-        real = os.path.realpath(folder)
-        if real in seen:
-            continue
-        seen.add(real)
-        files, folders = [], []
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_file():
-                    files.append(entry.name)
-                elif entry.is_dir() and not skip(f"{folder}/{entry.name}"):
-                    folders.append((entry.name, entry.is_symlink()))
-        for name, is_link in sorted(folders):
-            (linked if is_link else pending).append(f"{relative}/{name}" if relative else name)
-        yield relative, sorted(files)
 
 
 def open_bytes(path: str) -> BinaryIO:

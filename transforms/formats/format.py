@@ -88,6 +88,8 @@ class Discovery:
     notes: tuple[Finding, ...] = ()
     # Picture files that are labels and no images, by folder.
     masks: dict[str, NameList] = field(default_factory=dict)
+    # Other files that were read, such as the one that names the classes.
+    side_files: tuple[str, ...] = ()
 
     @property
     def count(self) -> int:

@@ -35,6 +35,8 @@ class Encoding(NamedTuple):
     findings: list[Finding]
     # Gives the bytes of another picture of the source.
     read: Callable[[str, Stamp], bytes]
+    # What `Kind.decide` gave.
+    decisions: Any = None
 
 
 class Encoded(NamedTuple):
@@ -65,6 +67,10 @@ class Kind(abc.ABC):
         """With what the launcher reads for it, such as a palette. Raises `UsageError`."""
         return self
 
+    def files_read(self) -> Collection[str]:
+        """The paths in the listing that `configured` read."""
+        return ()
+
     @abc.abstractmethod
     def merge(self, labels: list[Any], options: Options, findings: list[Finding], counts: Statistics) -> Any:
         """One label from those of an image's annotations, judged as far as can be without the image.
@@ -78,6 +84,13 @@ class Kind(abc.ABC):
 
     def count_boxes(self, label: Any) -> int:
         return 0
+
+    def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> Any:
+        """Settles what one image cannot, from what the formats and `merge` counted in the whole source.
+
+        The result is small and has a stable `repr`, as each writer gets it and each shard's fingerprint has it.
+        """
+        return None
 
     def number_classes(
         self,

@@ -61,7 +61,7 @@ def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = code_digest(), PIL.__version__, job.kind, options, plan.classes, layout_of_split
+    setting = code_digest(), PIL.__version__, job.kind, options, plan.classes, plan.decisions, layout_of_split
     return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
 
 

@@ -114,7 +114,8 @@ def _encode_all(
             try:
                 if isinstance(picture, Rejected):
                     raise picture
-                encoded = job.kind.encode(example, picture, Encoding(job.options, class_ids, source_id, findings, read))
+                encoding = Encoding(job.options, class_ids, source_id, findings, read, plan.decisions)
+                encoded = job.kind.encode(example, picture, encoding)
             except Rejected as rejection:
                 account.findings += rejection.findings
                 account.count("rejected", 1, boxes)

@@ -110,12 +110,13 @@ def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
 
 def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str | None:
     counts = {Code.named(group.code): group.count for group in groups}
-    unreadable, unknown, *of_masks = (counts.get(code, 0) for code in FATAL_CODES)
-    if unreadable:
+    if unreadable := counts.get(Code.UNREADABLE_FILE):
         return f"{counted(unreadable, 'file')} cannot be read."
-    if unknown:
+    if unknown := counts.get(Code.UNKNOWN_CLASS):
         return f"The label map lacks {counted(unknown, 'class')}."
-    if any(of_masks):
+    if Code.AMBIGUOUS_LABELS in counts:
+        return "The labels can be read in two ways."
+    if counts.keys() & FATAL_CODES:
         return "What the masks' values mean must be stated."
     if not job.source.image_count and not images.written:
         return "No image was found. Pass --images with the folder that holds them."

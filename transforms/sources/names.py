@@ -16,6 +16,7 @@ _ANNOTATION_WORDS = re.compile(r"annotations?|ann(o|ot)?s?|labels?|xmls?|txts?")
 _MASK_WORDS = re.compile(
     r"annotations?|ann(o|ot)?s?|labels?|masks?|gts?|segs?|segmentations|segmentationclass\w*|trimaps?"
 )
+_DRAWING_WORDS = re.compile(r"vis|viz|visuali[sz](ations?|ed?)|overlays?|overlaid|drawings?|drawn|previews?")
 # SegNet's folders.
 _JOINED_ANNOT = re.compile(r"(train|val|test)(annot)", re.IGNORECASE)
 _FILLER_WORDS = re.compile(r"data(set)?s?|sets?|splits?|lists?|files?|obj|voc|coco|yolo")
@@ -104,6 +105,11 @@ def is_mask_folder(folder: str) -> bool:
         if is_image_folder_name(part):
             break
     return False
+
+
+def is_drawing_folder(folder: str) -> bool:
+    """Whether its name says that its pictures show labels to people, as `SegmentationClassVisualization` does."""
+    return any(map(_DRAWING_WORDS.fullmatch, _words(folder)))
 
 
 def _without(folder: str, is_unwanted: Callable[[str], bool]) -> str:
