@@ -29,6 +29,20 @@ class Account:
 
 
 @dataclass(frozen=True)
+class FileAccount:
+    """What became of the files that were listed in the source."""
+
+    found: int = 0
+    used: int = 0
+    ignored: int = 0
+    unread: int = 0
+
+    @property
+    def balances(self) -> bool:
+        return self.found == self.used + self.ignored + self.unread
+
+
+@dataclass(frozen=True)
 class ShardEntry:
     path: str
     examples: int
@@ -58,6 +72,8 @@ class Manifest:
     side_files: tuple[str, ...]
     # For each code among the findings, what was done and what changes it. Not every dataset has them.
     cures: dict[str, str] = dataclasses.field(default_factory=dict)
+    # `files` in the JSON. Not every dataset has it.
+    source_files: FileAccount | None = None
 
     @property
     def schema(self) -> Schema:
@@ -80,6 +96,8 @@ class Manifest:
     def to_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self)
         fields["classes"] = [{"id": entry.id, "name": entry.name} for entry in self.classes]
+        if files := fields.pop("source_files"):
+            fields["files"] = files
         return {"format_version": FORMAT_VERSION, **fields}
 
     def to_bytes(self) -> bytes:
@@ -97,7 +115,7 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         if (fields["kind"], fields["layout"]) not in SCHEMAS:
             raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
         return _from_json(fields)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(
             f"{path}: damaged, or not shardsmith's ({cause}). Restore it, or convert into a new folder."
@@ -108,8 +126,8 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
     return Manifest(
         kind=str(fields["kind"]),
         classes=tuple(LabelClass(int(entry["id"]), str(entry["name"])) for entry in fields["classes"]),
-        images=_account(fields["images"]),
-        boxes=_account(fields["boxes"]),
+        images=Account(*_counts(fields["images"], Account)),
+        boxes=Account(*_counts(fields["boxes"], Account)),
         splits={
             name: SplitEntry(int(split["examples"]), tuple(map(_shard, split["shards"])), split["statistics"])
             for name, split in fields["splits"].items()
@@ -121,11 +139,12 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
         # Only names that we know, as a rerun may delete them.
         side_files=tuple(name for name in fields["side_files"] if name in layout.SIDE_FILES),
         cures={code: str(cure) for code, cure in fields.get("cures", {}).items()},
+        source_files=FileAccount(*_counts(fields["files"], FileAccount)) if "files" in fields else None,
     )
 
 
-def _account(fields: dict[str, Any]) -> Account:
-    return Account(*(int(fields[field.name]) for field in dataclasses.fields(Account)))
+def _counts(fields: dict[str, Any], account: type[Account | FileAccount]) -> list[int]:
+    return [int(fields[field.name]) for field in dataclasses.fields(account)]
 
 
 def _shard(fields: dict[str, Any]) -> ShardEntry:

@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import shlex
 import subprocess
 import sys
 import zlib
@@ -67,6 +69,19 @@ def dataset_bytes(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def pictures(*names):
+    return dict.fromkeys(names)
+
+
+def advised(message, *flags):
+    """The options that a message offers, with the first value that it gives each flag, and every --column."""
+    found = {}
+    for flag in flags:
+        values = [shlex.split(value)[0] for value in re.findall(rf"--{flag} ('[^']*'|\S*[^\s.,])", message)]
+        found[flag.replace("-", "_")] = values if flag in ("column", "ignore") else values[0]
+    return found
+
+
 def run_command(*arguments, **settings):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **settings)
 
@@ -104,6 +119,17 @@ class Result:
     @property
     def boxes(self):
         return {name: boxes_of(record) for name, record in self.records.items()}
+
+    @property
+    def labels(self):
+        """The class or the text of each image, by its name without folder and extension."""
+        key = "image/class/text" if self.summary.kind == "classification" else "image/text"
+        return {Path(name).stem: record[key][0].decode() for name, record in self.records.items()}
+
+    @property
+    def files(self):
+        """Found, used, ignored and unread."""
+        return tuple(vars(self.summary.files).values())
 
     @property
     def splits(self):
@@ -156,6 +182,22 @@ class Folder:
         """Each name gets a picture of its own."""
         image = picture(size, zlib.crc32(name.encode(errors="surrogateescape")))
         return self.write(name, encoded(image, "PNG" if name.lower().endswith(".png") else "JPEG")).read_bytes()
+
+    def fill(self, files):
+        """None stands for a picture, and a list or a dict is written as JSON."""
+        for name, content in files.items():
+            if content is None:
+                self.image(name)
+            else:
+                self.write(name, json.dumps(content) if isinstance(content, list | dict) else content)
+        return self
+
+    def refusal(self, *parts, **options):
+        """The message of a run that stops before any work."""
+        with pytest.raises(shardsmith.UsageError) as failure:
+            self.convert(*parts, **options)
+        assert not (self.output / "manifest.json").exists()
+        return str(failure.value)
 
     def pair(self, stem, boxes=(CAT,), size=SIZE, real_size=SIZE):
         """An image with its XML beside it."""

@@ -18,5 +18,6 @@ def only_caption(captions: list[Caption]) -> Caption:
     first = captions[0]
     if other := next((caption for caption in captions if caption.text != first.text), None):
         where = f"{other.path}:{other.line}" if other.line else other.path
-        raise Rejected(first.finding(Code.CONFLICTING_LABELS, f"says {first.text!r}, and {where} says {other.text!r}"))
+        seen = f"says {first.text[:200]!r}, and {where} says {other.text[:200]!r}"
+        raise Rejected(first.finding(Code.CONFLICTING_LABELS, seen))
     return first

@@ -68,6 +68,8 @@ class Annotation(NamedTuple):
     image_id: int | None = None
     # Set by pairing, where no image has the file's own name.
     follows_tag: bool = False
+    # From a table that is known only by its content. It counts only where the image has no other annotation.
+    is_fallback: bool = False
 
 
 class Example(NamedTuple):

@@ -48,6 +48,7 @@ class Code(enum.Enum):
         "reject",
         "Left out. Check --palette, pass --color-tolerance for near misses, or --ignore-value for a void id.",
     )
+    UNOPENABLE_IMAGE = "reject", "Left out. Fetch the file, as with dvc pull or git annex get, or delete the entry."
     DAMAGED_IMAGE = "reject", "Left out. Restore the file from its original, or download it again."
     NOT_AN_IMAGE = "reject", "Left out. Replace it with the real image, as a JPEG or PNG."
     IMAGE_TOO_LARGE = "reject", "Left out. Shrink or tile the image, or pass the flag that is named."
@@ -74,6 +75,8 @@ class Code(enum.Enum):
 
     OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
     UNREAD_FILE = "note", "Nothing was taken from it. If it holds nothing that you need, --ignore GLOB says so."
+    INFERRED_COLUMNS = "note", "If that is wrong, name the columns with --column ROLE=NAME."
+    DOUBTFUL_LABELS = "note", "They were taken as the labels. If they are none, add a table of file names and labels."
     UNUSED_LABELS = "note", "The records have no place for them."
     EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (

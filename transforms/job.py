@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -18,10 +19,15 @@ from transforms.kinds import kind_called
 from transforms.kinds.kind import Kind
 from transforms.options import Options
 from transforms.output.ownership import refuse_foreign_files
+from transforms.output.packing import pack
 from transforms.output.work_folder import WorkFolder, open_work_folder
+from transforms.sources import names
 from transforms.sources.arguments import Argument, list_sources, parse_source
+from transforms.sources.audit import audit, files_of_options, paths_read
 from transforms.sources.listing import Listing
 from transforms.sources.name_lists import in_blocks
+from transforms.sources.output_folder import refuse_hidden_images
+from transforms.sources.overwriting import OutputFile, refuse_overwriting
 from transforms.sources.source import FileGroup, Source, detect
 
 _FILES_A_CHUNK = 2_000
@@ -59,6 +65,11 @@ class Job:
         return SCHEMAS[self.kind.name, "raw" if self.options.is_raw else "encoded"]
 
     @property
+    def file_account(self) -> str:
+        """Where the launcher leaves its account of files for the last step. It may be too large to travel here."""
+        return f"{self.work.run}/files"
+
+    @property
     def buckets(self) -> int:
         return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_BUCKET))
 
@@ -73,18 +84,30 @@ class Job:
         return max(_CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
 
 
-@contextlib.contextmanager
 def open_job(
     kind: str | Kind,
     *sources: storage.StrPath,
     output: storage.StrPath | None = None,
     options: Options | None = None,
     work_dir: storage.StrPath | None = None,
-) -> Iterator[Job]:
+) -> contextlib.AbstractContextManager[Job]:
     """Looks at the sources and holds the output's lock. Run the pipeline inside the block.
 
     With no `output`, the job writes no shards, and works in a temporary folder under `work_dir`.
     """
+    return job_that_writes((), kind, *sources, output=output, options=options, work_dir=work_dir)
+
+
+@contextlib.contextmanager
+def job_that_writes(
+    files: Sequence[OutputFile],
+    kind: str | Kind,
+    *sources: storage.StrPath,
+    output: storage.StrPath | None = None,
+    options: Options | None = None,
+    work_dir: storage.StrPath | None = None,
+) -> Iterator[Job]:
+    """As `open_job`, for a command that also writes `files`. None of them may be an input."""
     options = options or Options()
     kind = kind_called(kind) if isinstance(kind, str) else kind
     if not sources:
@@ -95,22 +118,37 @@ def open_job(
         label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
     folder = None if output is None else storage.absolute(output)
     arguments = [parse_source(source) for source in sources]
-    listing, image_tops = list_sources(arguments, options, folder or "")
-    source, groups = detect(arguments, listing, image_tops, kind.formats, options)
+    listed = list_sources(arguments, options, folder or "")
+    refuse_hidden_images(listed.hidden, folder or "")
+    listing = listed.listing
+    source, groups, choices = detect(arguments, listed, kind.formats, kind.unit, options)
     kind = kind.configured(options, listing, groups)
+    account = audit(listed, choices, groups, kind.files_read(), kind.formats, kind.unit, options)
+    for file in files:
+        read = itertools.chain(
+            (names.join(group.folder, name) for group in groups if group.role != "unknown" for name in group.files),
+            paths_read(listing, choices, kind.files_read(), options),
+        )
+        refuse_overwriting(
+            file,
+            itertools.chain(map(listing.roots.locate, read), files_of_options(options)),
+            map(listing.roots.locate, itertools.chain(listing.all_paths(), listed.ignored.paths)),
+        )
     if folder:
         refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
     with open_work_folder(folder, work_dir) as work:
         chunks = 0
         for chunks, chunk in enumerate(_chunked(groups), 1):
             work.write_chunk(chunks - 1, chunk)
-        files = sum(len(group.files) for group in groups if group.role == "annotations")
+        annotation_files = sum(len(group.files) for group in groups if group.role == "annotations")
         size = _estimated_bytes(source, groups)
         # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
         digest = _source_digest(listing, arguments) if folder and is_cheap else ""
-        del listing, groups
-        job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, files, size)
+        del listed, listing, groups, choices
+        job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
+        storage.write_bytes(job.file_account, pack(account))
+        del account
         yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
 
 
@@ -138,6 +176,8 @@ def _estimated_bytes(source: Source, groups: Sequence[FileGroup]) -> int:
     sizes, seen = [], 0
     for group in (group for group in groups if group.role == "images"):
         for name in group.files[-seen % step :: step]:
+            if name in (group.settings or ()):
+                continue
             location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
             sizes.append((storage.listed_stamp(name) or storage.stamp(location)).size)
         seen += len(group.files)

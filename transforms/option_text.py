@@ -12,6 +12,9 @@ from shardsmith.text import canonical
 
 SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
+BOX_ROLES = ("xmin", "ymin", "xmax", "ymax", "bbox", "width", "height")
+
+_ROLES = ("filename", "label", "split", *BOX_ROLES)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
 
 
@@ -52,6 +55,17 @@ def parse_renames(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
         if not old or not new or renames.setdefault(old, new) != new:
             raise wrong("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
     return renames
+
+
+def parse_columns(value: Mapping[str, str | int] | Sequence[str]) -> dict[str, str]:
+    pairs = value.items() if isinstance(value, Mapping) else [text.partition("=")[::2] for text in listed(value)]
+    columns: dict[str, str] = {}
+    for given, column in pairs:
+        role, name = given.strip().lower(), canonical(str(column))
+        role = "label" if role in ("class", "text") else role
+        if role not in _ROLES or not name or columns.setdefault(role, name) != name:
+            raise wrong("column", f"{given}={name}", f"Write ROLE=NAME, once for each role: {', '.join(_ROLES)}.")
+    return columns
 
 
 def parse_shares(value: str | Mapping[str, float]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Every option, declared once. The command line and the docs are made from these fields."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _RANGES: dict[str, Sequence[object]] = {
     "color_tolerance": range(128),
     "channels": (1, 3),
     "encode": ("jpeg", "png", "raw"),
+    "box_format": ("xyxy", "xywh", "cxcywh"),
 }
 
 
@@ -35,6 +37,7 @@ class Flag(NamedTuple):
 
 _BOXES, _MASKS, _TEXT = ("detection",), ("segmentation",), ("fsns", "ctc")
 _CLASSED = ("detection", "classification")
+_TABLED = (*_CLASSED, *_TEXT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +51,28 @@ class Options:
         StrPath | Sequence[StrPath],
         Flag("Source", "DIR", "Take the images from here. Repeatable.", list[str]),
     ] = ()
+    ignore: Annotated[
+        Sequence[str], Flag("Source", "GLOB", "Pass over the files and folders that match. Repeatable.", list[str])
+    ] = ()
     encoding: Annotated[
-        str | None, Flag("Source", "NAME", "The annotations' encoding, where not UTF-8: gbk, cp1252, utf-16.")
+        str | None, Flag("Source", "NAME", "The encoding of annotations that are not UTF-8: gbk, cp1252, utf-16.")
     ] = None
     unlabelled: Annotated[
         Literal["skip", "keep"],
         Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_BOXES),
     ] = "skip"
+
+    column: Annotated[
+        Mapping[str, str | int] | Sequence[str],
+        Flag("Tables", "ROLE=NAME", "A table's column, by name or position from 1. Repeatable.", list[str], _TABLED),
+    ] = ()
+    box_format: Annotated[
+        Literal["xyxy", "xywh", "cxcywh"] | None,
+        Flag("Tables", "xyxy|xywh|cxcywh", "What the four numbers of a table's box are.", str | None, _BOXES),
+    ] = None
+    class_name: Annotated[
+        str, Flag("Tables", "NAME", "The class of the boxes in a table that gives none.", kinds=_BOXES)
+    ] = "object"
 
     label_map: Annotated[
         StrPath | None,
@@ -192,6 +210,8 @@ class Options:
             value, default = getattr(self, name), getattr(Options, name)
             if flag.kinds and kind not in flag.kinds and value != default and value not in ([], {}):
                 raise UsageError(f"{flag_name(name)} is for {' and '.join(flag.kinds)}, not for {kind}. Leave it out.")
+        if kind not in _BOXES and (roles := sorted(self.parsed.columns.keys() & option_text.BOX_ROLES)):
+            raise UsageError(f"--column {roles[0]}= is for detection, not for {kind}. Leave it out.")
 
     @property
     def is_raw(self) -> bool:
@@ -206,6 +226,8 @@ class Options:
         """The options that users write as text, as values. For the pipeline's own use."""
         return ParsedOptions(
             image_folders=option_text.listed(self.images),
+            ignored=tuple(map(os.fspath, option_text.listed(self.ignore))),
+            columns=option_text.parse_columns(self.column),
             text_encoding=option_text.text_encoding(self.encoding),
             renames=option_text.parse_renames(self.rename),
             dropped=frozenset(map(canonical, option_text.listed(self.drop_class))),
@@ -224,6 +246,8 @@ class Options:
 @dataclass(frozen=True)
 class ParsedOptions:
     image_folders: tuple[StrPath, ...]
+    ignored: tuple[str, ...]
+    columns: dict[str, str]
     text_encoding: str
     renames: dict[str, str]
     dropped: frozenset[str]

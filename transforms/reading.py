@@ -21,8 +21,15 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
     with Meter(job.work, "read", job.annotation_files) as meter:
         for group in job.work.read_chunk(number):
             if group.role in ("images", "unknown"):
+                is_certain, faults = group.role == "images", group.settings or {}
                 entries.images += (
-                    ImageFile(names.join(group.folder, name), group.place, group.role == "images", listed_stamp(name))
+                    ImageFile(
+                        names.join(group.folder, name),
+                        group.place,
+                        is_certain,
+                        listed_stamp(name),
+                        faults.get(name, ""),
+                    )
                     for name in group.files
                 )
                 continue
@@ -31,7 +38,9 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
                     _read_list(file, entries)
                     continue
                 for annotation in _annotations(file, _format_of(group, job), entries.ledger):
-                    entries.annotations.append(annotation)
+                    entries.annotations.append(
+                        annotation._replace(is_fallback=True) if group.is_fallback else annotation
+                    )
                     if len(entries.annotations) == _ENTRIES_A_PIECE:
                         yield _counted(Entries(annotations=entries.annotations))
                         entries.annotations = []

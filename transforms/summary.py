@@ -6,7 +6,7 @@ from typing import Any
 
 from shardsmith.errors import DataError
 from shardsmith.label_map import LabelClass
-from shardsmith.manifest import Account
+from shardsmith.manifest import Account, FileAccount
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Summary:
     shards_kept: int = 0
     # The processes that wrote shards, or checked their images, in this run.
     workers: int = 0
+    files: FileAccount = dataclasses.field(default_factory=FileAccount)
 
     @property
     def ok(self) -> bool:
@@ -69,6 +70,7 @@ class Summary:
             "classes": tuple(LabelClass(**entry) for entry in fields["classes"]),
             "images": Account(**fields["images"]),
             "boxes": Account(**fields["boxes"]),
+            "files": FileAccount(**fields.get("files", {})),
             "splits": {name: SplitSummary(**split) for name, split in fields["splits"].items()},
             "findings": tuple(
                 FindingGroup(**group | {"examples": tuple(group["examples"])}) for group in fields["findings"]

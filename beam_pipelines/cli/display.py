@@ -12,6 +12,7 @@ from shardsmith import layout
 from shardsmith.manifest import Account
 from shardsmith.text import counted, printable
 from shardsmith.verification import Verification
+from transforms.findings import Code
 from transforms.summary import FindingGroup, Summary
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -37,6 +38,7 @@ def show_summary(summary: Summary, in_full: bool) -> None:
         say()
         console.print(_split_table(summary, in_full))
     say()
+    say(f"Files:  {', '.join(f'{count:,} {name}' for name, count in vars(summary.files).items())}")
     say(f"Images: {_account(summary.images, summary.output is not None)}")
     if summary.unit == "boxes":
         say(f"Boxes:  {_account(summary.boxes, summary.output is not None)}")
@@ -44,7 +46,7 @@ def show_summary(summary: Summary, in_full: bool) -> None:
         say()
         # The gravest last, where the eye lands.
         for group in sorted(summary.findings, key=lambda group: -list(_LEVEL_STYLES).index(group.level)):
-            _show_group(group, len(group.examples) if in_full or group.level == "reject" else 1)
+            _show_group(group, len(group.examples) if in_full or _is_grave(group) else 1)
         if summary.findings_file:
             say(f"Every finding is in {_short(summary.findings_file)}")
         elif any(group.count > 1 for group in summary.findings):
@@ -75,7 +77,10 @@ def show_verification(result: Verification) -> None:
     if result.ok:
         say(f"Verified {scope}.", "bold green")
     else:
-        show_error(f"Failed: {counted(result.fault_count, 'fault')} among {scope}. Convert or copy the data again.")
+        show_error(
+            f"Failed: {counted(result.fault_count, 'fault')} among {scope}. "
+            "Copy the data again, or convert it again with --force."
+        )
 
 
 def _split_table(summary: Summary, in_full: bool) -> Table:
@@ -107,6 +112,11 @@ def _account(account: Account, is_written: bool) -> str:
         "skipped": account.skipped,
     }
     return f"{account.found:,} found, " + ", ".join(f"{count:,} {name}" for name, count in outcomes.items())
+
+
+def _is_grave(group: FindingGroup) -> bool:
+    """Whether each of its findings may be about other data that was left out."""
+    return group.level == "reject" or group.code == Code.UNREAD_FILE.public
 
 
 def _show_group(group: FindingGroup, examples: int) -> None:

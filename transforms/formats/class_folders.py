@@ -16,7 +16,45 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     labels = _in_split_folders(list(images)) or _without_split_folders(list(images))
     if all(names.split_called(name) for name, _ in labels.values()):
         return Discovery({})
-    return Discovery({folder: images[folder] for folder in labels}, labels)
+    found = {name for name, _ in labels.values()}
+    if not options.format:
+        labels = _sensible(labels)
+    classes = {folder: name for folder, (name, _) in labels.items()}
+    distinct = set(classes.values())
+    doubtful = {
+        name for name in distinct if len(distinct) == 1 or names.is_plain_folder_name(name) or names.is_part_name(name)
+    }
+    labelled = sum(len(images[folder]) for folder in labels)
+    is_senseless = all(map(names.is_plain_folder_name, distinct)) or (
+        len(distinct) == 1 < len(found) and 2 * labelled < sum(map(len, images.values()))
+    )
+    refusal = (
+        f"{' and '.join(map(repr, sorted(found)[:4]))} would be the {'classes' if len(found) > 1 else 'class'} of the "
+        "images. Sort them into a folder for each class, or add a table of file names and classes. "
+        "If the folders are the classes, pass --format folders"
+    )
+    return Discovery(
+        {folder: images[folder] for folder in labels},
+        labels,
+        classes=classes,
+        doubtful=frozenset(folder for folder, name in classes.items() if name in doubtful or is_senseless),
+        refusal=refusal if is_senseless and not options.format else "",
+    )
+
+
+def _sensible(labels: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """Without the folders whose names are no classes. A folder inside `images` may be one."""
+    splits = {names.split_called(name) for name, _ in labels.values()} - {""}
+    kept = {}
+    for folder, (name, split) in labels.items():
+        parts = folder.split("/")
+        below = parts[parts.index(name) :]
+        name = next((part for part in below if not names.is_plain_folder_name(part, strictly=True)), "")
+        # `train` may be the vehicle and `test` a class, but not both, and `test/test` is an archive's own folder.
+        is_split = (called := names.split_called(name)) and (len(splits) > 1 or called == split != "train")
+        if name and not is_split:
+            kept[folder] = name, split
+    return kept
 
 
 def _in_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The tutorials' CSV, with a row a box: filename,width,height,class,xmin,ymin,xmax,ymax."""
+"""A table with a row a box, such as the tutorials' CSV: filename,width,height,class,xmin,ymin,xmax,ymax."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,73 +7,81 @@ from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
 from transforms.formats import values
-from transforms.formats.csv_columns import Columns, find_header, unguard
-from transforms.formats.csv_rows import Row, read_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.tables import box_columns
+from transforms.formats.tables.box_columns import MORE_POINTS, SIDES, BoxFormat, BoxTable
+from transforms.formats.tables.columns import place_of, unread_split_column
+from transforms.formats.tables.headers import Columns, find_header, read_header, unguard
+from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.values import CORNERS, BadBox
 from transforms.options import Options
 from transforms.sources.listing import Listing
 
 COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 
-_SPELLINGS = {
-    "filename": "filename / file filepath image imagename imagefile imagefilename imagepath img imgname imgpath "
-    "fname path / imageid imgid frame / name",
-    "width": "width / imagewidth imgwidth imgw / w",
-    "height": "height / imageheight imgheight imgh / h",
-    "class": "class / classname label labelname labels classes category categoryname celltype object objectname "
-    "/ name type tag / classid categoryid labelid",
-    "xmin": "xmin / x1 left minx xtl bboxxmin",
-    "ymin": "ymin / y1 top miny ytl bboxymin",
-    "xmax": "xmax / x2 right maxx xbr bboxxmax",
-    "ymax": "ymax / y2 bottom maxy ybr bboxymax",
-    "difficult": "difficult",
-    "truncated": "truncated istruncated",
-    "crowd": "iscrowd isgroupof",
-}
-_TABLE = Columns(_SPELLINGS, required=("filename", "class", *CORNERS), example=",".join(COLUMNS))
+_TABLE = Columns(box_columns.SPELLINGS, required=("filename", "class", *CORNERS))
 
 
-def _is_box_table(start: str) -> bool:
+def _is_plain(start: str) -> bool:
     header = find_header(start.splitlines(), _TABLE)
-    return header is not None and sum(corner in header.candidates for corner in CORNERS) >= 2
+    return header is not None and header.is_complete(_TABLE)
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
-    return Discovery(listing.select(FORMAT.extensions, _is_box_table))
+    """The tables whose header says what they are. Any other is told by its content."""
+    return Discovery({} if options.parsed.columns else listing.select(FORMAT.extensions, _is_plain))
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    for _, run in itertools.groupby(read_rows(file, _TABLE), lambda pair: [pair[1].get(key) for key in COLUMNS[:3]]):
-        yield _annotation(file, list(run))
+    if isinstance(file.settings, BoxTable):
+        table, box_format = file.settings
+    else:
+        table, box_format = read_header(file, _TABLE), file.options.box_format or "xyxy"
+        table.positions.update(box_columns.more_points(table.layout.header))
+        if remark := unread_split_column(table):
+            ledger.findings.append(Finding(Code.INFERRED_COLUMNS, file.path, remark))
+    shared = (*COLUMNS[:3], "split")
+    for _, run in itertools.groupby(read_rows(file, table), lambda pair: [pair[1].get(key) for key in shared]):
+        yield _annotation(file, list(run), box_format)
 
 
-def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]]) -> Annotation:
+def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]], box_format: BoxFormat) -> Annotation:
     first_line, first = rows[0]
     boxes, findings = [], []
     for line, row in rows:
         # A row with only a name is an image with no object.
-        if any(row[column] for column in ("class", *CORNERS)):
+        if row.get("class") or any(_box_cells(row).values()):
             try:
-                boxes.append(_box(row, line))
+                boxes.append(_box(row, line, box_format, file.options.class_name))
             except BadBox as error:
                 findings.append(error.finding(file.path, line))
     boxes_found = len(boxes) + len(findings)
+    if boxes and MORE_POINTS[0] in first:
+        findings.append(Finding(Code.POLYGON_BOX, file.path, f"{boxes[0].name!r} has four corners", first_line))
     if not first["filename"]:
         findings.append(Finding(Code.MALFORMED_ANNOTATION, file.path, "the row has no file name", first_line))
     size = values.stated_size(first["width"], first["height"]) if "width" in first and "height" in first else None
     drawing = Drawing(file.path, first_line, size, tuple(boxes))
-    image = unguard(first["filename"])
-    return Annotation(file.path, file.place, image, "", drawing, boxes_found, tuple(findings), first_line)
+    image, place = unguard(first["filename"]), place_of(first, file.place, first_line)
+    return Annotation(file.path, place, image, "", drawing, boxes_found, tuple(findings), first_line)
 
 
-def _box(row: Row, line: int) -> Box:
+def _box_cells(row: Row) -> dict[str, str]:
+    if "bbox" in row:
+        return {f"value {at} of the box": cell for at, cell in enumerate(box_columns.numbers_in(row["bbox"]), 1)}
+    roles = (*CORNERS, *MORE_POINTS) if MORE_POINTS[0] in row else CORNERS if CORNERS[0] in row else SIDES
+    return {role: row.get(role, "") for role in roles}
+
+
+def _box(row: Row, line: int, box_format: BoxFormat, default_class: str) -> Box:
     if "overflow" in row:
         raise BadBox(row["overflow"])
-    xmin, ymin, xmax, ymax = (values.number(row[corner], corner) for corner in CORNERS)
+    numbers = [values.number(cell, role) for role, cell in _box_cells(row).items()]
+    if "bbox" in row and len(numbers) != 4:
+        raise BadBox(f"the box has {len(numbers)} values, not four")
     return Box(
-        values.class_name(unguard(row["class"])),
-        *(xmin, ymin, xmax, ymax),
+        values.class_name(unguard(row.get("class", default_class))),
+        *(box_columns.corners_of(numbers, box_format) if len(numbers) == 4 else values.bounds(numbers)),
         line,
         difficult=values.flag(row.get("difficult")),
         truncated=values.flag(row.get("truncated")),
@@ -81,4 +89,6 @@ def _box(row: Row, line: int) -> Box:
     )
 
 
-FORMAT = Format("csv", "CSV", ("csv", "tsv"), _discover, _read, claims_any_file=True)
+FORMAT = Format(
+    "csv", "CSV", ("csv", "tsv"), _discover, _read, claims_any_file=True, interpret=box_columns.interpret_boxes
+)

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple, TextIO
 from shardsmith import storage
 from transforms.elements import Annotation, Ledger, Place
 from transforms.findings import Code, Finding
+from transforms.formats.tables.table import Interpretation, Sample
 from transforms.options import Options
 from transforms.sources import names
+from transforms.sources.encodings import encoding_of
 from transforms.sources.listing import Listing, paths_of
 from transforms.sources.name_lists import NameList
 
@@ -56,15 +58,22 @@ class AnnotationFile(NamedTuple):
         return storage.read_bytes(self.location) if self.content is None else self.content
 
     def read_text(self) -> str:
-        encoding = self.options.parsed.text_encoding
-        with _decoding(encoding):
-            return self.read_bytes().decode(encoding)
+        data = self.read_bytes()
+        with _decoding(encoding := encoding_of([data], self.options.parsed.text_encoding)):
+            return data.decode(encoding)
 
     @contextlib.contextmanager
     def open_text(self) -> Iterator[TextIO]:
-        encoding = self.options.parsed.text_encoding
-        with _decoding(encoding), io.TextIOWrapper(storage.open_bytes(self.location), encoding) as text:
-            yield text
+        with storage.open_bytes(self.location) as file:
+            encoding = encoding_of(iter(lambda: file.read(1 << 20), b""), self.options.parsed.text_encoding)
+            file.seek(0)
+            with _decoding(encoding), io.TextIOWrapper(file, encoding) as text:
+                yield text
+
+
+def listed_file(listing: Listing, path: str, options: Options, settings: Any = None) -> AnnotationFile:
+    """For the launcher, which reads a file before its place is known."""
+    return AnnotationFile(path, listing.roots.locate(path), Place(), options, settings)
 
 
 @contextlib.contextmanager
@@ -80,7 +89,7 @@ def _decoding(encoding: str) -> Iterator[None]:
 class Discovery:
     # The names of the annotation files, by folder.
     files: dict[str, NameList]
-    # What the reader needs to know, by folder.
+    # What the reader needs to know, by folder, or by path for a table.
     settings: dict[str, Any] = field(default_factory=dict)
     # Split lists and image folders that the format itself names, each with its split.
     declared_lists: tuple[tuple[str, str], ...] = ()
@@ -90,6 +99,11 @@ class Discovery:
     masks: dict[str, NameList] = field(default_factory=dict)
     # Other files that were read, such as the one that names the classes.
     side_files: tuple[str, ...] = ()
+    # For labels from paths: the class of each folder, and the folders whose labels may be none.
+    classes: dict[str, str] = field(default_factory=dict)
+    doubtful: frozenset[str] = frozenset()
+    # For labels from paths: why they are surely none, with the cure.
+    refusal: str = ""
 
     @property
     def count(self) -> int:
@@ -98,12 +112,23 @@ class Discovery:
     def paths(self) -> Iterator[str]:
         return paths_of(self.files)
 
+    def settings_of(self, path: str) -> Any:
+        return self.settings.get(path, self.settings.get(names.folder_of(path)))
+
     def without(self, paths: Collection[str]) -> "Discovery":
+        unwanted = set(paths)
         kept = {
-            folder: NameList(files.spool, (name for name in files if names.join(folder, name) not in paths))
+            folder: NameList(files.spool, (name for name in files if names.join(folder, name) not in unwanted))
             for folder, files in self.files.items()
         }
         return dataclasses.replace(self, files={folder: files for folder, files in kept.items() if files})
+
+    def only_in(self, folders: Collection[str]) -> "Discovery":
+        return dataclasses.replace(
+            self,
+            files={folder: files for folder, files in self.files.items() if folder in folders},
+            classes={folder: name for folder, name in self.classes.items() if folder in folders},
+        )
 
 
 @dataclass(frozen=True)
@@ -124,3 +149,14 @@ class Format:
     claims_any_file: bool = False
     # The images' own paths are the labels. That always finds something, so it is tried only as a last resort.
     reads_paths: bool = False
+    # For tables: what one holds, told from a sample of its rows and the classes that are known. None for no labels.
+    interpret: Callable[[Sample, Options, Collection[str]], Interpretation | None] | None = None
+
+
+class Reading(NamedTuple):
+    """The files of a source that are read in one format."""
+
+    format: Format
+    discovery: Discovery
+    # They label only images that have no other annotation.
+    is_fallback: bool = False

@@ -1,66 +1,104 @@
-"""A CSV with a file name and a label a row: a class, or a text."""
+"""A table with a file name and a label a row: a class, or a text."""
 
-import csv
 import functools
 from collections.abc import Iterator
 
 from transforms.captions import Caption
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats.csv_columns import Columns, Header, find_header, unguard
-from transforms.formats.csv_rows import read_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.tables import label_columns
+from transforms.formats.tables.bare_text import bare_cells
+from transforms.formats.tables.columns import FILENAME, place_of, unread_split_column
+from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
+from transforms.formats.tables.label_columns import ONES, LabelTable
+from transforms.formats.tables.rows import Row, read_rows
+from transforms.formats.tables.table import Layout
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
 
-_FILENAME = "filename / file filepath image imagename imagefile imagepath img imgname imgpath path / imageid id name"
-_CLASS = "label / class classname labels category target breed species / classid categoryid labelid"
-_TEXT = "text / label labels word words transcription transcript gt identity"
+_CLASS_TABLE = Columns({"filename": FILENAME, "label": label_columns.CLASS}, ("filename", "label"))
+_TEXT_TABLE = Columns({"filename": FILENAME, "label": label_columns.TEXT}, ("filename", "label"))
 _ROWS_TRIED = 20
 
 
 def _discover(columns: Columns, listing: Listing, options: Options, descriptor: str) -> Discovery:
-    def names_images(start: str) -> bool:
+    """The tables whose header and first rows say what they are. Any other is told by its content."""
+
+    def is_plain(start: str) -> bool:
         lines = start.splitlines()
-        header = _missing_header(lines[0]) or find_header(lines, columns) if lines else None
-        if header is None or "filename" not in header.candidates or len(header.cells) < 2:
+        header = _missing_header(lines, columns) or find_header(lines, columns)
+        if header is None or not header.is_complete(columns):
             return False
-        at = header.candidates["filename"][0]
-        rows = csv.reader(lines[header.line :][:_ROWS_TRIED], delimiter=header.delimiter)
-        return any(names.pairing_key(unguard(row[at].strip())) in listing.image_keys for row in rows if len(row) > at)
+        at, layout = header.candidates["filename"][0], header.layout
+        rows = (cells_of(line, layout.delimiter) for line in lines[layout.header_line :][:_ROWS_TRIED] if line)
+        return any(names.pairing_key(unguard(row[at])) in listing.image_keys for row in rows if len(row) > at)
 
-    found = Discovery(listing.select(("csv", "tsv"), names_images))
-    return found.without(list(filter(is_submission, found.paths())))
-
-
-def is_submission(path: str) -> bool:
-    """Kaggle's sample has the shape of labels, and holds none."""
-    return "submission" in names.name_of(path).lower()
+    found = Discovery({} if options.parsed.columns else listing.select(("csv", "tsv"), is_plain))
+    return found.without(list(filter(names.is_submission, found.paths())))
 
 
-def _missing_header(first_line: str) -> Header | None:
+def _missing_header(lines: list[str], columns: Columns) -> Header | None:
     """For a table that starts with a row of a name and a label."""
-    name = names.UP_TO_EXTENSION.match(first_line)
-    delimiter = first_line[name.end() :].lstrip('"')[:1] if name else ""
-    return Header(0, delimiter, ["", ""], {"filename": [0], "label": [1]}) if delimiter in (",", ";", "\t") else None
+    name = names.UP_TO_EXTENSION.match(lines[0]) if lines else None
+    delimiter = lines[0][name.end() :].lstrip('"')[:1] if name else ""
+    if delimiter not in (",", ";", "\t") or delimiter in (name[0] if name else ""):
+        return None
+    # A text may hold the delimiter. If every row does, those are more columns.
+    widths = [sum(map(bool, cells_of(line, delimiter))) for line in lines[:_ROWS_TRIED] if line.strip()]
+    if min(widths) > 2 and (columns is _CLASS_TABLE or len(set(widths)) == 1 < len(widths)):
+        return None
+    return Header(Layout("csv", ("", ""), delimiter), {"filename": [0], "label": [1]})
 
 
-def _read(columns: Columns, file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+def _settings(file: AnnotationFile, columns: Columns, ledger: Ledger) -> LabelTable:
+    if isinstance(file.settings, LabelTable):
+        return file.settings
     with file.open_text() as text:
-        header = _missing_header(text.readline(1 << 16))
-    for line, row in read_rows(file, columns, header):
-        faults = [Finding(Code.MALFORMED_ANNOTATION, file.path, row["overflow"], line)] if "overflow" in row else []
-        caption = Caption(file.path, line, row["label"])
-        yield Annotation(file.path, file.place, unguard(row["filename"]), "", caption, 0, tuple(faults), line)
+        header = _missing_header(text.read(1 << 16).splitlines(), columns)
+    table = header.table(columns) if header else read_header(file, columns)
+    if remark := unread_split_column(table):
+        ledger.findings.append(Finding(Code.INFERRED_COLUMNS, file.path, remark))
+    return LabelTable(table)
 
 
-def _format(spellings: str, example: str) -> Format:
-    columns = Columns({"filename": _FILENAME, "label": spellings}, ("filename", "label"), example)
-    return Format(
-        "csv", "CSV", ("csv", "tsv"), functools.partial(_discover, columns), functools.partial(_read, columns)
-    )
+def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+    table, known = _settings(file, _CLASS_TABLE, ledger)
+    classes_in = functools.lru_cache(maxsize=1 << 14)(lambda cell: label_columns.classes_in(cell, known))
+    for line, row in read_rows(file, table):
+        if "label" in row:
+            found = classes_in(row["label"])
+        else:
+            found = [role[3:] for role, cell in row.items() if role.startswith("is ") and cell.lower() in ONES]
+        yield from (_annotation(file, line, row, name) for name in found or [""])
 
 
-CLASS_FORMAT = _format(_CLASS, "filename,label")
-TEXT_FORMAT = _format(_TEXT, "filename,text")
+def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+    table = _settings(file, _TEXT_TABLE, ledger).table
+    for line, row in read_rows(file, table, bare_cells(file, table)):
+        yield _annotation(file, line, row, row["label"])
+
+
+def _annotation(file: AnnotationFile, line: int, row: Row, label: str) -> Annotation:
+    faults = (Finding(Code.MALFORMED_ANNOTATION, file.path, row["overflow"], line),) if "overflow" in row else ()
+    place, caption = place_of(row, file.place, line), Caption(file.path, line, label)
+    return Annotation(file.path, place, unguard(row["filename"]), "", caption, 0, faults, line)
+
+
+CLASS_FORMAT = Format(
+    "csv",
+    "CSV",
+    ("csv", "tsv"),
+    functools.partial(_discover, _CLASS_TABLE),
+    _read_classes,
+    interpret=label_columns.interpret_classes,
+)
+TEXT_FORMAT = Format(
+    "csv",
+    "CSV",
+    ("csv", "tsv"),
+    functools.partial(_discover, _TEXT_TABLE),
+    _read_texts,
+    interpret=label_columns.interpret_texts,
+)

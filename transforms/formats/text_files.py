@@ -16,16 +16,28 @@ _IMAGE_SUFFIXES = ("", ".bin", ".nrm", ".raw")
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
-    texts = listing.with_extension("txt")
-    files = {
-        folder: own for folder in texts if (own := texts[folder].where(lambda name: name.lower().endswith(_ENDING)))
-    }
+    def with_ending(ending: str) -> dict[str, NameList]:
+        def is_label(name: str) -> bool:
+            return name.lower().endswith(_ENDING) if ending == _ENDING else _key(name, ending) in listing.image_keys
+
+        return {
+            folder: own for folder, texts in listing.with_extension("txt").items() if (own := texts.where(is_label))
+        }
+
+    files, ending = with_ending(_ENDING), _ENDING
+    # A plain `x.txt` may as well hold boxes or a caption, so it is read only on request.
+    if options.format and not files:
+        files, ending = with_ending(".txt"), ".txt"
 
     def suffix_of(folder: str) -> str:
-        keys = NameList(files[folder].spool, (names.pairing_key(name[: -len(_ENDING)]) for name in files[folder]))
+        keys = NameList(files[folder].spool, (_key(name, ending) for name in files[folder]))
         return max(_IMAGE_SUFFIXES, key=lambda suffix: sum(key + suffix in listing.image_keys for key in keys))
 
-    return Discovery(files, {folder: suffix_of(folder) for folder in files})
+    return Discovery(files, {folder: (ending, suffix_of(folder)) for folder in files})
+
+
+def _key(name: str, ending: str) -> str:
+    return names.pairing_key(name[: -len(ending)])
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -33,7 +45,8 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 
 def _image_of(file: AnnotationFile) -> str:
-    return f"{names.name_of(file.path)[: -len(_ENDING)]}{file.settings}"
+    ending, suffix = file.settings
+    return f"{names.name_of(file.path)[: -len(ending)]}{suffix}"
 
 
 FORMAT = Format("gt", ".gt.txt", (), _discover, _read, one_file_an_image=True, reads_ahead=True, image_of=_image_of)

@@ -1,9 +1,10 @@
 """Lists of images and their text: after a tab or a space, as ICDAR quotes it, as JSON Lines, or as MMOCR's JSON."""
 
 import csv
+import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from transforms.captions import Caption
@@ -11,10 +12,13 @@ from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
 from transforms.formats import json_stream
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
+from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.formats.text_names import MJSYNTH
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
+from transforms.sources.mentions import has_image_extension
 
 _NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
 _TEXT_KEYS = ("text", "label", "transcription")
@@ -23,24 +27,59 @@ _SPACED = re.compile(r"(\S|<space>)( (\S|<space>))*")
 # A text may really be in quotes. Not so if the name is too, or if quotes inside it are doubled.
 _SPREADSHEET_QUOTES = re.compile(r'"[^"]+"\t.*|[^\t]+\t"[^"]*(""[^"]*)+"')
 _ROWS_TRIED = 10
+_ROWS_SAMPLED = 200
 
 # A line, an image and its text.
 _Row = tuple[int, str, str]
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
-    def is_list(start: str) -> bool:
-        if '"data_list"' in start:
-            return True
-        rows = [_split(line) for line in start.splitlines()[:_ROWS_TRIED]]
-        return any(text and names.pairing_key(image) in listing.image_keys for image, text in rows)
+    """The lists whose first rows say what they are. Any other is told by its content."""
 
-    return Discovery(listing.select(FORMAT.extensions, is_list))
+    def is_list(path: str, start: str) -> bool:
+        if '"data_list"' in start:
+            return bool(re.search(r'"img_path"', start)) and not re.search(r'"(bbox|polygon)"\s*:', start)
+        lines = [line for line in start.splitlines()[:_ROWS_SAMPLED] if line.strip()]
+        rows = list(map(_split, lines))
+        is_named = [bool(text) and names.pairing_key(image) in listing.image_keys for image, text in rows]
+        if not any(is_named[:_ROWS_TRIED]) or _has_columns(lines) or is_charset(path, rows, sum(is_named)):
+            return False
+        # A sentence may start with a word that is also an image's name.
+        is_sure = "\t" in start or any(has_image_extension(image) or re.search(r"\d", image) for image, _ in rows)
+        return (is_sure or sum(is_named) >= max(len(rows) / 2, min(2, len(listing.image_keys)))) and not have_boxes(
+            [text for _, text in rows]
+        )
+
+    found = Discovery(
+        {} if options.parsed.columns else listing.select(FORMAT.extensions, functools.partial(is_list, ""))
+    )
+    return found.without([path for path in found.paths() if not is_list(path, listing.peek(path))])
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """Whether a file with tabs is a table, with a header of its own or with more than a name and a text."""
+    rows = [line.strip().split("\t") for line in lines]
+    if len(rows[0]) > 1 and _HEADER.fullmatch(lines[0].strip()):
+        return False
+    has_header = len(rows[0]) > 1 < len(rows) and not has_image_extension(rows[0][0].strip('"'))
+    return min(map(len, rows)) > 2 or (has_header and all(has_image_extension(row[0]) for row in rows[1:]))
+
+
+def _interpret(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
+    """For a list whose first rows name no image."""
+    is_list = not any(sample.layout.header) and sample.name_column == 0 and len(sample.layout.header) == 2
+    if not is_list or options.parsed.columns or sample.layout.syntax not in ("csv", "name first"):
+        return None
+    found = interpret_texts(sample, options, known)
+    is_read = found and found.settings and names.extension(sample.path) in FORMAT.extensions
+    return Interpretation(Certainty.NAMED, "", settings=True) if is_read else None
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     all_spaced, some_long = True, False
     for line, image, text in _mmocr_rows(file) if _is_mmocr(file) else _line_rows(file):
+        if text.startswith('[{"') and text.endswith("}]"):
+            raise UnreadableFile("holds the boxes of words, and no one text for each image. Crop the words", line)
         # In MJSynth's list, the number is the word's place in a lexicon.
         if (word := MJSYNTH.fullmatch(names.stem(image))) and word[2] == text:
             text = word[1]
@@ -76,7 +115,7 @@ def _split(line: str) -> tuple[str, str]:
     if re.match(r'\{\s*"', line):
         try:
             entry = json.loads(line)
-        except ValueError:
+        except (ValueError, RecursionError):
             return line[:40], ""
         return _first(entry, _NAME_KEYS), _first(entry, _TEXT_KEYS)
     if _SPREADSHEET_QUOTES.fullmatch(line):
@@ -97,4 +136,6 @@ def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> str:
     return next((str(entry[key]) for key in keys if entry.get(key) is not None), "")
 
 
-FORMAT = Format("list", "text list", ("txt", "tsv", "lst", "list", "jsonl", "json"), _discover, _read)
+FORMAT = Format(
+    "list", "text list", ("txt", "tsv", "lst", "list", "jsonl", "json"), _discover, _read, interpret=_interpret
+)

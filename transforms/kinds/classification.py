@@ -1,15 +1,13 @@
 """Classification records, as Model Garden reads them."""
 
-from typing import Any
-
 from shardsmith.example import Features
 from shardsmith.statistics import Statistics
-from shardsmith.text import canonical, counted, printable
+from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.captions import Caption, only_caption
 from transforms.elements import Example
 from transforms.findings import Code, Finding, Rejected
 from transforms.formats import CLASSIFICATION_FORMATS
-from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
+from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.options import Options
 from transforms.pictures.judging import Picture
 from transforms.pictures.storing import store
@@ -31,6 +29,9 @@ class Classification(Kind):
         caption = only_caption(
             [c._replace(text=renames.get(name, name)) for c, name in zip(labels, stated, strict=True)]
         )
+        if len(caption.text) > LONGEST_CLASS_NAME:
+            seen = f"the class {shortened(caption.text, 40)!r} has over {LONGEST_CLASS_NAME:,} characters"
+            raise Rejected(caption.finding(Code.UNUSABLE_LABEL, seen))
         if not caption.text or printable(caption.text) != caption.text:
             raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"the class {caption.text!r} is empty or is not text"))
         if unwanted := options.parsed.dropped & {caption.text, *stated}:
@@ -56,14 +57,3 @@ class Classification(Kind):
 
     def classes_in(self, encoded: Encoded) -> list[str]:
         return [encoded.detail]
-
-    def conclude(
-        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
-    ) -> tuple[Classes, dict[str, Any]]:
-        if "train" in statistics or "train" in options.parsed.shares:
-            trained = statistics.get("train", Statistics())["images_by_class"]
-            for name in (entry.name for entry in classes if entry.name not in trained):
-                if elsewhere := sum(split["images_by_class"][name] for split in statistics.values()):
-                    seen = f"The class {name!r} has {counted(elsewhere, 'image')}, and none in train"
-                    findings.append(Finding(Code.CLASS_NOT_IN_TRAIN, "", seen))
-        return super().conclude(classes, statistics, options, findings)

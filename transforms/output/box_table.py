@@ -10,8 +10,8 @@ from shardsmith.statistics import Statistics
 from transforms.drawings import Drawing
 from transforms.elements import Batch, Example, Receipt
 from transforms.findings import Code, Finding, Rejected
-from transforms.formats.csv_columns import guard
 from transforms.formats.csv_table import COLUMNS
+from transforms.formats.tables.headers import guard
 from transforms.job import Job
 from transforms.kinds.detection import Detection
 from transforms.options import Options

@@ -56,4 +56,5 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         parameters=summary.parameters,
         side_files=(),
         cures={group.code: group.advice for group in summary.findings},
+        source_files=summary.files,
     )

@@ -2,8 +2,8 @@
 
 import itertools
 import json
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shardsmith import storage
@@ -15,6 +15,7 @@ from transforms.elements import Plan, Receipt, WrittenShard
 from transforms.findings import FATAL_CODES, Code, Finding
 from transforms.job import Job
 from transforms.output.measuring import add_shards
+from transforms.output.packing import unpack
 from transforms.output.sorted_parts import merge_parts, write_part
 from transforms.summary import FindingGroup, SplitSummary, Summary
 
@@ -66,6 +67,9 @@ def judge(totals: Totals, job: Job) -> Summary:
     statistics = {split: totals.statistics(split) for split in totals.shards}
     planned = totals.plan.classes if totals.plan else ()
     classes, parameters = job.kind.conclude(planned, statistics, job.options, findings)
+    findings += _not_in_train(statistics, job)
+    files, unread_notes = unpack(storage.read_bytes(job.file_account)).settled(totals.counts)
+    findings += unread_notes
     groups = _write_findings(job, totals.finding_parts + write_part(job.work, map(Finding.to_row, findings)))
     splits = {
         split: SplitSummary(
@@ -87,7 +91,19 @@ def judge(totals: Totals, job: Job) -> Summary:
         parameters=parameters,
         error=_failure(images, groups, job),
         shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
+        files=files,
     )
+
+
+def _not_in_train(statistics: dict[str, Statistics], job: Job) -> Iterator[Finding]:
+    if "train" not in statistics and "train" not in job.options.parsed.shares:
+        return
+    trained = statistics.get("train", Statistics())["images_by_class"]
+    noun = "character" if job.kind.unit == "characters" else "class"
+    for name, images in sum((split["images_by_class"] for split in statistics.values()), Counter[str]()).items():
+        if not trained[name]:
+            seen = f"The {noun} {name!r} has {counted(images, 'image')}, and none in train"
+            yield Finding(Code.CLASS_NOT_IN_TRAIN, "", seen)
 
 
 def _split_order(split: str) -> tuple[int, str]:

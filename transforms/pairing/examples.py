@@ -6,6 +6,7 @@ from transforms.findings import Code, Finding, Rejected
 from transforms.job import Job
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
+from transforms.sources.account import ODD_IMAGES, group_of
 from transforms.sources.names import name_of
 
 
@@ -14,6 +15,10 @@ def make_examples(entries: Entries, job: Job) -> Batch:
     found = 0
     for match in match_entries(entries, job.source.image_folder):
         found += 1
+        if match.image and not match.image.is_certain:
+            batch.ledger.counts[ODD_IMAGES][group_of(match.image.path)] += 1
+        if len(match.annotations) > 1 and (firm := [entry for entry in match.annotations if not entry.is_fallback]):
+            match.annotations = firm
         if job.trusts_names:
             match = _as_named(match)
         if example := _example(match, job, batch.ledger):
@@ -34,7 +39,9 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
         boxes += annotation.boxes_found
         findings += annotation.findings
     splits = choose_splits(match, job.source, job.options, findings) if image else ()
-    if image and (reason := _reason_to_skip(match, splits, job)):
+    if image and image.fault:
+        findings.append(Finding(Code.UNOPENABLE_IMAGE, image.path, image.fault))
+    elif image and (reason := _reason_to_skip(match, splits, job)):
         ledger.findings.append(reason)
         ledger.count("skipped", 1, boxes)
         return None

@@ -1,7 +1,10 @@
 """From `SOURCE...` and `--images` to a listing."""
 
+import dataclasses
+import heapq
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +13,10 @@ from shardsmith.errors import UsageError
 from transforms.option_text import SPLIT_NAME
 from transforms.options import Options
 from transforms.sources import names
+from transforms.sources.ignoring import Ignored, without_ignored
 from transforms.sources.listing import Listing, Roots, is_ignored_folder, list_files
+from transforms.sources.name_lists import NameList, Spool
+from transforms.sources.output_folder import hidden_by_output, spellings_of, without_dataset
 
 # These describe the folder that they lie in.
 _DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
@@ -48,34 +54,52 @@ def parse_source(source: storage.StrPath) -> Argument:
     return Argument(path, location, split, storage.is_folder(location))
 
 
-def list_sources(arguments: Sequence[Argument], options: Options, output: str) -> tuple[Listing, list[str]]:
-    """The listing, and the folders in it that the images were taken from, where not the sources themselves."""
+class Listed(NamedTuple):
+    listing: Listing
+    # The folders that the images were taken from, where not the sources themselves.
+    image_tops: list[str]
+    ignored: Ignored
+    # What lies in the output folder, where that is inside a source, and is no part of a dataset.
+    hidden: Listing
+
+
+def list_sources(arguments: Sequence[Argument], options: Options, output: str) -> Listed:
     given = [_folder(path, "images") for path in options.parsed.image_folders]
     masks = [_folder(options.masks, "masks")] if options.masks else []
     if masks and len(arguments) > 1:
         raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
 
-    def listed(image_folders: list[str], only_from: list[str]) -> tuple[Listing, list[str]]:
+    def listed(image_folders: list[str], only_from: list[str]) -> Listed:
         extra_folders = [*image_folders, *masks]
         # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
         needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
         passed = [*needed, *(entry.folder for entry in arguments)]
+        outputs = spellings_of(output, passed)
 
-        def skip(location: str) -> bool:
+        def is_far(location: str) -> bool:
             is_needed = any(names.is_within(location, folder) for folder in needed)
             is_on_the_way = any(names.is_within(folder, location) for folder in passed)
-            return location == output or is_ignored_folder(location) or not (is_needed or is_on_the_way)
+            return is_ignored_folder(location) or not (is_needed or is_on_the_way)
+
+        def skip(location: str) -> bool:
+            return location in outputs or is_far(location)
+
+        def with_images(listing: Listing) -> Listing:
+            images = {folder: found for folder, found in _pictures(listing).items() if _is_image_source(folder, tops)}
+            return dataclasses.replace(listing, images=images, masks=roots.relative(masks[0]) if masks else None)
 
         roots = Roots.of([*(argument.folder for argument in arguments), *extra_folders], skip)
-        files = list_files(roots, skip)
         tops = [roots.relative(folder) for folder in only_from]
-        images = Listing(roots, files, {}).with_extension(*names.IMAGE_EXTENSIONS)
-        images = {folder: found for folder, found in images.items() if _is_image_source(folder, tops)}
-        return Listing(roots, files, images, roots.relative(masks[0]) if masks else None), tops
+        listing = without_dataset(list_files(roots, skip), outputs)
+        listing, ignored = without_ignored(listing, options.parsed.ignored)
+        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), options.parsed.ignored)
+        ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
+        return Listed(with_images(listing), tops, ignored, with_images(hidden))
 
     if given:
         return listed(given, given)
-    listing, _ = listed([], [])
+    first = listed([], [])
+    listing = first.listing
     without_images = [
         argument
         for argument in arguments
@@ -83,7 +107,21 @@ def list_sources(arguments: Sequence[Argument], options: Options, output: str) -
     ]
     if siblings := [folder for argument in without_images for folder in _image_folders_beside(argument, listing)]:
         return listed(siblings, siblings if len(without_images) == len(arguments) else [])
-    return listing, []
+    return first
+
+
+def _pictures(listing: Listing) -> dict[str, NameList]:
+    """With the entries under an image's name that cannot be opened, so that they are rejected and not lost."""
+    pictures = listing.with_extension(*names.IMAGE_EXTENSIONS)
+    broken: defaultdict[str, list[str]] = defaultdict(list)
+    for folder, _, name in (path.rpartition("/") for path in listing.unopenable):
+        if names.extension(name) in names.IMAGE_EXTENSIONS:
+            broken[folder].append(name)
+    spool = Spool()
+    pictures |= {
+        folder: NameList(spool, heapq.merge(pictures.get(folder, ()), more)) for folder, more in broken.items()
+    }
+    return dict(sorted(pictures.items()))
 
 
 def _folder(path: storage.StrPath, content: str) -> str:

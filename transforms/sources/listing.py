@@ -1,15 +1,18 @@
 """Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
 
 import dataclasses
+import functools
 import hashlib
 import heapq
 import marshal
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from shardsmith import storage
+from shardsmith.errors import UsageError
+from shardsmith.text import shortened
 from transforms.sources import names
 from transforms.sources.name_lists import NameList, NameSet, Spool, in_blocks
 
@@ -24,6 +27,7 @@ _IGNORED_FOLDERS = {
     "System Volume Information",
 }
 _IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
+_DEEPEST_FOLDER = 100
 _PEEK_BYTES = 1 << 16
 _SAMPLE = 24
 _NAMES_STAMPED_AT_ONCE = 2_000
@@ -81,6 +85,8 @@ class Listing:
     images: dict[str, NameList]
     # The folder that --masks names. It stays in a listing that is narrowed to a folder.
     masks: str | None = None
+    # What each entry that cannot be opened is, by path. None is among `files`, but one may be among `images`.
+    unopenable: dict[str, str] = field(default_factory=dict)
 
     def with_extension(self, *extensions: str) -> dict[str, NameList]:
         found = {}
@@ -91,6 +97,10 @@ class Listing:
 
     def paths(self, *extensions: str) -> Iterator[str]:
         return paths_of(self.with_extension(*extensions))
+
+    def all_paths(self) -> Iterator[str]:
+        for folder, by_extension in self.files.items():
+            yield from (names.join(folder, name) for files in by_extension.values() for name in files)
 
     def within(self, top: str) -> "Listing":
         tops = [top] if self.masks is None else [top, self.masks]
@@ -105,6 +115,17 @@ class Listing:
             for folder, files in self.images.items()
         }
         return dataclasses.replace(self, images={folder: files for folder, files in kept.items() if files})
+
+    def without_files(self, paths: Iterable[str]) -> "Listing":
+        unwanted: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for folder, _, name in (path.rpartition("/") for path in paths):
+            unwanted[folder, names.extension(name)].add(name)
+        files = dict(self.files)
+        for (folder, ending), gone in unwanted.items():
+            if listed := files.get(folder, {}).get(ending):
+                kept = NameList(listed.spool, (name for name in listed if name not in gone))
+                files[folder] = {key: found for key, found in (files[folder] | {ending: kept}).items() if found}
+        return dataclasses.replace(self, files=files)
 
     def own_images(self) -> dict[str, NameList]:
         return {folder: files for folder, files in self.images.items() if folder in self.files}
@@ -121,8 +142,7 @@ class Listing:
 
     def any_of(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
         """Whether the start of any file in a sample of a folder passes a test."""
-        sample = files[:: max(1, len(files) // _SAMPLE)]
-        first, *others = (names.join(folder, name) for name in sample)
+        first, *others = (names.join(folder, name) for name in sample_of(files))
         return bool(test(self.peek(first))) or any(
             map(test, storage.each(self.roots.locate(folder), self.peek, others))
         )
@@ -141,7 +161,7 @@ class Listing:
 
     def digest(self) -> str:
         """Changes with the name or the stamp of any file."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(ascii(self.unopenable).encode())
         for folder, by_extension in self.files.items():
             location = self.roots.locate(folder)
             for ending in sorted(by_extension):
@@ -159,18 +179,35 @@ def paths_of(files: Mapping[str, Iterable[str]]) -> Iterator[str]:
     return (names.join(folder, name) for folder, file_names in files.items() for name in file_names)
 
 
+def sample_of(files: Sequence[str]) -> Sequence[str]:
+    """All of a few files, and a few dozen of many."""
+    return files[:: max(1, len(files) // _SAMPLE)]
+
+
 def is_ignored_folder(location: str) -> bool:
     name = location.rpartition("/")[2]
     return name.startswith(".") or name in _IGNORED_FOLDERS
 
 
-def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str, NameList]]:
-    """The names go to a temporary file as they arrive."""
+def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
+    """A listing with no images chosen yet. The names go to a temporary file as they arrive."""
     spool = Spool()
     files: defaultdict[str, dict[str, NameList]] = defaultdict(dict)
+    unopenable: dict[str, str] = {}
     unsorted = set()
+
+    def note_unopenable(label: str, path: str, fault: str) -> None:
+        if _is_listed(names.name_of(path)):
+            unopenable[names.join(label, path)] = fault
+            files.setdefault(names.join(label, names.folder_of(path)), {})
+
     for label, root in sorted(roots.by_label.items()):
-        for relative, file_names in storage.walk(root, skip):
+        for relative, file_names in storage.walk(root, skip, functools.partial(note_unopenable, label)):
+            if relative.count("/") >= _DEEPEST_FOLDER:
+                raise UsageError(
+                    f"{root}/{shortened(relative, 200)}: lies more than {_DEEPEST_FOLDER} folders deep. "
+                    "Move it out of the source, or name a folder nearer to it."
+                )
             folder = names.join(label, relative)
             for ending, arrived in _by_extension(file_names).items():
                 known = files[folder].setdefault(ending, NameList(spool))
@@ -179,14 +216,17 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> dict[str, dict[str,
                 known.extend(arrived)
     for folder, ending in unsorted:  # Not every store lists in order, or goes on where it is asked to.
         files[folder][ending] = NameList(spool, sorted(set(files[folder][ending])))
-    return dict(sorted(files.items()))
+    return Listing(roots, dict(sorted(files.items())), {}, unopenable=dict(sorted(unopenable.items())))
+
+
+def _is_listed(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name not in _IGNORED_FILES
 
 
 def _by_extension(file_names: list[str]) -> dict[str, list[str]]:
     by_extension: defaultdict[str, list[str]] = defaultdict(list)
-    for name in file_names:
-        if not name.startswith((".", "~$")) and name not in _IGNORED_FILES:
-            by_extension[names.extension(name)].append(name)
+    for name in filter(_is_listed, file_names):
+        by_extension[names.extension(name)].append(name)
     return by_extension
 
 

@@ -6,7 +6,7 @@ import operator
 import pickle
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import overload
 
 import numpy as np
@@ -80,8 +80,15 @@ class NameSet:
         hashes.sort()
         self._hashes = (hashes[1:][hashes[1:] == hashes[:-1]] if only_repeated else hashes).data
 
-    def __bool__(self) -> bool:
-        return len(self._hashes) > 0
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+    def among(self, names: Collection[str]) -> list[str]:
+        """Those of `names` that are in the set. For many, this is ten times as fast as `in`."""
+        if not self:
+            return []
+        known, codes = np.asarray(self._hashes), np.fromiter(map(hash, names), np.int64, len(names))
+        return list(itertools.compress(names, known.take(known.searchsorted(codes), mode="clip") == codes))
 
     def __contains__(self, name: str) -> bool:
         position = bisect.bisect_left(self._hashes, code := hash(name))

@@ -20,6 +20,9 @@ _DRAWING_WORDS = re.compile(r"vis|viz|visuali[sz](ations?|ed?)|overlays?|overlai
 # SegNet's folders.
 _JOINED_ANNOT = re.compile(r"(train|val|test)(annot)", re.IGNORECASE)
 _FILLER_WORDS = re.compile(r"data(set)?s?|sets?|splits?|lists?|files?|obj|voc|coco|yolo")
+_PREDICTION_WORDS = re.compile(r"preds?|predict(ed|ions?)?|results?|runs|detections|outputs?|inferences?")
+_PART_WORDS = {"part", "batch", "chunk", "fold", "shard", "set", "subset", "folder", "archive", "download"}
+_NO_LABEL_WORDS = {"unlabeled", "unlabelled", "unknown", "unsorted"}
 _SPLIT_WORDS = {
     "train": "train", "training": "train", "trainval": "trainval", "val": "val", "valid": "val",
     "validation": "val", "dev": "val", "test": "test", "testing": "test",
@@ -84,6 +87,30 @@ def is_image_folder_name(name: str) -> bool:
     return any(map(_IMAGE_WORDS.fullmatch, _words(name)))
 
 
+def is_plain_folder_name(name: str, *, strictly: bool = False) -> bool:
+    """Whether it only says that files lie there, as `photos` and `data` do. Strictly, only `images` and the like do."""
+    words = [word for word in _words(name) if word not in _SPLIT_WORDS and not _FILLER_WORDS.fullmatch(word)]
+    if strictly and not any(word.endswith(("images", "imgs")) for word in words):
+        return False
+    return bool(_words(name)) and all(_IMAGE_WORDS.fullmatch(word) or word in ("all", "raw") for word in words)
+
+
+def is_part_name(name: str) -> bool:
+    """Whether it names a piece of a download, as `images_part_2` does, or images with no label."""
+    words = set(_words(name))
+    return bool(words & _PART_WORDS and re.search(r"\d", name)) or bool(words and words <= _NO_LABEL_WORDS)
+
+
+def holds_predictions(path: str) -> bool:
+    """Whether its path says that a model wrote it."""
+    return any(map(_PREDICTION_WORDS.fullmatch, _words(without_extension(path))))
+
+
+def is_submission(path: str) -> bool:
+    """Kaggle's sample has the shape of labels, and holds none."""
+    return "submission" in name_of(path).lower()
+
+
 @functools.lru_cache(maxsize=4096)
 def without_roles(folder: str) -> str:
     """The same for twins: `Annotations/a` and `JPEGImages/a`, or `train_labels` and `train_images`."""
@@ -136,6 +163,10 @@ def split_in_folders(folder: str) -> str:
     # A project's `training` folder often holds both `train` and `test`.
     parts = sorted(folder.split("/"), key=lambda part: part.lower().endswith("ing"))
     return next(filter(None, map(split_called, parts)), "")
+
+
+def table_split(path: str) -> str:
+    return split_in_file_name(name_of(path)) or split_in_folders(folder_of(path))
 
 
 def as_split(name: str) -> str:

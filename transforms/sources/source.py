@@ -1,18 +1,20 @@
 """Detection: one function from a listing to a frozen description of the source. No step guesses later."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from shardsmith.text import counted
 from transforms.elements import Place
-from transforms.findings import Finding
-from transforms.formats.format import Format
+from transforms.findings import Code, Finding
+from transforms.formats.format import Format, Reading
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.annotations import Choice, choose_annotations, table_split
-from transforms.sources.arguments import Argument
+from transforms.sources.annotations import Choice, choose_annotations
+from transforms.sources.arguments import Argument, Listed
+from transforms.sources.label_pictures import label_pictures
 from transforms.sources.listing import Listing, Roots
 
 # Any other file might be an image under an odd name.
@@ -27,8 +29,9 @@ class FileGroup(NamedTuple):
     files: Sequence[str]
     place: Place = Place()
     format: str = ""
-    # The format's own settings, or the `SplitList`.
+    # The format's own settings, or the `SplitList`. For images, what is wrong with each that cannot be opened.
     settings: Any = None
+    is_fallback: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,38 +51,47 @@ class Source:
 
 
 def detect(
-    arguments: Sequence[Argument],
-    listing: Listing,
-    image_tops: list[str],
-    formats: Sequence[Format],
-    options: Options,
-) -> tuple[Source, list[FileGroup]]:
-    choices = [choose_annotations(argument, listing, formats, options) for argument in arguments]
+    arguments: Sequence[Argument], listed: Listed, formats: Sequence[Format], unit: str, options: Options
+) -> tuple[Source, list[FileGroup], list[Choice]]:
+    listing, image_tops = listed.listing, listed.image_tops
+    no_photographs = {} if unit == "pixels" else label_pictures(listing, image_tops)
+    photographs = listing.without_images(no_photographs)
+    choices = [choose_annotations(argument, photographs, formats, unit, options) for argument in arguments]
     for choice in choices:
         listing = listing.without_images(choice.discovery.masks)
     twins = {names.without_roles(folder) for folder in listing.images}
     annotations = _distinct([group for choice in choices for group in _annotation_groups(choice, choices, twins)])
     annotated = {names.without_roles(group.folder) for group in annotations}
+    places = {folder: _image_place(folder, listing, choices, annotated, bool(image_tops)) for folder in listing.images}
+    # Among all pictures, so that setting masks aside renames no image.
+    in_use = [folder for folder, place in places.items() if place.is_negative or place.has_images]
+    image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
+    faults: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for path, fault in listing.unopenable.items():
+        faults[names.folder_of(path)][names.name_of(path)] = fault
     images = [
-        FileGroup("images", folder, files, _image_place(folder, listing, choices, annotated, bool(image_tops)))
-        for folder, files in listing.images.items()
+        FileGroup("images", folder, files, places[folder], settings=faults.get(folder))
+        for folder, files in listing.without_images(no_photographs).images.items()
     ]
     lists = [
         FileGroup("list", names.folder_of(entry.path), [names.name_of(entry.path)], settings=entry)
         for entry in dict.fromkeys(entry for choice in choices for entry in choice.lists)
     ]
-    in_use = [group.folder for group in images if group.place.is_negative or group.place.has_images]
-    image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
     image_count = sum(len(group.files) for group in images)
+    notes = [note for choice in choices for note in choice.notes]
+    notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
     source = Source(
         roots=listing.roots,
         image_folder=image_folder,
         image_count=image_count,
         fallback_split="" if _is_divided(annotations, images) else "train",
-        description=(*map(_describe, choices), _describe_images(image_count, image_folder)),
-        notes=tuple(dict.fromkeys(note for choice in choices for note in choice.notes)),
+        description=(
+            *(part for choice in choices for part in _describe(choice)),
+            _describe_images(image_count, image_folder),
+        ),
+        notes=tuple(dict.fromkeys(notes)),
     )
-    return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)]
+    return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)], choices
 
 
 def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
@@ -92,22 +104,23 @@ def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
 
 
 def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -> Iterator[FileGroup]:
-    for folder, files in choice.discovery.files.items():
-        # A source's own name says nothing, unless it stands beside others: `data/train data/val`.
-        below = names.relative_to(folder, names.folder_of(choice.top) if len(choices) > 1 else choice.top)
-        place = Place(
-            given_splits=(choice.argument.split,) if choice.argument.split else (),
-            named_split=names.as_split(names.split_in_folders(below)),
-            list_scope=_list_scope(folder if names.is_within(folder, choice.top) else choice.top, choice),
-            has_images=names.without_roles(folder) in twins,
-        )
-        settings = choice.discovery.settings.get(folder)
-        if choice.format.one_file_an_image:
-            yield FileGroup("annotations", folder, files, place, choice.format.name, settings)
-            continue
-        for name in files:
-            table_place = place._replace(named_split=names.as_split(table_split(names.join(below, name))))
-            yield FileGroup("annotations", folder, [name], table_place, choice.format.name, settings)
+    for file_format, discovery, is_fallback in choice.readings:
+        for folder, files in discovery.files.items():
+            # A source's own name says nothing, unless it stands beside others: `data/train data/val`.
+            below = names.relative_to(folder, names.folder_of(choice.top) if len(choices) > 1 else choice.top)
+            place = Place(
+                given_splits=(choice.argument.split,) if choice.argument.split else (),
+                named_split=names.as_split(names.split_in_folders(below)),
+                list_scope=_list_scope(folder if names.is_within(folder, choice.top) else choice.top, choice),
+                has_images=names.without_roles(folder) in twins,
+            )
+            if file_format.one_file_an_image:
+                yield FileGroup("annotations", folder, files, place, file_format.name, discovery.settings.get(folder))
+                continue
+            for name in files:
+                own = place._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
+                settings = discovery.settings_of(names.join(folder, name))
+                yield FileGroup("annotations", folder, [name], own, file_format.name, settings, is_fallback)
 
 
 def _distinct(groups: list[FileGroup]) -> list[FileGroup]:
@@ -128,7 +141,7 @@ def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated
     owner = max(owners, key=lambda choice: len(choice.top))
     is_near = names.without_roles(folder) in annotated
     declared = {
-        split for choice in owners for top, split in choice.discovery.declared_folders if names.is_within(folder, top)
+        split for choice in owners for top in names.ancestors(folder) for split in choice.declared_folders.get(top, ())
     }
     # Pictures in a README or a results folder are no negatives.
     belongs = is_near or is_given or bool(declared) or "images" in names.relative_to(folder, owner.top).split("/")
@@ -157,24 +170,29 @@ def _unknown_groups(
 
 
 def _list_scope(folder: str, choice: Choice) -> str | None:
-    if declared := {split for _, split in choice.discovery.declared_folders}:
+    if declared := choice.declared_splits:
         # A `test` folder is that split, also where data.yaml forgets it or has a stale path for it.
         named = names.as_split(names.split_in_folders(names.relative_to(folder, choice.top)))
         return None if named and named not in declared else choice.top
-    scopes = [entry.scope for entry in choice.lists if names.is_within(folder, entry.scope)]
-    return max(scopes, key=len, default=None)
+    return next((above for above in names.ancestors(folder) if above in choice.list_scopes), None)
 
 
-def _describe(choice: Choice) -> str:
-    if choice.format.reads_paths:
-        return f"labels in the {choice.format.title} of {choice.argument.as_given}"
-    lists = f", with {counted(len(choice.lists), 'split list')}" if choice.lists else ""
+def _describe(choice: Choice) -> list[str]:
+    first, *others = (_describe_reading(reading, choice) for reading in choice.readings)
+    has_lists = choice.lists and not choice.format.reads_paths
+    return [f"{first}, with {counted(len(choice.lists), 'split list')}" if has_lists else first, *others]
+
+
+def _describe_reading(reading: Reading, choice: Choice) -> str:
+    file_format, discovery, _ = reading
+    if file_format.reads_paths:
+        return f"labels in the {file_format.title} of {choice.argument.as_given}"
     if not choice.argument.is_folder:
-        return f"{choice.format.title} from {choice.argument.as_given}{lists}"
-    where = posixpath.commonpath(list(choice.discovery.files))
+        return f"{file_format.title} from {choice.argument.as_given}"
+    where = posixpath.commonpath(list(discovery.files))
     if names.is_within(where, choice.top):
         where = names.join(choice.argument.as_given.rstrip("/"), names.relative_to(where, choice.top))
-    return f"{counted(choice.discovery.count, choice.format.title + ' file')} in {where}{lists}"
+    return f"{counted(discovery.count, file_format.title + ' file')} in {where}"
 
 
 def _describe_images(count: int, folder: str) -> str:

@@ -30,9 +30,7 @@ def test_a_variant_reads_as_the_clean_file(source, variant):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        (CLEAN.replace("class", "species"), "has no column for class among 'filename', 'width', 'height', 'species'"),
-        (CLEAN.replace("width,height,class", "width,label,category"), "the class column may be 'label' or 'category'"),
-        (CLEAN.removeprefix(CSV_HEADER), "has no column for filename, class, xmin"),
+        ("shot,animal\nx.jpg,cat", "has no column for filename, class, xmin"),
         (CLEAN.replace("dog", '"dog'), "is not well-formed CSV (EOF inside string starting at line 3)"),
         (
             CLEAN.replace("dog", "小狗").encode("gbk"),
@@ -77,7 +75,7 @@ def test_encoding_names_the_tables_own(source, encoding):
 
 
 def test_an_image_whose_rows_span_chunks_is_one_example(source, monkeypatch):
-    monkeypatch.setattr("transforms.formats.csv_rows._ROWS_A_CHUNK", 3)
+    monkeypatch.setattr("transforms.formats.tables.rows._ROWS_A_CHUNK", 3)
     monkeypatch.setattr("transforms.reading._ENTRIES_A_PIECE", 2)
     source.image("a.jpg")
     source.image("b.jpg")

@@ -99,14 +99,6 @@ def test_a_table_gives_the_classes_whatever_the_folders(source, table):
     assert labels(source.convert()) == {("train", "a"): (1, "NA"), ("train", "b"): (0, "007")}
 
 
-def test_a_table_that_is_not_understood_does_not_leave_the_folders_as_classes(source):
-    source.image("part1/a.jpg")
-    source.image("part2/b.jpg")
-    source.write("labels.csv", "photo,animal\na.jpg,cat\nb.jpg,dog")
-    with pytest.raises(UsageError, match=r"labels\.csv: seems to label the images"):
-        source.convert()
-
-
 def test_an_earlier_output_inside_the_source_is_no_table_of_labels(source):
     source.write("cat/a.gif", encoded(picture(), "GIF"))
     source.image("dog/b.jpg")

@@ -90,7 +90,7 @@ def test_real_lines_have_their_gt_txt(data, tmp_path):
     result = convert(data / "text-lines", output=tmp_path, kind="ctc")
     assert ({split: len(names) for split, names in result.splits.items()}, result.codes) == (
         {"train": 50, "test": 20},
-        {},
+        {"class-not-in-train": 4},
     )
     for name, text in texts(result).items():
         assert text == (data / "text-lines" / name.replace(".bin.png", ".gt.txt")).read_text().strip()
@@ -142,15 +142,6 @@ def test_each_form_of_list_gives_the_same_labels(source, name, content):
     source.image("images/b.jpg")
     source.write(name, content)
     assert texts(source.convert()) == {"my a.jpg": '"it", 猫', "b.jpg": "NA"}
-
-
-@pytest.mark.parametrize(("name", "content"), [("labels.txt", "jump\ta.jpg"), ("labels.json", '{"a.jpg": "jump"}')])
-def test_a_list_that_is_not_understood_does_not_leave_the_names_as_labels(source, name, content):
-    source.image("a.jpg")
-    source.write(name, content)
-    with pytest.raises(UsageError, match=rf"{name}: seems to label the images.* --format names"):
-        source.convert()
-    assert texts(source.convert(format="names")) == {"a.jpg": "a"}
 
 
 def test_a_built_charset_is_sorted_with_the_blank_last_and_can_be_given_back(source):

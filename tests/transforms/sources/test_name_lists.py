@@ -24,14 +24,14 @@ def test_a_store_that_lists_out_of_order_or_twice_gives_a_sorted_listing(monkeyp
     monkeypatch.setattr(
         "shardsmith.storage.walk", lambda *_: [("a", ["2.jpg"]), ("", ["x.jpg"]), ("a", ["1.jpg", "2.jpg"])]
     )
-    assert list(list_files(Roots({"": "s3://bucket"}), bool)["a"]["jpg"]) == ["1.jpg", "2.jpg"]
+    assert list(list_files(Roots({"": "s3://bucket"}), bool).files["a"]["jpg"]) == ["1.jpg", "2.jpg"]
 
 
 def test_the_launcher_does_not_hold_a_listing_that_arrives_in_pages(source, monkeypatch):
     source.pair("a")
     count = 60_000
 
-    def pages(root, skip):
+    def pages(root, skip, on_unopenable):
         for start in range(0, count, 500):
             yield "", [f"{number:09d}.{ending}" for number in range(start, start + 500) for ending in ("jpg", "xml")]
 

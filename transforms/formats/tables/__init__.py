@@ -1,0 +1,1 @@
+"""Tables and lists of any syntax: how one divides into cells, and which column holds what."""

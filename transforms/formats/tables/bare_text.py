@@ -1,0 +1,54 @@
+"""Tables whose last column is a text that nothing quotes, as EasyOCR's: it takes the rest of its line."""
+
+import re
+from collections.abc import Iterator
+
+from transforms.formats.format import AnnotationFile
+from transforms.formats.tables.rows import numbered_lines, padded
+from transforms.formats.tables.table import Table
+from transforms.sources import names
+
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')
+
+
+def bare_cells(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]] | None:
+    """The cells of each line, or None for a table that is proper CSV. The whole file decides which it is."""
+    layout, last = table.layout, len(table.layout.header) - 1
+    if layout.syntax != "csv" or table.positions["label"] != last:
+        return None
+    delimiter = layout.delimiter
+    is_bare = has_quoting = was_open = False
+    all_end_with_delimiter, rows = True, 0
+    for _, cells in _cut(file, table):
+        if any(cell.startswith('"') for cell in cells[:last]):
+            return None
+        all_end_with_delimiter, rows = all_end_with_delimiter and cells[last].endswith(delimiter), rows + 1
+    ending = delimiter if all_end_with_delimiter and rows > 1 else ""
+    for _, cells in _cut(file, table):
+        text = cells[last].rstrip(ending).strip() if ending else cells[last]
+        # After an open quote comes the rest of a cell, unless it is plainly the next row.
+        if was_open and not names.UP_TO_EXTENSION.fullmatch(cells[table.positions["filename"]]):
+            was_open = not delimiter.join(cells).rstrip(delimiter).endswith('"')
+            continue
+        is_bare = is_bare or was_open
+        if quoted := _QUOTED.fullmatch(text):
+            has_quoting = has_quoting or delimiter in quoted[1] or '""' in quoted[1]
+        was_open = bool(_OPEN_QUOTE.fullmatch(text))
+        is_bare = is_bare or (not (quoted or was_open) and (delimiter in text or text.startswith('"')))
+    return _texts(file, table, ending, has_quoting) if is_bare or was_open else None
+
+
+def _texts(file: AnnotationFile, table: Table, ending: str, has_quoting: bool) -> Iterator[tuple[int, list[str]]]:
+    for number, (*cells, text) in _cut(file, table):
+        text = text.removesuffix(ending)
+        quoted = _QUOTED.fullmatch(text) if has_quoting else None
+        yield number, [*cells, quoted[1].replace('""', '"') if quoted else text]
+
+
+def _cut(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
+    delimiter, width = table.layout.delimiter, len(table.layout.header)
+    with file.open_text() as text:
+        for number, line in numbered_lines(text, table.layout):
+            if line.strip(f"{delimiter} \t\n"):
+                yield number, padded([cell.strip() for cell in line.split(delimiter, width - 1)], width)
