@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -6,9 +7,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shardsmith.statistics import Statistics
 from tests.datasets import CAT, DOG, Folder, voc
 from transforms.drawings import Box, Drawing
 from transforms.findings import Rejected
+from transforms.formats import shapes
+from transforms.kinds import box_units
 from transforms.kinds.box_placement import place_boxes
 from transforms.kinds.box_rules import clean_drawings
 from transforms.options import Options
@@ -85,10 +89,22 @@ def test_a_written_box_lies_within_the_image_and_has_an_area(corners, stated, re
     options = Options(inverted="swap", size_mismatch=trusted)
     drawing = Drawing("a.xml", 0, stated, tuple(Box("cat", *values) for values in corners))
     with contextlib.suppress(Rejected):
-        for box in place_boxes(clean_drawings([drawing], options, [], None), "a.jpg", real, options, []):
+        counts = Statistics()
+        guessed = box_units.guess([drawing], clean_drawings([drawing], options, [], counts), counts)
+        settled = box_units.settle(guessed, box_units.decide(counts, []), [])
+        for box in place_boxes(settled, "a.jpg", real, options, []):
             xmin, ymin, xmax, ymax = np.float32(box[1:5])
             assert 0 <= xmin < xmax <= 1
             assert 0 <= ymin < ymax <= 1
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.data())
+def test_a_masks_box_is_that_of_its_pixels(width, height, data):
+    pixels = data.draw(st.lists(st.booleans(), min_size=width * height, max_size=width * height))
+    runs = [0] * pixels[0] + [len(list(run)) for _, run in itertools.groupby(pixels)]
+    rows, columns = np.nonzero(np.reshape(pixels, (height, width)))
+    expected = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) if any(pixels) else (0, 0, 0, 0)
+    assert shapes.mask_bounds(runs, width, height) == expected
 
 
 stems = st.sets(st.from_regex(r"(images/|images/day1/|more/)[a-z0-9]{1,6}", fullmatch=True), min_size=4, max_size=20)

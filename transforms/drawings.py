@@ -34,6 +34,8 @@ class Drawing(NamedTuple):
     is_normalised: bool = False
     # The image's name, where neither the path nor a line tells it.
     image: str = ""
+    # The coordinates lie in 0..1 in a format that states no unit, so the whole source may correct `is_normalised`.
+    unit_is_guessed: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle calls into Python twice for each named tuple, and boxes are most of what is shuffled.

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from shardsmith.text import canonical, printable
+from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.findings import Code, Finding
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -58,14 +58,18 @@ def flag(value: object) -> bool:
 def class_name(value: object) -> str:
     if not (name := "" if value is None else canonical(str(value))):
         raise BadBox("a box has no class name")
+    if len(name) > LONGEST_CLASS_NAME:
+        raise BadBox(too_long(name))
     if not name.isprintable() and printable(name) != name:
-        raise BadBox(f"the class name {name!r} has a control character")
+        raise BadBox(f"the class name {name[:80]!r} has a control character")
     return name
 
 
-def require_upright(angle: object) -> None:
-    if angle and str(angle).strip() and (degrees := number(angle, "the rotation")) % 360:
-        raise BadBox(f"a box is rotated by {degrees:g}", Code.ROTATED_BOX)
+def too_long(name: str) -> str:
+    """What to say of a class name that is past the limit."""
+    return (
+        f"the class name '{shortened(name, 40)}' has {len(name):,} characters, and the limit is {LONGEST_CLASS_NAME:,}"
+    )
 
 
 def bounds(points: Sequence[float]) -> tuple[float, float, float, float]:

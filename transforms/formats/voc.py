@@ -2,15 +2,17 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 
+from shardsmith.statistics import Statistics
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import values, xml_text
+from transforms.formats import sampling, shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
@@ -20,6 +22,17 @@ from transforms.sources.listing import Listing
 from transforms.sources.name_lists import NameList
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
+# The children of an <object> that its record holds.
+_WRITTEN = frozenset(("name", "difficult", "truncated", "pose", "rotation", "angle"))
+_OUTLINES = ("polygon", "poly", "points", "segm", "segmentation", "quad", "circle", "ellipse")
+_UNUSED_SHAPES = {
+    **dict.fromkeys((*_OUTLINES, "mask"), unused_labels.MASKS),
+    **dict.fromkeys(("point", "keypoints", "landmarks"), unused_labels.KEYPOINTS),
+    "part": unused_labels.PARTS,
+}
+# These say how the tool stores an object, and nothing about the object.
+_BOOKKEEPING = ("id", "type", "date", "verified", "robndbox")
+_COORDINATE = re.compile(r"([xy])_?\d*")
 
 _class_name = functools.lru_cache(maxsize=1 << 14)(values.class_name)
 
@@ -29,12 +42,17 @@ def _is_voc(start: str) -> bool:
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+    def start_of(path: str) -> str:
+        return xml_text.telling_start(listing, path, options)
+
     def holds_annotations(folder: str, files: NameList) -> bool:
-        if listing.any_of(folder, files, _is_voc):
+        if sampling.any_passes(listing, folder, files, lambda path: _is_voc(start_of(path))):
             return True
         # Files too damaged to tell must still be reported.
         is_named_as_image = names.pairing_key(names.without_extension(files[0])) in listing.image_keys
-        return is_named_as_image and not listing.any_of(folder, files, xml_text.root_tag)
+        return is_named_as_image and not sampling.any_passes(
+            listing, folder, files, lambda path: xml_text.root_tag(start_of(path))
+        )
 
     files = listing.with_extension("xml")
     return Discovery({folder: found for folder, found in files.items() if holds_annotations(folder, found)})
@@ -49,18 +67,22 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         tag = xml_text.root_tag(start)
         if _is_voc(start) or "annotations".startswith(tag) or tag == "html":
             raise
+        ledger.findings.append(_not_voc(file, tag))
         return
     objects = list(root.iter(*_OBJECT_TAGS))
     if local_name(str(root.tag)) != "annotation" and next(root.iter("{*}bndbox"), None) is None:
+        ledger.findings.append(_not_voc(file, local_name(str(root.tag))))
         return
     boxes: list[Box] = []
-    findings = []
+    findings: list[Finding] = []
+    unreadable = 0
     for element in objects:
         try:
-            boxes += _boxes(element)
+            boxes += _boxes(element, file.path, findings, ledger.counts)
         except BadBox as error:
             findings.append(error.finding(file.path, element.sourceline or 0))
-    boxes_found = len(boxes) + len(findings)
+            unreadable += 1
+    boxes_found = len(boxes) + unreadable
     parts = _children(root)
     image = _text(parts.get("filename")) or _text(parts.get("path"))
     if not image:
@@ -70,7 +92,11 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     yield Annotation(file.path, file.place, image, file.own_name, drawing, boxes_found, tuple(findings))
 
 
-def _boxes(element: etree._Element) -> list[Box]:
+def _not_voc(file: AnnotationFile, root: str) -> Finding:
+    return Finding(Code.UNREAD_FILE, file.path, f"lies among VOC files, but its root is <{root[:40]}>")
+
+
+def _boxes(element: etree._Element, path: str, findings: list[Finding], counts: Statistics) -> list[Box]:
     """Only the object's own children count: a <part> has a name and a box too."""
     fields: dict[str, str | None] = {}
     outlines = []
@@ -82,17 +108,79 @@ def _boxes(element: etree._Element) -> list[Box]:
             fields.update({str(pair.get("name")): pair.get("value") for pair in map(_texts, child)} | fields)
         else:
             fields[tag] = child.text
+    name, line = _class_name(fields.get("name")), element.sourceline or 0
     if "robndbox" in fields:
-        raise BadBox("a box is rotated (<robndbox>)", Code.ROTATED_BOX)
-    name = _class_name(fields.get("name"))
-    if not outlines:
-        raise BadBox(f"the {name!r} object has no <bndbox>")
-    for source in (fields, *outlines):
-        if angle := source.get("rotation") or source.get("angle"):
-            values.require_upright(angle)
-    line = element.sourceline or 0
+        corners = [_turned_box(_texts(_children(element)["robndbox"]))]
+    elif outlines:
+        corners = [_corners(outline) for outline in outlines]
+        for index, outline in enumerate(outlines):
+            if (
+                angle := outline.get("rotation")
+                or outline.get("angle")
+                or fields.get("rotation")
+                or fields.get("angle")
+            ):
+                corners[index] = shapes.upright(corners[index], shapes.degrees(angle))
+    elif values.flag(fields.get("deleted")):  # LabelMe's web tool keeps what was deleted.
+        findings.append(Finding(Code.IGNORED_SHAPE, path, f"the {name!r} object is marked deleted", line))
+        return []
+    else:
+        corners = [_outline_bounds(element, name)]
+        findings.append(Finding(Code.POLYGON_BOX, path, f"{name!r} has an outline and no <bndbox>", line))
+    if not _WRITTEN.issuperset(fields):
+        _count_unused(element, fields, counts)
     traits = _traits(fields.get("difficult"), fields.get("truncated"), fields.get("pose"))
-    return [Box(name, *_corners(outline), line, *traits) for outline in outlines]
+    return [Box(name, *box, line, *traits) for box in corners]
+
+
+def _turned_box(box: dict[str, str | None]) -> shapes.Corners:
+    """roLabelImg's <robndbox>: a centre, a size, and radians."""
+    if not box.get("angle"):
+        raise BadBox("a box is rotated (<robndbox>), and has no <angle>", Code.ROTATED_BOX)
+    x, y, width, height, angle = (values.number(box.get(key), key) for key in ("cx", "cy", "w", "h", "angle"))
+    return shapes.upright(shapes.around(x, y, width, height), math.degrees(angle % math.tau))
+
+
+def _outline_bounds(element: etree._Element, name: str) -> shapes.Corners:
+    """The one box around all of an object's polygons, circles and ellipses."""
+    points: list[float] = []
+    for child in element:
+        if (tag := local_name(str(child.tag))) in ("circle", "ellipse"):
+            shape = _texts(child)
+            radius = shape.get("r") or shape.get("radius")
+            x, y, x_radius, y_radius = (
+                values.number(shape.get(key, radius if key[0] == "r" else None), key)
+                for key in ("cx", "cy", "rx", "ry")
+            )
+            points += shapes.ellipse_bounds(x, y, x_radius, y_radius, shapes.degrees(shape.get("rotation")))
+        elif tag in _OUTLINES and (polygon := _points(child)):
+            points += values.bounds(polygon)
+    if not points:
+        raise BadBox(f"the {name!r} object has no <bndbox>, and no outline that gives one")
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def _points(outline: etree._Element) -> list[float]:
+    """x, y, x, y, ... from <x1> and <y1>, from <pt><x> and <y>, or from a text such as `1,2;3,4`."""
+    axes: dict[str, list[float]] = {"x": [], "y": []}
+    for child in outline.iter():
+        if match := _COORDINATE.fullmatch(local_name(str(child.tag))):
+            axes[match[1]].append(values.number(child.text, match[0]))
+    if len(axes["x"]) != len(axes["y"]):
+        raise BadBox(f"a polygon has {len(axes['x'])} values of x and {len(axes['y'])} of y")
+    if axes["x"]:
+        return [value for point in zip(axes["x"], axes["y"], strict=True) for value in point]
+    text = " ".join(child.text or "" for child in outline.iter())
+    return [values.number(value, "a point") for value in re.findall(r"[^\s,;()\[\]]+", text)]
+
+
+def _count_unused(element: etree._Element, fields: dict[str, str | None], counts: Statistics) -> None:
+    for sort in {_UNUSED_SHAPES[tag] for tag in fields if tag in _UNUSED_SHAPES}:
+        unused_labels.count_shape(counts, sort)
+    attributes = {tag: value for tag, value in fields.items() if tag not in _WRITTEN and tag not in _UNUSED_SHAPES}
+    if "actions" in attributes and (actions := _children(element).get("actions")) is not None:
+        attributes |= _texts(actions)
+    unused_labels.count_attributes(counts, attributes, _BOOKKEEPING)
 
 
 def _corners(outline: dict[str, Any]) -> tuple[float, float, float, float]:

@@ -6,8 +6,11 @@ from typing import Any
 
 from lxml import etree
 
+from shardsmith import storage
 from transforms.findings import Code
 from transforms.formats.format import AnnotationFile, UnreadableFile
+from transforms.options import Options
+from transforms.sources.listing import Listing
 
 # collect_ids=False would be faster, but as a side effect it makes libxml2 load external entities.
 SAFE_SETTINGS: dict[str, Any] = {
@@ -19,11 +22,31 @@ SAFE_SETTINGS: dict[str, Any] = {
 }
 
 _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
+_TELLING_TAG = re.compile(r"bndbox>|<(?:[\w.-]+:)?(?:image|track)\s")
+_FIRST_READ = 1 << 16
+
+
+def telling_start(listing: Listing, path: str, options: Options) -> str:
+    """The start of a file, without comments, and long enough to tell its format behind a long comment or <meta>."""
+    text, size = listing.peek(path), _FIRST_READ
+    is_all = len(text) < size // 5  # A character has 4 bytes at most.
+    while True:
+        start = _without_comments(text)
+        if is_all or root_tag(start) == "annotation" or _TELLING_TAG.search(start):
+            return start
+        size *= 32
+        data = storage.read_start(listing.roots.locate(path), size)
+        text = data.replace(b"\0", b"").decode(errors="replace")
+        is_all = len(data) < size or size >= options.parsed.annotation_bytes
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"<!--.*?(-->|$)", "", text, flags=re.DOTALL)
 
 
 def root_tag(start: str) -> str:
     """The name of the first element, from the start of a file that need not be well formed."""
-    match = _FIRST_TAG.search(re.sub(r"<!--.*?(-->|$)", "", start, flags=re.DOTALL))
+    match = _FIRST_TAG.search(_without_comments(start))
     return match[1].lower() if match else ""
 
 

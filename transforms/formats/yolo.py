@@ -1,172 +1,165 @@
 """YOLO: one text file an image, with class names in Ultralytics' data.yaml or Darknet's obj.names."""
 
-import re
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import yaml
-
-from shardsmith.errors import DataError
 from shardsmith.label_map import read_label_map
-from shardsmith.text import canonical
 from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger, Place
+from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import values
-from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.formats import sampling, unused_labels, values, yolo_files, yolo_rows
+from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.values import BadBox
+from transforms.formats.yolo_classes import Descriptions
+from transforms.formats.yolo_descriptors import Descriptor, DescriptorReader
+from transforms.formats.yolo_rows import Layout
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
-from transforms.sources.name_lists import NameList, Spool
-
-_FIRST_ROW = re.compile(r"\s*\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}", re.IGNORECASE)
-_NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+from transforms.sources.name_lists import NameList
+from transforms.sources.split_lists import find_lists
 
 
 class _Settings(NamedTuple):
     # Empty where no file names the classes.
     class_names: dict[int, str]
-    has_keypoints: bool = False
+    # `nc`, where it stands alone.
+    class_count: int
+    layout: Layout
+    # The image's stem, for each file whose own name differs from it.
+    images: dict[str, str]
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
-    descriptors = _descriptors(listing, descriptor)
-    files = {}
-    for folder, texts in listing.with_extension("txt").items():
-        has_rows = listing.any_of(folder, texts, _FIRST_ROW.match)
-        if (has_rows or descriptors) and (labels := _labels_among(listing, folder, texts, has_rows)):
-            files[folder] = labels
-    used = {folder: _nearest(folder, descriptors) for folder in files}
-    described = {path: _describe(listing, options, path) for path in dict.fromkeys(used.values())}
-    lists, folders = [], []
-    text_paths = NameList(Spool(), listing.paths("txt"))
-    for path, (_, fields) in described.items():
-        for split, entries in ((key, fields.get(key) or fields.get(key + "id")) for key in ("train", "val", "test")):
-            for entry in entries if isinstance(entries, list) else [entries] if entries else []:
-                if (found := _resolve(str(entry), path, text_paths)) is not None:
-                    lists.append((found, split))
-                elif (found := _resolve(str(entry), path, _folders_above_images(listing))) is not None:
-                    folders.append((found, split))
-    unnamed = [folder for folder, path in used.items() if not described[path][0].class_names]
+    if not listing.with_extension("txt"):
+        return Discovery({})
+    labels = yolo_files.LabelFiles(listing)
+    descriptions = Descriptions(listing, DescriptorReader(listing, options, _other_files(listing)), descriptor)
+    notes: list[Finding] = []
+    files = labels.without_strays(labels.by_folder(descriptions.exist), notes)
+    described = {folder: descriptions.of(folder) for folder in files}
+    given: dict[int, str] = {}
+    if unnamed := [folder for folder, (_, classes) in described.items() if not (classes and classes.class_names)]:
+        given = {entry.id - 1: entry.name for entry in read_label_map(options.label_map)} if options.label_map else {}
+        notes += [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes")]
+    settings = {}
+    for folder, (dataset, classes) in described.items():
+        layout = (
+            Layout(has_keypoints=True) if dataset and dataset.has_keypoints else _layout(listing, folder, files[folder])
+        )
+        if layout.doubt:
+            notes.append(Finding(Code.AMBIGUOUS_LABELS, folder or ".", layout.doubt))
+        class_names = (classes and classes.class_names) or given
+        class_count = dataset.class_count if dataset and not class_names else 0
+        settings[folder] = _Settings(class_names, class_count, layout, labels.respelled(files[folder]))
+    datasets = list(dict.fromkeys(dataset for dataset, _ in described.values() if dataset))
     return Discovery(
         files,
-        {folder: described[path][0] for folder, path in used.items()},
-        tuple(lists),
-        tuple(folders),
-        tuple(Finding(Code.UNNAMED_CLASSES, folder, "no file names the YOLO classes") for folder in unnamed[:1]),
+        settings,
+        _declared_lists(listing, datasets, list(files)),
+        tuple(folder for dataset in datasets for folder in dataset.folders),
+        (*notes, *descriptions.findings()),
+        side_files=tuple(descriptions.used),
     )
 
 
-def _descriptors(listing: Listing, named: str) -> list[str]:
-    """The files that name the classes, the most telling first."""
-    if named and names.extension(named) != "data":
-        return [named]
-    datasets = [path for path in listing.paths("yaml", "yml") if re.search(r"\bnames[\"']?\s*:", listing.peek(path))]
-    datasets.sort(key=lambda path: names.name_of(path) not in ("data.yaml", "dataset.yaml"))
-    name_lists = [path for path in listing.paths("txt", "labels") if names.name_of(path) in _NAME_LISTS]
-    return [*datasets, *sorted(listing.paths("names"), key=lambda path: "obj.names" not in path), *name_lists]
+def _other_files(listing: Listing) -> Iterator[str]:
+    """The files that may be split lists or lists of class names."""
+    for path in listing.paths("txt", "list", "names", "labels"):
+        if names.extension(path) != "txt" or not _is_surely_a_label(listing, path):
+            yield path
 
 
-def _labels_among(listing: Listing, folder: str, texts: NameList, has_rows: bool) -> NameList:
-    """Leaves out split lists, class names and READMEs."""
-    return texts.where(
-        lambda name: (
-            names.pairing_key(names.without_extension(name)) in listing.image_keys
-            or (has_rows and _FIRST_ROW.match(listing.peek(names.join(folder, name))))
-        )
+def _is_surely_a_label(listing: Listing, path: str) -> bool:
+    stem = names.without_extension(names.name_of(path))
+    return names.pairing_key(stem) in listing.image_keys and stem.lower() not in ("train", "val", "valid", "test")
+
+
+def _layout(listing: Listing, folder: str, files: NameList) -> Layout:
+    """From a sample, and from the rest too while that leaves a doubt."""
+    # A start may end in the middle of a row.
+    texts = (
+        start if len(start) < 60_000 else start.rpartition("\n")[0]
+        for _, start in yolo_files.starts(listing, folder, files)
     )
+    rows = map(yolo_rows.numbers_in, texts)
+    sample = list(itertools.islice(rows, sampling.SAMPLE))
+    layout = yolo_rows.layout_of(sample)
+    while layout.doubt and (more := list(itertools.islice(rows, sampling.SAMPLE))):
+        layout = yolo_rows.layout_of([*sample, *more])
+    return layout
 
 
-def _nearest(folder: str, descriptors: list[str]) -> str:
-    # labelImg leaves a classes.txt in each label folder, which a data.yaml further up overrules.
-    datasets = [path for path in descriptors if names.extension(path) in ("yaml", "yml")]
-    for paths in (datasets, descriptors):
-        for above in names.ancestors(folder):
-            if found := [path for path in paths if names.folder_of(path) == above]:
-                return found[0]
-    return descriptors[0] if descriptors else ""
+def _declared_lists(listing: Listing, datasets: list[Descriptor], folders: list[str]) -> tuple[tuple[str, str], ...]:
+    declared = [entry for dataset in datasets for entry in dataset.lists]
+    if not declared or any(names.extension(dataset.path) != "data" for dataset in datasets):
+        return tuple(declared)
+    # Darknet has no key for a test set, so `valid` often points to test.txt. A list keeps the split of its name.
+    found = {entry.path: entry.split for entry in find_lists(listing, folders, for_masks=False)}
+    others = [(path, split) for path, split in declared if path not in found]
+    if not others:
+        return ()
+    mentioned, taken = dict(declared), {split for _, split in others}
+    return (*others, *((path, split) for path, split in found.items() if path in mentioned or split not in taken))
 
 
-def _describe(listing: Listing, options: Options, path: str) -> tuple[_Settings, dict[str, Any]]:
-    if not path:
-        classes = read_label_map(options.label_map) if options.label_map else ()
-        return _Settings({entry.id - 1: entry.name for entry in classes}), {}
-    try:
-        lines = AnnotationFile(path, listing.roots.locate(path), Place(), options, None).read_text().splitlines()
-        if names.extension(path) not in ("yaml", "yml"):
-            return _Settings({index: canonical(line) for index, line in enumerate(lines) if line.strip()}), {}
-        # BaseLoader keeps every value as text: a class may be called 007, no or null.
-        fields = yaml.load("\n".join(lines), yaml.BaseLoader)
-        listed = fields["names"]
-        pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
-        if isinstance(listed, str):
-            raise TypeError
-        return _Settings({int(index): canonical(name) for index, name in pairs}, "kpt_shape" in fields), fields
-    except UnreadableFile as error:
-        raise DataError(f"{path}: {error.seen}. {error.cure}") from None
-    except yaml.YAMLError as error:
-        raise DataError(f"{path}: is not valid YAML ({' '.join(str(error).split())}). Mend it.") from None
-    except (TypeError, KeyError, ValueError, AttributeError):
-        raise DataError(f"{path}: has no list of class names. Write them as names: [cat, dog].") from None
-
-
-def _folders_above_images(listing: Listing) -> list[str]:
-    return sorted({above for folder in listing.images for above in names.ancestors(folder)} - {""})
-
-
-def _resolve(entry: str, descriptor: str, paths: Collection[str]) -> str | None:
-    """The path that ends most like `entry`. Its start is often another machine's, or Roboflow's stray `../`."""
-    parts = [part for part in re.split(r"[/\\]", entry) if part not in ("", ".", "..")]
-    for start in range(len(parts)):
-        tail = "/".join(parts[start:])
-        if (own := names.join(names.folder_of(descriptor), tail)) in paths:
-            return own
-        if len(matches := [path for path in paths if f"/{path}".endswith(f"/{tail}")]) == 1:
-            # A bare `images` must not turn a missing `test/images` into `train/images`.
-            split = names.split_in_folders("/".join(parts[-2:]))
-            return matches[0] if split in ("", names.split_in_folders(names.without_extension(matches[0]))) else None
-    return None
+def _image_of(file: AnnotationFile) -> str:
+    settings: _Settings | None = file.settings
+    return (settings and settings.images.get(names.name_of(file.path))) or file.own_name
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    settings: _Settings = file.settings or _Settings({})
+    settings: _Settings = file.settings or _Settings({}, 0, Layout(), {})
+    layout, image = settings.layout, _image_of(file)
     boxes, findings, boxes_found = [], [], 0
-    for line, row in enumerate(file.read_text().splitlines(), 1):
-        if not (cells := row.partition("#")[0].split()):
-            continue
+    if image != file.own_name:
+        findings.append(Finding(Code.INEXACT_FILENAME, file.path, f"has the name of {image!r}, but for escapes"))
+    for line, cells in yolo_rows.rows_in(file.read_text()):
         boxes_found += 1
-        cells = cells[:5] if settings.has_keypoints else cells
         try:
-            index, box = _box(cells, line, settings)
+            numbers = [values.number(cell, "a value") for cell in (cells[:5] if layout.has_keypoints else cells)]
+            shape = yolo_rows.shape_of(numbers[1:], layout)
+            index, name = _class(numbers[0], settings)
         except BadBox as error:
             findings.append(error.finding(file.path, line))
             continue
-        boxes.append(box)
-        ledger.declared_classes.add((index + 1, box.name))
-        if len(cells) > 5:
-            findings.append(Finding(Code.POLYGON_BOX, file.path, f"{box.name!r} is a polygon", line))
+        boxes.append(Box(name, *shape.corners, line))
+        ledger.declared_classes.add((index + 1, name))
+        if shape.is_outline:
+            findings.append(Finding(Code.POLYGON_BOX, file.path, f"{name!r} is a polygon", line))
+            unused_labels.count_shape(
+                ledger.counts, unused_labels.CORNERS if layout.has_corners else unused_labels.MASKS
+            )
+        elif layout.has_keypoints and any(cell.strip("0.") for cell in cells[5:]):
+            unused_labels.count_shape(ledger.counts, unused_labels.KEYPOINTS)
+        if shape.extras:
+            unused_labels.count_attributes(ledger.counts, dict.fromkeys(shape.extras, True))
     if len(ledger.declared_classes) < len(settings.class_names):
         ledger.declared_classes.update((index + 1, name) for index, name in settings.class_names.items())
+    if len(ledger.declared_classes) < settings.class_count:
+        ledger.declared_classes.update((index + 1, str(index)) for index in range(settings.class_count))
     drawing = Drawing(file.path, 0, None, tuple(boxes), is_normalised=True)
-    yield Annotation(file.path, file.place, "", file.own_name, drawing, boxes_found, tuple(findings))
+    yield Annotation(file.path, file.place, "", image, drawing, boxes_found, tuple(findings))
 
 
-def _box(cells: list[str], line: int, settings: _Settings) -> tuple[int, Box]:
-    if len(cells) < 5 or len(cells) % 2 == 0:
-        raise BadBox(f"the row has {len(cells)} values, not a class and then x, y, width and height")
-    index, *numbers = (values.number(cell, "a value") for cell in cells)
-    if not index.is_integer() or not 0 <= index < 1 << 30:
-        raise BadBox(f"{cells[0]} is no class number")
-    if settings.class_names and int(index) not in settings.class_names:
-        raise BadBox(f"class {int(index)} has no name: the names run from 0 to {max(settings.class_names)}")
-    name = values.class_name(settings.class_names.get(int(index), int(index)))
-    if len(numbers) > 4:
-        return int(index), Box(name, *values.bounds(numbers), line)
-    x, y, width, height = numbers
-    return int(index), Box(name, x - width / 2, y - height / 2, x + width / 2, y + height / 2, line)
+def _class(number: float, settings: _Settings) -> tuple[int, str]:
+    if not number.is_integer() or not 0 <= number < 1 << 30:
+        raise BadBox(f"{number:g} is no class number")
+    index = int(number)
+    if settings.class_names and index not in settings.class_names:
+        raise BadBox(f"class {index} has no name: the names run from 0 to {max(settings.class_names)}")
+    return index, values.class_name(settings.class_names.get(index, index))
 
 
 FORMAT = Format(
-    "yolo", "YOLO", ("txt",), _discover, _read, one_file_an_image=True, reads_ahead=True, unlabelled_are_negatives=True
+    "yolo",
+    "YOLO",
+    ("txt",),
+    _discover,
+    _read,
+    one_file_an_image=True,
+    reads_ahead=True,
+    image_of=_image_of,
+    unlabelled_are_negatives=True,
 )

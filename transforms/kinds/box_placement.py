@@ -1,6 +1,6 @@
 """Puts boxes on an image: which size they were drawn at, and where they lie in 0..1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from transforms.drawings import Box, Drawing
 from transforms.findings import Code, Finding, Rejected
@@ -54,6 +54,14 @@ def place_boxes(
     if about_size:  # Each run of an image's rows states the size again.
         findings += {(finding.path, finding.seen): finding for finding in reversed(about_size)}.values()
     return list(placed.values())
+
+
+def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, stored: Size) -> Iterator[Finding]:
+    for box in placed:
+        before, after = (((box.xmax - box.xmin) * size[0], (box.ymax - box.ymin) * size[1]) for size in (real, stored))
+        if min(after) < 1 - 1e-6 <= min(before):
+            seen = "a {!r} box of {:.4g}x{:.4g} pixels shrinks to {:.3g}x{:.3g}".format(box.name, *before, *after)
+            yield Finding(Code.TINY_BOX, image_path, seen)
 
 
 def _scale(drawing: Drawing, image_path: str, real: Size, options: Options, findings: list[Finding]) -> _Scale:

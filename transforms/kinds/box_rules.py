@@ -21,8 +21,7 @@ def clean_drawings(
                 continue
             if is_inverted(box):
                 findings.append(box_finding(Code.SWAPPED_BOX, drawing, box, "has a minimum above its maximum"))
-                (xmin, xmax), (ymin, ymax) = sorted((box.xmin, box.xmax)), sorted((box.ymin, box.ymax))
-                box = box._replace(xmin=xmin, ymin=ymin, xmax=xmax, ymax=ymax)
+                box = in_order(box)
             if has_area(box):
                 boxes.append(box)
             else:
@@ -31,10 +30,6 @@ def clean_drawings(
         cleaned.append(drawing if kept == drawing.boxes else drawing._replace(boxes=kept))
     if rejects:
         raise Rejected(*rejects)
-    if are_normalised(cleaned):
-        first = cleaned[0]
-        findings.append(Finding(Code.NORMALISED_BOXES, first.path, "all coordinates lie in 0..1", first.line))
-        return tuple(drawing._replace(is_normalised=True) for drawing in cleaned)
     return tuple(cleaned)
 
 
@@ -42,21 +37,15 @@ def is_inverted(box: Box) -> bool:
     return box.xmin > box.xmax or box.ymin > box.ymax
 
 
+def in_order(box: Box) -> Box:
+    (xmin, xmax), (ymin, ymax) = sorted((box.xmin, box.xmax)), sorted((box.ymin, box.ymax))
+    return box._replace(xmin=xmin, ymin=ymin, xmax=xmax, ymax=ymax)
+
+
 def has_area(box: Box) -> bool:
     # A stray click in a labelling tool leaves a point, which makes the loss NaN. So does a sliver that
     # the record's 32-bit floats round to nothing.
     return box.xmax - box.xmin > 1e-6 * (1 + abs(box.xmax)) and box.ymax - box.ymin > 1e-6 * (1 + abs(box.ymax))
-
-
-def are_normalised(drawings: list[Drawing]) -> bool:
-    is_fractional = False
-    for drawing in drawings:
-        for box in drawing.boxes:
-            # Some overshoot is allowed: read as pixels, a box that ends at 1.002 would shrink to a dot.
-            if drawing.is_normalised or max(box.xmax, box.ymax) > 1.5 or min(box.xmin, box.ymin) < -0.5:
-                return False
-            is_fractional = is_fractional or any(value % 1 for value in box[1:5])
-    return is_fractional
 
 
 def box_finding(code: Code, drawing: Drawing, box: Box, fault: str) -> Finding:

@@ -8,8 +8,9 @@ from shardsmith.statistics import Statistics
 from transforms.drawings import Drawing
 from transforms.elements import Example
 from transforms.findings import Finding
-from transforms.formats import DETECTION_FORMATS
-from transforms.kinds.box_placement import place_boxes
+from transforms.formats import DETECTION_FORMATS, unused_labels
+from transforms.kinds import box_units
+from transforms.kinds.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.box_rules import clean_drawings
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.options import Options
@@ -32,7 +33,7 @@ class Detection(Kind):
     def merge(
         self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
     ) -> tuple[Drawing, ...]:
-        drawings = clean_drawings(labels, options, findings, counts)
+        drawings = box_units.guess(labels, clean_drawings(labels, options, findings, counts), counts)
         if findings and (repairs := {f.code: f for f in reversed(findings) if f.code.level == "repair"}):
             drawings = _Repaired(drawings)
             drawings.repairs = tuple(repairs.values())
@@ -44,11 +45,18 @@ class Detection(Kind):
     def count_boxes(self, label: tuple[Drawing, ...]) -> int:
         return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
 
+    def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> dict[str, box_units.Unit]:
+        findings += unused_labels.notes(counts)
+        return box_units.decide(counts, findings)
+
     def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
         options, findings = encoding.options, encoding.findings
         upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, options)
-        boxes = place_boxes(example.label, picture.path, picture.size(upright), options, findings)
+        drawings, real = box_units.settle(example.label, encoding.decisions or {}, findings), picture.size(upright)
+        boxes = place_boxes(drawings, picture.path, real, options, findings)
         image = store(picture, upright, options, findings)
+        if image.size != real:
+            findings += shrunk_below_a_pixel(boxes, picture.path, real, image.size)
         pixels = image.size[0] * image.size[1]
         features: Features = {
             **image_features(example, image),

@@ -111,3 +111,86 @@ def test_a_bom_and_the_other_tasks_files_change_nothing(source):
     path.write_text(path.read_text(), "utf-8-sig")
     result = source.convert()
     assert (result.splits, result.box_counts) == ({"val": ["a.jpg", "b.jpg"]}, (2, 2, 0, 0))
+
+
+# The dog's box, column by column: 60 columns and 5 pixels of background, then 30 runs of 20 pixels.
+DOG_RUNS = [3005, *[20, 30] * 29, 20, 525]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"bbox": None, "segmentation": [[60, 5, 70, 5, 70, 9], [80, 20, 90, 20, 85, 25]]},
+        {"bbox": [], "segmentation": [60, 5, 90, 10, 70, 25]},
+        {"bbox": [0, 0, 0, 0], "segmentation": {"size": [50, 100], "counts": DOG_RUNS}},
+        {"bbox": [], "segmentation": {"size": [50, 100], "counts": "mm2d0n0" + "0" * 57 + "_?"}},
+    ],
+)
+def test_a_segmentation_stands_in_for_a_missing_bbox(source, changes):
+    write_coco(source, **changes)
+    result = source.convert()
+    assert (result.boxes["a.jpg"], result.box_counts) == ([CAT_OUT, DOG_OUT], (2, 2, 0, 0))
+    assert result.codes == {"polygon-box": 1, "unused-labels": 1}
+
+
+@pytest.mark.parametrize(
+    ("mask", "words"),
+    [
+        ({"size": [50, 100], "counts": DOG_RUNS[:-1]}, "cover 4475"),
+        ({"size": [100, 50], "counts": DOG_RUNS}, "is 50x100"),
+    ],
+)
+def test_a_mask_that_does_not_fill_its_image_is_a_reject(source, mask, words):
+    write_coco(source, bbox=[], segmentation=mask)
+    assert words in source.convert(max_rejects=1).message("unreadable-box")
+
+
+def test_a_quarter_turn_swaps_the_sides_and_the_rest_gets_a_note_each(source):
+    more = {"segmentation": [[60, 5, 90, 10, 70, 25]], "keypoints": [70, 10, 2]}
+    write_coco(source, bbox=[65, 0, 20, 30], attributes={"rotation": 90.0, "occluded": False, "breed": "pug"}, **more)
+    result = source.convert()
+    assert (result.boxes["a.jpg"], result.codes) == ([CAT_OUT, DOG_OUT], {"unused-labels": 3})
+
+
+def test_a_long_start_and_many_other_files_do_not_hide_a_coco_file(source):
+    path = write_coco(source)
+    path.write_text(
+        json.dumps({"info": {"notes": "x" * 99_000}, **json.loads(path.read_text()), "more": "x" * (1 << 20)})
+    )
+    for number in range(60):
+        source.write(f"{number}.json", "{}")
+    assert source.convert().boxes["a.jpg"] == [CAT_OUT, DOG_OUT]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ({"file_name": "a.png", "segments_info": [{"category_id": 3, "bbox": [1, 1, 5, 5]}]}, "panoptic"),
+        ({"caption": "A cat."}, "captions"),
+        ({"category_id": 3, "bbox": []}, "labels of whole images"),
+        (None, "image info"),
+    ],
+)
+def test_a_file_of_another_task_is_told_by_its_content(source, entry, words):
+    path = write_coco(source)
+    other = json.loads(path.read_text()) | {"annotations": [{"id": 1, "image_id": 42, **(entry or {})}]}
+    source.write("more.json", json.dumps({key: value for key, value in other.items() if entry or key != "annotations"}))
+    assert source.convert().boxes == {"a.jpg": [CAT_OUT, DOG_OUT], "b.jpg": []}
+    path.unlink()
+    for named in ("", "more.json"):
+        findings = source.fail(named).findings("unreadable-file" if entry else "empty-table")
+        assert any(entry["message"].startswith("more.json: ") and words in entry["message"] for entry in findings)
+    source.write("a.txt", "0 0.3 0.5 0.4 0.6")
+    assert source.convert().boxes["a.jpg"] == [("0", *CAT_OUT[1:])]
+
+
+def test_deep_nesting_is_refused_and_brackets_in_a_text_are_not(source):
+    write_coco(source, note='\\"[{' * 40_000)
+    assert source.convert().boxes["a.jpg"] == [CAT_OUT, DOG_OUT]
+    write_coco(source, slash="\\", note=json.loads("[" * 200 + "]" * 200))
+    assert source.fail().message("unreadable-file").startswith("annotations.json: is nested more than 200 levels")
+
+
+def test_a_category_name_past_the_limit_is_refused(source):
+    write_coco(source, categories=((1, "x" * 5000), (3, "cat"), (17, "dog")))
+    assert "has 5,000 characters" in source.fail().message("unreadable-file")
