@@ -16,18 +16,20 @@ from transforms.sources.name_lists import NameList, NameSet, in_blocks
 
 _ROW = r"\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}"
 _FIRST_ROW = re.compile(rf"\s*(#.*\n\s*)*{_ROW}", re.IGNORECASE)
-_ANY_ROW = re.compile(rf"^[ \t]*{_ROW}", re.IGNORECASE | re.MULTILINE)
+# Below an odd first row, only shares count: other formats have a header and then rows of pixels.
+_ANY_ROW = re.compile(r"^[ \t]*\d+(\.0+)?([ \t]+[01]?[.,]\d+){4}", re.MULTILINE)
 # Larger folders that share their images are rivals, which the choice among annotations reports.
 _SMALL_FOLDER = 2
 
 
 def starts(listing: Listing, folder: str, files: NameList) -> Iterator[tuple[str, str]]:
-    """The name and start of each file that is not empty, with an even sample first. Nothing is read ahead of need."""
+    """The name and start of each file that is not empty, with an even sample first. They are read a few at a time."""
     sample = sampling.spread(files)
     sampled = set(sample)
     ordered = itertools.chain(sample, (name for name in files if name not in sampled))
     not_empty = (name for name in ordered if (stamp := storage.listed_stamp(name)) is None or stamp.size)
-    for block in in_blocks(not_empty, sampling.SAMPLE):
+    first = list(itertools.islice(not_empty, 1))  # It often settles the question alone.
+    for block in itertools.chain([first], in_blocks(not_empty, sampling.SAMPLE - 1)):
         texts = storage.each(listing.roots.locate(folder), listing.peek, [names.join(folder, name) for name in block])
         yield from ((name, text) for name, text in zip(block, texts, strict=True) if text.strip())
 

@@ -380,3 +380,12 @@ def test_discovery_grows_in_step_with_the_folders(source, name, text):
         return pstats.Stats(profile).total_calls
 
     assert calls_with(50) * 4.4 > calls_with(200)
+
+
+def test_a_header_tells_nothing_and_the_rows_below_it_do(source):
+    source.write("boxes.csv", "filename,class,xmin,ymin,xmax,ymax\na.jpg,cat,10,10,50,40")
+    write_pair(source, "a", "1\n1 10 10 50 40")
+    assert source.convert().boxes == {"a.jpg": [CAT_OUT]}
+    (source / "boxes.csv").unlink()
+    write_pair(source, "a", f"class x y w h\n{CAT_ROW}")
+    assert source.fail().message("unreadable-box").startswith("a.txt:1")
