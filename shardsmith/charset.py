@@ -11,7 +11,7 @@ from shardsmith.label_map import LabelClass, read_small_text
 
 _NULL = "<nul>"
 _NULL_TOKENS = (_NULL, "<null>", "<blk>", "<blank>")
-_NUMBERED = re.compile(r"(\d+)\t(.+)")
+_NUMBERED = re.compile(r"(\d{1,9})\t(.+)")
 
 
 def null_id(ids: Iterable[int]) -> int:

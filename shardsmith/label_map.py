@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 from google.protobuf import text_format
 
-from shardsmith import storage
+from shardsmith import layout, storage
 from shardsmith.errors import UsageError
 from shardsmith.protos import LabelMapMessage
-from shardsmith.text import canonical
+from shardsmith.text import LONGEST_CLASS_NAME, canonical, shortened
 
 _LARGEST_FILE = 16 << 20
+_DEEPEST_NESTING = 20
+_LONGEST_CAUSE = 200
+# Tabs and line breaks are text.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _BACKGROUND = ("background", "__background__", "_background_", "none_of_the_above")
 
 
@@ -41,31 +45,53 @@ def read_small_text(path: storage.StrPath, what: str) -> str:
         raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
 
 
+def text_lines(text: str) -> list[str]:
+    """Unlike `splitlines`, does not break at control characters, which would make two classes of one."""
+    return re.split(r"\r\n?|\n", text.removesuffix("\x1a"))  # DOS tools end a file so.
+
+
+def class_name_fault(name: str) -> str:
+    """Why a name in a file of classes cannot be one, as the rest of a sentence about it. Empty if it can."""
+    if len(name) > LONGEST_CLASS_NAME:
+        return f"has {len(name):,} characters, and the limit is {LONGEST_CLASS_NAME:,}"
+    return f"has the control character U+{ord(found[0]):04X}" if (found := _CONTROL.search(name)) else ""
+
+
 def read_label_map(path: storage.StrPath, first_id: int | None = 1) -> tuple[LabelClass, ...]:
     """`first_id` is 1 where 0 is the background, and else 0. With None, either passes and a list starts at 1."""
     text = read_small_text(path, "label map")
     is_list = str(path).lower().endswith((".names", ".txt")) and not re.search(r"\bitem\s*:?\s*\{", text)
     try:
-        return _checked(_listed_classes(text, first_id != 0) if is_list else _items(text), first_id or 0)
+        entries = _listed_classes(text, first_id != 0) if is_list else _items(text)
+        _require_plain_names(entries, path)
+        return _checked(entries, first_id or 0)
     except (text_format.ParseError, ValueError) as error:
         cause = re.sub(r"^(\d+):\d+ : ", r"line \1: ", str(error)).replace("shardsmith.", "").rstrip(".")
         raise UsageError(
-            f"{path}: {cause}. Each class needs one entry such as item {{ id: 1 name: 'cat' }}, "
-            "with an id and a name of its own."
+            f"{path}: {shortened(cause, _LONGEST_CAUSE)}. "
+            "Each class needs one entry such as item { id: 1 name: 'cat' }, with an id and a name of its own."
         ) from None
 
 
+def _require_plain_names(entries: list[tuple[int, LabelClass]], path: storage.StrPath) -> None:
+    faults = ((line, class_name_fault(name)) for line, entry in entries for name in (entry.name, entry.display_name))
+    line, fault = next(((line, fault) for line, fault in faults if fault), (0, ""))
+    # A dataset's own label map has the names of its records, whatever they are.
+    if fault and not storage.exists(f"{storage.absolute(path).rpartition('/')[0]}/{layout.MANIFEST}"):
+        raise UsageError(f"{path}: line {line}: the class name {fault}. Mend the name.")
+
+
 def _listed_classes(text: str, has_background: bool) -> list[tuple[int, LabelClass]]:
-    named = [(line, canonical(name)) for line, name in enumerate(text.splitlines(), 1) if name.strip()]
+    named = [(line, canonical(name)) for line, name in enumerate(text_lines(text), 1) if name.strip()]
     first = int(has_background and not (named and named[0][1].lower() in _BACKGROUND))
     return [(line, LabelClass(number, name)) for number, (line, name) in enumerate(named, first)]
 
 
 def _items(text: str) -> list[tuple[int, LabelClass]]:
-    lines = re.split(r"\r\n?|\n", text)
+    lines = text_lines(text)
+    starts = _item_lines(lines)
     # Unknown fields are the API's other ones, such as keypoints and frequency.
     message = text_format.Parse("\n".join(lines), LabelMapMessage(), allow_unknown_field=True)
-    starts = _item_lines(lines)
     if len(starts) < len(message.item):  # Protobuf's short form: item: [{...}, {...}]
         starts += starts[-1:] * (len(message.item) - len(starts))
     entries = []
@@ -78,7 +104,10 @@ def _items(text: str) -> list[tuple[int, LabelClass]]:
 
 
 def _item_lines(lines: list[str]) -> list[int]:
-    """The line of each `item`. The parser skips unknown blocks, which here would lose a misspelt one."""
+    """The line of each `item`. The parser skips unknown blocks, which here would lose a misspelt one.
+
+    It also recurses into them without a limit.
+    """
     number = 0
 
     def counting() -> Iterable[str]:
@@ -87,10 +116,13 @@ def _item_lines(lines: list[str]) -> list[int]:
             yield line
 
     tokenizer: Any = text_format.Tokenizer(counting())
-    starts, depth = [], 0
+    starts, depth, lists = [], 0, 0
     while not tokenizer.AtEnd():
         token = tokenizer.token
         depth += (token in "{<") - (token in "}>")
+        lists += (token == "[") - (token == "]")
+        if depth + lists > _DEEPEST_NESTING:
+            raise ValueError(f"line {number}: nested more than {_DEEPEST_NESTING} deep")
         if depth == 0 and token == "item":
             starts.append(number)
         elif depth == 0 and token.isidentifier():

@@ -49,3 +49,27 @@ def test_any_name_survives_writing_and_reading(tmp_path):
     names = ["20", "007", "NA", "it's", 'a "b" \\ c', "猫", "x' } item { id: 99 name: 'y", "two\nlines"]
     classes = [LabelClass(number, name) for number, name in enumerate(names, 1)]
     assert read(tmp_path, format_label_map(classes)) == [entry[:2] for entry in classes]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("names.txt", "cat\nd\x0cog", r"line 2: .* U\+000C"),
+        ("names.txt", "cat\n" + "x" * 1001, "line 2: .* 1,001 characters"),
+        ("map.pbtxt", "item { id: 1 name: 'c\\033at' }", r"line 1: .* U\+001B"),
+        ("map.pbtxt", f"item {{ id: 1 name: 'cat' display_name: '{'x' * 1001}' }}", "line 1: .* 1,001 characters"),
+        ("map.pbtxt", "item { id: 1 name: 'cat' " + "a { " * 9000 + "}" * 9001, "line 1: nested more than 20 deep"),
+        ("map.pbtxt", "item { id: 1 name: 'cat' a: " + "[" * 9000 + "]" * 9000 + "}", "line 1: nested more than 20"),
+        ("map.pbtxt", "x" * 9000, "line 1: 'xxx"),
+    ],
+    ids=range(7),
+)
+def test_a_map_past_a_limit_is_refused_in_a_few_words(tmp_path, name, text, words):
+    with pytest.raises(UsageError, match=f"{name}: {words}") as refusal:
+        read(tmp_path, text, name)
+    assert len(str(refusal.value)) < 500
+
+
+def test_a_datasets_own_map_may_have_any_name_of_its_records(tmp_path):
+    (tmp_path / "manifest.json").write_text("{}")
+    assert read(tmp_path, format_label_map([LabelClass(1, "c\x1bat")])) == [(1, "c\x1bat")]
