@@ -1,5 +1,6 @@
 """Numbers the classes."""
 
+import bisect
 import difflib
 import re
 import unicodedata
@@ -13,6 +14,9 @@ from transforms.findings import Code, Finding
 from transforms.options import Options
 
 _LARGEST_ID = (1 << 31) - 2
+_NAMES_COMPARED = 10_000
+_FEWEST_NEIGHBOURS = 2
+_CHARACTERS_COMPARED = 32
 
 
 class GivenClasses(NamedTuple):
@@ -43,7 +47,9 @@ def choose_classes(
     if label_map is None or label_map.may_grow:
         findings += _similar([*known, *unknown])
     else:
-        findings += (_unknown(name, counted(used[name], unit), known, label_map.name) for name in unknown)
+        for name, nearest in zip(unknown, _nearest_names(unknown, known), strict=True):
+            seen = f"lacks the class {name!r} ({counted(used[name], unit)}); its nearest name is {nearest!r}"
+            findings.append(Finding(Code.UNKNOWN_CLASS, label_map.name, seen))
     first = max((entry.id for entry in classes), default=first_id - 1) + 1
     return (*classes, *(LabelClass(number, name) for number, name in enumerate(unknown, first)))
 
@@ -93,8 +99,32 @@ def _similar(names: list[str]) -> Iterator[Finding]:
         yield Finding(Code.SIMILAR_CLASSES, "", f"The classes {' and '.join(map(repr, alike))} look alike")
 
 
-def _unknown(name: str, uses: str, known: list[str], label_map: str) -> Finding:
-    by_plain = {_plain(entry): entry for entry in known}
-    nearest = by_plain[difflib.get_close_matches(_plain(name), by_plain, n=1, cutoff=0)[0]]
-    seen = f"lacks the class {name!r} ({uses}); its nearest name is {nearest!r}"
-    return Finding(Code.UNKNOWN_CLASS, label_map, seen)
+def _nearest_names(unknown: list[str], known: list[str]) -> Iterator[str]:
+    """For each unknown name, the known one that is most like it.
+
+    Where the pairs are too many to compare, only names that start or end most alike are: a typo spares one end.
+    """
+    by_plain = {_plain(name): name for name in known}
+    starts, ends = sorted(by_plain), sorted(plain[::-1] for plain in by_plain)
+    width = max(_FEWEST_NEIGHBOURS, _NAMES_COMPARED // max(len(unknown), 1))
+
+    def neighbours(ordered: list[str], plain: str) -> list[str]:
+        first = max(0, min(bisect.bisect(ordered, plain) - width // 2, len(ordered) - width))
+        return ordered[first : first + width]
+
+    for plain in map(_plain, unknown):
+        near = [*neighbours(starts, plain), *(end[::-1] for end in neighbours(ends, plain[::-1]))]
+        yield by_plain[max((_likeness(plain, other), other) for other in set(near))[1]]
+
+
+def _shared_start(first: str, second: str) -> int:
+    return bisect.bisect(range(1, len(first) + 1), False, key=lambda length: first[:length] != second[:length])
+
+
+def _likeness(first: str, second: str) -> float:
+    """From 0 to 1. Matching costs the square of the length, so it gets only the start of what differs."""
+    start = _shared_start(first, second)
+    end = _shared_start(first[start:][::-1], second[start:][::-1])
+    one, other = (name[start : len(name) - end][:_CHARACTERS_COMPARED] for name in (first, second))
+    between = sum(block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
+    return 2 * (start + between + end) / (len(first) + len(second))

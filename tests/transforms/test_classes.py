@@ -1,7 +1,12 @@
+import difflib
+import hashlib
+
 import pytest
 
-from shardsmith.label_map import read_label_map
+from shardsmith.label_map import LabelClass, read_label_map
 from tests.datasets import CAT, DOG
+from transforms.classes import GivenClasses, choose_classes
+from transforms.options import Options
 
 
 @pytest.fixture
@@ -78,3 +83,18 @@ def test_a_rerun_that_renumbers_says_so_outside_the_dataset(source):
     result = source.convert()
     assert "'dog' was 1 and is now 2" in result.summary.warnings[0]
     assert result.codes == {}
+
+
+@pytest.mark.parametrize("padding", ["", "x" * 900])
+def test_the_work_for_an_unknown_class_does_not_grow_with_the_label_map(monkeypatch, padding):
+    compared = []
+    matcher = difflib.SequenceMatcher
+    monkeypatch.setattr(difflib, "SequenceMatcher", lambda *given: compared.append(given[1:]) or matcher(*given))
+    known = [f"{padding}{hashlib.sha256(str(number).encode()).hexdigest()[:20]}" for number in range(5000)]
+    typos = {(f"z{name[1:]}" if number % 2 else f"{name[:-1]}z"): name for number, name in enumerate(known)}
+    label_map = GivenClasses("map", tuple(LabelClass(number, name) for number, name in enumerate(known, 1)))
+    findings = []
+    choose_classes(dict.fromkeys(typos, 1), (), label_map, Options(), findings, first_id=1, unit="box")
+    assert {finding.seen.split("'")[1]: finding.seen.split("'")[3] for finding in findings} == typos
+    assert len(compared) <= 4 * len(typos)
+    assert max(len(text) for pair in compared for text in pair) <= 32
