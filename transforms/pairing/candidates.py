@@ -21,9 +21,13 @@ class Candidates:
     def __init__(self, images: Sequence[ImageFile], image_folder: str) -> None:
         self.images = images
         self._image_folder = image_folder
+        # A thousand annotations that tie among the same thousand images must not each do the work.
+        self._narrowed: dict[tuple[frozenset[int], tuple[_Trait, ...]], frozenset[int]] = {}
+        self._pools: dict[frozenset[int], frozenset[int]] = {}
+        self._ordered: dict[frozenset[int], list[ImageFile]] = {}
 
     def for_annotation(self, annotation: Annotation) -> Sequence[ImageFile]:
-        """More than one is a tie."""
+        """More than one is a tie. Equal ties are one object, here and in `for_row`."""
         return self.images if len(self.images) < 2 else self._narrow(_annotation_hints(annotation))
 
     def for_row(self, row: ListRow) -> Sequence[ImageFile]:
@@ -36,11 +40,21 @@ class Candidates:
     def _narrow(self, hints: Iterable[_Hint]) -> list[ImageFile]:
         pool = self._everything
         for hint in hints:
-            matches = [self._index[trait] for trait in hint if trait in self._index]
-            pool = frozenset().union(*(pool & match for match in matches)) or pool
+            if traits := tuple(trait for trait in hint if trait in self._index):
+                pool = self._following(pool, traits)
             if len(pool) == 1:
                 break
-        return sorted(self.images[position] for position in pool)
+        if pool not in self._ordered:
+            self._ordered[pool] = sorted(self.images[position] for position in pool)
+        return self._ordered[pool]
+
+    def _following(self, pool: frozenset[int], traits: tuple[_Trait, ...]) -> frozenset[int]:
+        """Those of the pool that have any of the traits, or all if none has."""
+        if (pool, traits) not in self._narrowed:
+            found = frozenset().union(*(pool & self._index[trait] for trait in traits))
+            # Equal pools are one object, so that looking one up does not compare its members.
+            self._narrowed[pool, traits] = self._pools.setdefault(found, found) if 0 < len(found) < len(pool) else pool
+        return self._narrowed[pool, traits]
 
     @cached_property
     def _everything(self) -> frozenset[int]:

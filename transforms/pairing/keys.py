@@ -6,7 +6,7 @@ copied XML keeps a stale tag.
 
 from collections import defaultdict
 
-from transforms.elements import Annotation, Entries, ImageFile, ListRow
+from transforms.elements import Annotation, Entries, ImageFile
 from transforms.pairing.candidates import Candidates, is_near
 from transforms.sources.names import pairing_key
 
@@ -36,7 +36,7 @@ def settle_names(entries: Entries, image_folder: str) -> Entries:
     """Given all entries of some keys, leaves each with the one name that it is to be paired under."""
     candidates = {key: Candidates(images, image_folder) for key, images in images_by_key(entries.images).items()}
     settled = Entries(images=entries.images, ledger=entries.ledger)
-    tags: defaultdict[str, list[Annotation]] = defaultdict(list)
+    tags: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
     for annotation in entries.annotations:
         if has_two_names(annotation):
             key = annotation_key(annotation)
@@ -46,16 +46,17 @@ def settle_names(entries: Entries, image_folder: str) -> Entries:
                 annotation = annotation._replace(image="")
             else:
                 annotation = annotation._replace(follows_tag=True)
-                tags[key].append(annotation)
+                tags[key, annotation.place.list_scope].append(annotation.image)
         settled.annotations.append(annotation)
+    followed: set[tuple[str, str, str]] = set()
     for row in entries.rows:
-        settled.rows += _settle_row(row, pairing_key(row.image) in candidates, tags)
+        key = pairing_key(row.image)
+        # VOC's lists name annotations, so a row follows its annotation to an image of another name.
+        if images := tags.get((key, row.scope)):
+            # One row puts all of them in its split, and more such rows add nothing.
+            if len(images) == 1 or (key, row.scope, row.split) not in followed:
+                followed.add((key, row.scope, row.split))
+                settled.rows += (row._replace(image=image) for image in images)
+        else:
+            settled.rows.append(row._replace(image=row.first_word) if row.first_word and key not in candidates else row)
     return settled
-
-
-def _settle_row(row: ListRow, has_image: bool, tags: dict[str, list[Annotation]]) -> list[ListRow]:
-    # VOC's lists name annotations, so a row follows its annotation to an image of another name.
-    followed = [entry for entry in tags.get(pairing_key(row.image), ()) if entry.place.list_scope == row.scope]
-    if followed:
-        return [row._replace(image=annotation.image) for annotation in followed]
-    return [row._replace(image=row.first_word) if row.first_word and not has_image else row]

@@ -101,20 +101,25 @@ def _naming_notes(match: Match) -> Iterator[Finding]:
             seen = f"names {annotation.image!r}, and the nearest match is {path}"
             yield Finding(Code.INEXACT_FILENAME, annotation.path, seen, annotation.line)
             break
-    if len(files := [entry.path for entry in match.annotations if entry.own_name]) > 1:
+    if len(files := [entry for entry in match.annotations if entry.own_name]) > 1:
         yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files)}")
 
 
 def _settle_ties(ties: list[tuple[Annotation, Sequence[ImageFile]]], matches: dict[str, Match]) -> Iterator[Match]:
     rejected: dict[tuple[str, str], Match] = {}
+    free_by_tie: dict[int, list[Match]] = {}
     for annotation, tied in ties:
         if (match := rejected.get(_identity(annotation))) is None:
             # One of the tied images is the rejected one, unless each has an annotation of its own.
-            free = [matches[image.path] for image in tied if not matches[image.path].annotations]
-            for other in free:
-                other.is_contested = True
-            match = rejected[_identity(annotation)] = free[0] if free else Match(None)
-            seen = f"could belong to {_some([image.path for image in tied])}"
+            if (free := free_by_tie.get(id(tied))) is None:
+                free = [matches[image.path] for image in reversed(tied) if not matches[image.path].annotations]
+                free_by_tie[id(tied)] = free
+                for other in free:
+                    other.is_contested = True
+            while free and free[-1].annotations:
+                free.pop()
+            match = rejected[_identity(annotation)] = free[-1] if free else Match(None)
+            seen = f"could belong to {_some(tied)}"
             match.findings.append(Finding(Code.AMBIGUOUS_IMAGE, annotation.path, seen, annotation.line))
         match.annotations.append(annotation)
     return (match for match in rejected.values() if match.image is None)
@@ -144,13 +149,18 @@ def _match_rows(matches: list[Match], rows: list[ListRow], image_folder: str) ->
             for place in [entry.place for entry in match.annotations] or [match.image.place]:
                 in_scope[place.list_scope][match.image] = match
     candidates = {scope: Candidates(list(by_image), image_folder) for scope, by_image in in_scope.items()}
+    settled: set[tuple[int, str]] = set()
     for row in rows:
         if row.scope in candidates:
-            for image in candidates[row.scope].for_row(row):
-                in_scope[row.scope][image].rows.append(row)
+            images = candidates[row.scope].for_row(row)
+            # One row puts all images of a tie in its split, and more such rows add nothing.
+            if len(images) == 1 or (id(images), row.split) not in settled:
+                settled.add((id(images), row.split))
+                for image in images:
+                    in_scope[row.scope][image].rows.append(row)
         else:
             yield Finding(Code.UNMATCHED_LIST_ENTRY, row.path, f"lists {row.image!r}, which is no image", row.line)
 
 
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:4]) + (f" and {len(paths) - 4:,} more" if len(paths) > 4 else "")
+def _some(files: Sequence[ImageFile | Annotation]) -> str:
+    return ", ".join(file.path for file in files[:4]) + (f" and {len(files) - 4:,} more" if len(files) > 4 else "")

@@ -47,8 +47,9 @@ def find_lists(listing: Listing, annotation_folders: Collection[str], for_masks:
             continue
         best = min(rank for rank, _ in choices)
         splits = {path: split for rank, by_path in choices if rank == best for path, split in by_path.items()}
+        has_train = "train" in splits.values()
         for path, split in splits.items():
-            if split != "trainval" or "train" not in splits.values():
+            if split != "trainval" or not has_train:
                 found.append(SplitList(path, names.as_split(split), scope))
     return found
 
