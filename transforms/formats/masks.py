@@ -1,7 +1,7 @@
 """Segmentation masks: pictures in a folder such as `labels`, or beside their images under a suffix."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from shardsmith import storage
@@ -15,6 +15,8 @@ from transforms.sources.name_lists import NameList, NameSet
 _SUFFIX = re.compile(r"[_.-](L|P|(?i:masks?|labels?|gt|seg|segmentation|annot))$")
 # VOC's instance masks, which number objects and not classes.
 _INSTANCES = re.compile(r"(^|/)SegmentationObject")
+_OBJECT_WORDS = re.compile(r"panoptic|instance|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
+_CLASS_WORDS = re.compile(r"sem(antic|seg)|stuff|class", re.IGNORECASE)
 
 
 class Mask(NamedTuple):
@@ -34,9 +36,17 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     else:
         inside = [folder for folder in pictures if names.is_within(folder, listing.masks)]
         files = {folder: beside.get(folder, pictures[folder]) for folder in inside}
-        masks = {folder: found for folder, found in masks.items() if not _has_all_images(folder, listing, files)}
+        if len(others := listing.images.keys() - files.keys()) == 1:  # It has all the images, whatever its name.
+            masks.pop(others.pop(), None)
     files = {folder: files[folder] for folder in sorted(files) if listing.masks or not _INSTANCES.search(folder)}
-    image_keys = listing.without_images(masks | files).image_keys
+    photos = listing.without_images(masks | files).images
+    if listing.masks is None:
+        copies = _copies(files, photos)
+        files = {folder: found for folder, found in files.items() if folder not in copies}
+        masks |= copies
+    if not options.images:
+        masks |= _shown_labels(listing, photos, files)
+    image_keys = listing.without_images(files | masks).image_keys
 
     def has_suffix(folder: str) -> bool:
         """Not where the images' own names end so."""
@@ -44,11 +54,69 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         with_suffix = sum(names.pairing_key(_SUFFIX.sub("", stem)) in image_keys for stem in stems)
         return with_suffix >= sum(names.pairing_key(stem) in image_keys for stem in stems)
 
-    return Discovery(files, {folder: has_suffix(folder) for folder in files}, masks=masks | files)
+    return Discovery(files, {folder: has_suffix(folder) for folder in files}, masks=files | masks)
 
 
-def _has_all_images(folder: str, listing: Listing, chosen: dict[str, NameList]) -> bool:
-    return listing.images.keys() - chosen.keys() == {folder}
+def instance_folder(folders: Iterable[str], listing: Listing) -> str:
+    """The first whose name says that its masks number objects. A name that images lie under says nothing."""
+    above_images = {
+        top for other in listing.images if not names.is_mask_folder(other) for top in names.ancestors(other)
+    }
+    for folder in folders:
+        if any(top not in above_images and _is_of_objects(names.name_of(top)) for top in names.ancestors(folder)):
+            return folder
+    return ""
+
+
+def _is_of_objects(name: str) -> bool:
+    return bool(_INSTANCES.search(name) or (_OBJECT_WORDS.search(name) and not _CLASS_WORDS.search(name)))
+
+
+def _marks(folder: str) -> set[str]:
+    """The parts of a path which say that its pictures are drawings, or masks of objects."""
+    parts = (part for part in folder.split("/") if names.is_drawing_folder(part) or _is_of_objects(part))
+    return {names.without_roles(part) or part for part in parts}
+
+
+def _keys(files: NameList) -> Iterator[str]:
+    return (names.pairing_key(_SUFFIX.sub("", names.without_extension(name))) for name in files)
+
+
+def _copies(folders: Mapping[str, NameList], partners: Mapping[str, NameList]) -> dict[str, NameList]:
+    """Those of the mask folders, or of the image folders, that only show again what the others have.
+
+    A name is not enough. `vis` may be the visible light, and `drawings` may be what was labelled: then the
+    `partners` have a folder of that name too, or no other folder has pictures for them.
+    """
+    if not (marked := {folder: marks for folder in folders if (marks := _marks(folder))}):
+        return {}
+    subsets = {mark for folder in partners for mark in _marks(folder)}
+    marked = {folder: marks for folder, marks in marked.items() if marks - subsets}
+    wanted = NameSet(key for files in partners.values() for key in _keys(files))
+    served = NameSet(key for folder, files in folders.items() if folder not in marked for key in _keys(files))
+
+    def is_copy(files: NameList) -> bool:
+        return sum(1 if key in served else -1 for key in _keys(files) if key in wanted) >= 0
+
+    return {folder: folders[folder] for folder in marked if served and is_copy(folders[folder])}
+
+
+def _shown_labels(listing: Listing, photos: dict[str, NameList], files: dict[str, NameList]) -> dict[str, NameList]:
+    """The folders among `photos` that hold drawings, or masks of objects."""
+    shown = {folder: listing.images[folder] for folder in _copies(photos, files) if folder in listing.files}
+    twins = {names.without_roles(folder) for folder in files}
+    if not shown or any(names.without_roles(folder) in twins for folder in photos.keys() - shown.keys()):
+        return shown
+    # With no twin, image/filename is relative to all image folders. So only those go that would tie with the images.
+    parents = {names.folder_of(folder) for folder in photos.keys() - shown.keys()}
+    wanted = NameSet(key for found in files.values() for key in _keys(found))
+    return {
+        folder: found
+        for folder, found in shown.items()
+        if names.folder_of(folder) in parents
+        and names.name_of(folder).lower() != "vis"
+        and any(names.pairing_key(name) in wanted for name in found)
+    }
 
 
 def _beside_images(files: NameList) -> NameList:

@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
-from shardsmith.label_map import read_small_text
+from shardsmith.label_map import class_name_fault, read_small_text, text_lines
 from shardsmith.schemas import IGNORE
-from shardsmith.text import canonical
+from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.sources import names
 from transforms.sources.listing import Listing
 
 Colour = tuple[int, int, int]
+
+BLACK: Colour = 0, 0, 0
+WHITE: Colour = 255, 255, 255
+BACKGROUND_NAME = re.compile(r"_*(back[ _-]?ground|bg|unlabell?ed|none)_*", re.IGNORECASE)
+TOTALS_NAME = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum:?", re.IGNORECASE)
 
 _CAMVID: dict[str, Colour] = {
     "Animal": (64, 128, 64), "Archway": (192, 0, 128), "Bicyclist": (0, 128, 192), "Bridge": (0, 128, 64),
@@ -48,7 +53,8 @@ _VOC = (
 )
 _FILE_NAME = re.compile(r"colou?r|palette|class_?dict|label_?map", re.IGNORECASE)
 _NUMBERS_FIRST = re.compile(r"(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[\s,;]+(?!\d+[\s,;]+\S)(.+)")
-_NAME_FIRST = re.compile(r"(?!\d+[\s,;])(.+?)[\s,;:]+(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[:,;]*")
+_NAME_FIRST = re.compile(r"(?!\d+[\s,;])(.+?)[\s,;:]+(\d+)[\s,;]+(\d+)[\s,;]+(\d+)(?:[:,;]*|:[^:]*:[^:]*)")
+_LONGEST_ROW = 2 * LONGEST_CLASS_NAME
 
 
 class Palette(NamedTuple):
@@ -56,10 +62,23 @@ class Palette(NamedTuple):
     # By id. An id that has a colour and no name is void.
     names: dict[int, str]
     ids: dict[Colour, int]
+    # The files of the listing that hold it.
+    paths: tuple[str, ...] = ()
 
     @property
     def is_grey(self) -> bool:
         return all(red == green == blue for red, green, blue in self.ids)
+
+    @property
+    def has_white_class(self) -> bool:
+        return self.ids.get(WHITE) in self.names
+
+    @property
+    def background(self) -> Colour | None:
+        """The colour of the class that is called so, or else black if that is the first class or void."""
+        named = (colour for colour, at in self.ids.items() if BACKGROUND_NAME.fullmatch(self.names.get(at, "")))
+        is_black = BLACK in self.ids and (self.ids[BLACK] == 0 or self.ids[BLACK] not in self.names)
+        return next(named, BLACK if is_black else None)
 
 
 def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette | None:
@@ -70,13 +89,16 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
             return palette
         if not storage.exists(storage.absolute(choice)):
             raise UsageError(f"--palette {name}: no such file. Name one, or camvid11, camvid32, voc or binary.")
-        return _read(name, os.path.basename(name))
+        location = storage.absolute(choice)
+        is_listed = any(names.is_within(location, root) for root in listing.roots.by_label.values())
+        paths = [listing.roots.relative(location)] if is_listed else []
+        return _read(name, os.path.basename(name))._replace(paths=tuple(paths))
     named = (path for path in listing.paths("txt", "csv") if _FILE_NAME.search(names.name_of(path)))
     paths = [path for path in named if re.search(r"\d+[ \t,;]+\d+[ \t,;]+\d+", listing.peek(path))]
     palettes = [_read(listing.roots.locate(path), path) for path in paths]
     if any(palette[1:] != palettes[0][1:] for palette in palettes):
         raise UsageError(f"The source has several palettes: {', '.join(paths)}. Name one with --palette.")
-    return palettes[0] if palettes else None
+    return palettes[0]._replace(paths=tuple(paths)) if palettes else None
 
 
 def _built_in(name: str) -> Palette | None:
@@ -99,17 +121,20 @@ def _voc_colour(index: int) -> Colour:
 
 
 def _read(location: str, title: str) -> Palette:
-    lines = enumerate(read_small_text(location, "palette").splitlines(), 1)
-    rows = [
-        (number, line.strip()) for number, line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")
-    ]
+    lines = enumerate(text_lines(read_small_text(location, "palette")), 1)
+    rows = [(number, line.strip()) for number, line in lines if line.strip().strip(" \t,;") and line.lstrip()[0] != "#"]
+    for number, row in rows:
+        if len(row) > _LONGEST_ROW:
+            raise _faulty_name(location, number, class_name_fault(row))
     # A title may stand above a header.
     header, columns = next(
         ((at, found) for at, (_, row) in enumerate(rows[:10]) if (found := _columns(row))), (-1, None)
     )
-    entries = []
+    entries: list[tuple[str, Colour]] = []
     for number, row in rows[header + 1 :]:
         try:
+            if number == rows[-1][0] and _is_totals(row, columns, [colour for _, colour in entries]):
+                break
             name, *channels = _cells(row, columns)
             red, green, blue = (int(channel.removesuffix(".0")) for channel in channels)
             if not name or not 0 <= min(red, green, blue) <= max(red, green, blue) <= 255:
@@ -119,8 +144,26 @@ def _read(location: str, title: str) -> Palette:
                 f"{location}: line {number}: {row[:60]!r} is no colour with a name. "
                 "Write r g b name on each line, or a CSV with the header name,r,g,b."
             ) from None
+        if fault := class_name_fault(name):
+            raise _faulty_name(location, number, fault)
         entries.append((canonical(name.strip('"')), (red, green, blue)))
     return _numbered(title, entries)
+
+
+def _faulty_name(location: str, line: int, fault: str) -> UsageError:
+    return UsageError(f"{location}: line {line}: the class name {fault}. Mend the name.")
+
+
+def _is_totals(row: str, columns: tuple[str, list[int]] | None, colours: list[Colour]) -> bool:
+    """Whether a last row is a spreadsheet's totals. A class may be called Total, so its numbers must agree."""
+    words = [word for word in re.split(r'[,;\t"]|\s(?=\d)|(?<=\d)\s', row) if word.strip()]
+    labels = [word.strip() for word in words if not re.fullmatch(r"[\d.\s]+", word)]
+    if not colours or not all(map(TOTALS_NAME.fullmatch, labels)):
+        return False
+    sums = [sum(channel) for channel in zip(*colours, strict=True)]
+    numbers = [cell.removesuffix(".0") for cell in _cells(row, columns)[1:]] if len(words) >= 3 + bool(labels) else []
+    is_colour = len(numbers) == 3 and all(number.isdecimal() and int(number) <= 255 for number in numbers)
+    return list(map(str, sums)) == numbers or (bool(labels) and not is_colour)
 
 
 def _columns(header: str) -> tuple[str, list[int]] | None:
