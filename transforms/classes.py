@@ -14,7 +14,7 @@ from transforms.findings import Code, Finding
 from transforms.options import Options
 
 _LARGEST_ID = (1 << 31) - 2
-_NAMES_COMPARED = 10_000
+_NAMES_COMPARED = 4_000
 _FEWEST_NEIGHBOURS = 2
 _CHARACTERS_COMPARED = 32
 

@@ -73,6 +73,8 @@ def _read(location: str, ids: Collection[int], ignore_value: int | None) -> dict
     if missing := set(ids) - by_id.keys() - {0}:
         raise _Misfit(f"has no name for the id {min(missing)}, which the masks hold")
     if 0 in ids and 0 not in by_id:
+        if any(map(BACKGROUND_NAME.fullmatch, by_id.values())):
+            raise _Misfit("does not count from 0, as the masks do")
         by_id = {0: "0", **by_id}
     return by_id
 

@@ -67,8 +67,10 @@ def _judge_decisions(masks: Counter[str], taken: Decisions, final: Decisions, op
             "without it, or the alpha channels of the rest as grey masks"
         )
         yield Finding(Code.AMBIGUOUS_LABELS, "", seen)
-    is_mixed = masks[Sign.GREY_COLOURS] and masks[Sign.GREY_IDS_AND_255] and masks[Sign.TOOK_GREYS_ARE_COLOURS]
-    if "greys_are_colours" in mistaken or (is_mixed and options.ignore_value != IGNORE):
+    is_mixed = (masks[Sign.GREY_COLOURS] or final.greys_are_colours) and masks[Sign.GREY_IDS_AND_255]
+    if "greys_are_colours" in mistaken or (
+        is_mixed and masks[Sign.TOOK_GREYS_ARE_COLOURS] and options.ignore_value != IGNORE
+    ):
         seen = (
             f"The greys of {counted(masks[Sign.TOOK_GREYS_ARE_COLOURS], 'mask')} are ids with 255 as ignore, or the "
             "palette's colours. Pass --ignore-value 255 for the first, or save those masks as RGB"

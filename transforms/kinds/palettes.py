@@ -54,7 +54,8 @@ _VOC = (
 _FILE_NAME = re.compile(r"colou?r|palette|class_?dict|label_?map", re.IGNORECASE)
 _NUMBERS_FIRST = re.compile(r"(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[\s,;]+(?!\d+[\s,;]+\S)(.+)")
 _NAME_FIRST = re.compile(r"(?!\d+[\s,;])(.+?)[\s,;:]+(\d+)[\s,;]+(\d+)[\s,;]+(\d+)(?:[:,;]*|:[^:]*:[^:]*)")
-_LONGEST_ROW = 2 * LONGEST_CLASS_NAME
+# A table may have a column of descriptions.
+_LONGEST_ROW = 4 * LONGEST_CLASS_NAME
 
 
 class Palette(NamedTuple):
@@ -94,7 +95,7 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
         paths = [listing.roots.relative(location)] if is_listed else []
         return _read(name, os.path.basename(name))._replace(paths=tuple(paths))
     named = (path for path in listing.paths("txt", "csv") if _FILE_NAME.search(names.name_of(path)))
-    paths = [path for path in named if re.search(r"\d+[ \t,;]+\d+[ \t,;]+\d+", listing.peek(path))]
+    paths = [path for path in named if re.search(r"\d[ \t,;]+\d+[ \t,;]+\d", listing.peek(path))]
     palettes = [_read(listing.roots.locate(path), path) for path in paths]
     if any(palette[1:] != palettes[0][1:] for palette in palettes):
         raise UsageError(f"The source has several palettes: {', '.join(paths)}. Name one with --palette.")

@@ -157,6 +157,9 @@ class Segmentation(Kind):
         ids: set[int] = set()
         paths = _spread(groups, _MOST_SAMPLED)
         is_wanted = self.palette.has_white_class and not self.palette.is_grey if self.palette else names_files(listing)
+        plain = _PLAIN_SIGNS
+        if self.palette and self.palette.is_grey and options.ignore_value != IGNORE:
+            plain = plain | {Sign.TOOK_GREYS_ARE_COLOURS}
         unusable = 0
         for count, path in enumerate(paths, 1):
             data = storage.read_start(listing.roots.locate(path), options.parsed.image_bytes)
@@ -164,7 +167,7 @@ class Segmentation(Kind):
                 ids.update(self._decode(path, data, options, [], signs).counts[:IGNORE].nonzero()[0].tolist())
             except Rejected as rejection:
                 unusable += rejection.findings[0].code is Code.UNUSABLE_MASK
-            if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or signs - _PLAIN_SIGNS):
+            if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or signs - plain):
                 break
         if self.palette is None and paths and unusable == len(paths):
             # Says once, before the run, what would otherwise be said of each mask.

@@ -113,12 +113,13 @@ def test_a_file_names_the_ids_and_changes_no_shard(source, name, text):
         ("background\ncat", "has no name for the id 2"),
         ("cat\ndog", "neither starts with the background"),
         ("cat\ndog\nant\nbee", "neither starts with the background"),
+        ("1 background\n2 cat\n3 dog", "does not count from 0"),
         ("background\ncat\ncat", "a name of its own"),
         ("background\ncat\nd\x00og", "control character U+0000"),
         ("background\ncat\n" + "x" * 1001, "the limit is 1,000"),
         ("background\ncat\nch\xe8vre".encode("latin-1"), "UTF-8"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_names_that_do_not_fit_are_a_note(source, text, words):
     add(source, "a", png(IDS))

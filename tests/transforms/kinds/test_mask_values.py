@@ -190,3 +190,10 @@ def test_masks_of_0_and_1_beside_masks_of_0_and_255_need_their_meaning_stated(so
     assert "only 0 and 1 in 3 files, and only 0 and 255 in 1" in source.fail().message("binary-masks")
     assert_masks(source.convert(palette="binary"), a=SHAPE, b=SHAPE, c=speck, d=SHAPE)
     assert_masks(source.convert(ignore_value=255), a=SHAPE, b=WHITE_ON_BLACK, c=speck, d=SHAPE)
+
+
+def test_255_beside_ids_is_no_foreground_under_a_palette_of_black_and_white(source):
+    bordered = np.array([0, 1, 255], np.uint8)[IDS]
+    fill(source, a=png(bordered), b=png(WHITE_ON_BLACK))
+    assert "Pass --ignore-value 255" in source.fail(palette="binary").message("ambiguous-labels")
+    assert_masks(source.convert(palette="binary", ignore_value=255), a=bordered, b=WHITE_ON_BLACK)
