@@ -1,6 +1,10 @@
 """The errors that a user can act on, each with the command's exit status."""
 
 import errno
+from concurrent.futures import BrokenExecutor
+
+# A plain rerun keeps the shards whose size and time are as it left them.
+RESTORE = "Copy the data again, or convert it again with --force."
 
 
 class ShardsmithError(Exception):
@@ -27,6 +31,7 @@ class TransientError(ShardsmithError):
     exit_status = 3
 
 
+_MORE_MEMORY = "Give the run more memory."
 _SET_UP_CURES = {
     errno.EACCES: "Give this user access to it, or choose another path.",
     errno.EPERM: "Give this user access to it, or choose another path.",
@@ -35,6 +40,17 @@ _SET_UP_CURES = {
     errno.ENOTDIR: "Part of that path is a file. Choose another path.",
     errno.EEXIST: "A file is in the way. Move it, or choose another path.",
     errno.ENAMETOOLONG: "Choose a shorter path.",
+    errno.ELOOP: "Its symbolic links form a loop. Mend them, or choose another path.",
+    errno.ENOTEMPTY: "A folder is in the way. Move it, or choose another path.",
+    errno.EXDEV: "Keep the output and all that is in it on one file system.",
+    errno.EFBIG: "Lift the limit on a file's size (ulimit -f), or choose a file system that takes larger files.",
+    errno.EMFILE: "Raise the limit on open files (ulimit -n).",
+    errno.ENOMEM: _MORE_MEMORY,
+    **dict.fromkeys((errno.ENXIO, errno.ENODEV, errno.ESPIPE), "Name an ordinary file, not a pipe, socket or device."),
+    **dict.fromkeys(
+        (errno.EINVAL, errno.EILSEQ, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EMLINK),
+        "This file system does not allow the name or the operation. Choose another place.",
+    ),
 }
 
 
@@ -42,6 +58,21 @@ def explain_os_error(error: OSError) -> ShardsmithError:
     cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
     if error.errno in _SET_UP_CURES:
         return UsageError(f"{cause} {_SET_UP_CURES[error.errno]}")
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return TransientError(f"{cause} Free some space, then run the same command again.")
     return TransientError(f"{cause} Run the same command again once the files have stopped changing.")
+
+
+def explain(error: BaseException) -> ShardsmithError | None:
+    """What to tell the user of an error, or None for one that nothing foresaw."""
+    if isinstance(error, ShardsmithError):
+        return error
+    if isinstance(error, OSError):
+        return explain_os_error(error)
+    if isinstance(error, MemoryError):
+        return UsageError(f"The run ran out of memory. {_MORE_MEMORY}")
+    if isinstance(error, RecursionError):
+        return DataError("The input is nested too deeply to be read. Flatten its files or its folders.")
+    if isinstance(error, BrokenExecutor):
+        return TransientError("A worker process ended, perhaps for lack of memory. Run the same command again.")
+    return None

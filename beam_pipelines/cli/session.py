@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from beam_pipelines.cli import display
-from shardsmith.errors import DataError, ShardsmithError, TransientError
+from shardsmith.errors import DataError, ShardsmithError, UsageError, explain
 from transforms.summary import RunFailed, Summary
 
 
@@ -40,13 +40,13 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
             _fail(message, 128 + stopped_by[0], as_json)
         if isinstance(error, RunFailed):
             finish(error.summary, as_json)
-        if isinstance(error, ShardsmithError):
-            _fail(str(error), error.exit_status, as_json)
-        if verbose:
+        if verbose and not isinstance(error, ShardsmithError):
             traceback.print_exc()
+        if explained := explain(error):
+            _fail(str(explained), explained.exit_status, as_json)
         cause = str(error).strip().rpartition("\n")[2]
         message = f"The run broke ({type(error).__name__}: {cause}). --verbose shows where."
-        _fail(message, TransientError.exit_status, as_json)
+        _fail(message, UsageError.exit_status, as_json)  # A fault in the code recurs, so it asks for no retry.
 
 
 def finish(summary: Summary, as_json: bool, *, in_full: bool = False) -> NoReturn:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from beam_pipelines import beam_import, own_transforms
-from shardsmith.errors import ShardsmithError
+from shardsmith.errors import explain
 
 
 def main() -> None:
@@ -46,10 +46,8 @@ def main() -> None:
     while True:
         try:
             reply = "done", carry_out(*order)
-        except ShardsmithError as error:
-            reply = "failed", error
-        except Exception:  # Not every exception survives pickling.
-            reply = "failed", RuntimeError(f"A step failed in a worker:\n{traceback.format_exc()}")
+        except Exception as error:  # Not every exception survives pickling.
+            reply = "failed", explain(error) or RuntimeError(f"A step failed in a worker:\n{traceback.format_exc()}")
         del order
         order = exchange(*reply)
 
