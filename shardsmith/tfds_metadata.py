@@ -12,10 +12,27 @@ _DTYPES = {"bytes": "string", "int64": "int64", "float": "float32"}
 
 
 def tfds_files(manifest: Manifest) -> dict[str, bytes]:
+    return _files(manifest, renamed_splits(manifest))
+
+
+def renamed_splits(manifest: Manifest) -> dict[str, str]:
+    """The splits that go by another name in TFDS, where `all` means the union of the splits."""
+    name = "all_"
+    while name in manifest.splits:
+        name += "_"
+    return {"all": name} if "all" in manifest.splits else {}
+
+
+def describes(manifest: Manifest, name: str, content: bytes) -> bool:
+    """Whether one of the two files is right. The first release gave no split another name."""
+    return content in (tfds_files(manifest)[name], _files(manifest, {})[name])
+
+
+def _files(manifest: Manifest, renamed: dict[str, str]) -> dict[str, bytes]:
     splits = [
         {
-            "name": name,
-            "filepathTemplate": "{SPLIT}-{SHARD_X_OF_Y}.{FILEFORMAT}",
+            "name": renamed.get(name, name),
+            "filepathTemplate": (name if name in renamed else "{SPLIT}") + "-{SHARD_X_OF_Y}.{FILEFORMAT}",
             "numBytes": str(sum(shard.bytes for shard in split.shards)),
             "shardLengths": [str(shard.examples) for shard in split.shards],
         }

@@ -17,7 +17,7 @@ from shardsmith.label_map import LabelClass, read_label_map
 from shardsmith.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
 from shardsmith.places import read_places
 from shardsmith.text import counted
-from shardsmith.tfds_metadata import tfds_files
+from shardsmith.tfds_metadata import describes
 
 # Below this, starting processes costs more than it saves.
 _BYTES_WORTH_WORKERS = 100_000_000
@@ -126,8 +126,9 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
         result._add_faults(f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
     for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
         result._add_faults(f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
-    for name, content in tfds_files(manifest).items():
-        if name in set(manifest.side_files) - missing and storage.read_bytes(f"{folder}/{name}") != content:
+    for name in layout.TFDS_FILES:
+        is_there = name in manifest.side_files and name not in missing
+        if is_there and not describes(manifest, name, storage.read_bytes(f"{folder}/{name}")):
             result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
     if layout.PLACES not in missing:
         result._add_faults(f"{folder}/{layout.PLACES}", _check_places(folder, manifest))
@@ -187,7 +188,7 @@ def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:
         with storage.open_bytes(f"{folder}/{layout.FINDINGS}") as lines:
             if Counter(json.loads(line)["code"] for line in lines) != Counter(manifest.findings):
                 yield "its findings are not those that the manifest counts"
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         yield "a line is no finding"
 
 

@@ -178,3 +178,13 @@ def test_places_that_point_past_the_records_are_a_fault(source):
     places = source.convert().output / "places.json"
     places.write_text(places.read_text().replace("[0]", "[1]"))
     assert [fault.path for fault in verify(source.output).faults] == [str(places)]
+
+
+def test_the_first_releases_tfds_name_for_a_split_called_all_is_no_fault(source):
+    source.pair("a")
+    info = source.convert(split="all=1").output / "dataset_info.json"
+    text = info.read_text()
+    info.write_text(text.replace('"all_"', '"all"').replace('"all-{', '"{SPLIT}-{'))
+    assert (info.read_text() != text, verify(source.output).faults) == (True, [])
+    info.write_text(text.replace('"all_"', '"train"'))
+    assert "does not describe the manifest's shards" in faults(source.output)
