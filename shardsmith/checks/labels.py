@@ -1,15 +1,13 @@
 """Checks the label of each kind of example."""
 
 import hashlib
-import io
 import itertools
 from collections.abc import Callable, Iterator
-
-from PIL import Image
 
 from shardsmith import images
 from shardsmith.checks.expectations import Expectations, Remark
 from shardsmith.example import Features
+from shardsmith.images.decoding import MOST_DECODED, open_image
 from shardsmith.schemas import IGNORE, MASK, label_key
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -54,13 +52,17 @@ def _check_classes(labels: list[int], texts: list[str], expected: Expectations, 
 def _check_segmentation(features: Features, expected: Expectations) -> Iterator[str]:
     data = features[MASK][0]
     try:
-        images.inspect(data)
-        mask = Image.open(io.BytesIO(data), formats=["PNG"])
+        if (header := images.inspect(data)) is None or header.format != "png":
+            raise images.DamagedImage
+        if header.width * header.height > MOST_DECODED:
+            yield f"the mask is {header.width}x{header.height}, which is more than TensorFlow decodes"
+            return
+        mask = open_image(data)
         size = tuple(
             features.get(f"image/{side}", [real])[0] for side, real in zip(("width", "height"), mask.size, strict=True)
         )
         counts = mask.histogram() if mask.size == size else []
-    except (ValueError, OSError, SyntaxError, Image.DecompressionBombError):
+    except (ValueError, OSError, SyntaxError):
         yield "the mask is no sound PNG"
         return
     if mask.size != size:

@@ -12,6 +12,8 @@ JPEG_SIGNATURE = b"\xff\xd8\xff"
 _RST0, _RST7, _EOI, _DNL, _APP0, _APP1, _APP15, _COM = 0xD0, 0xD7, 0xD9, 0xDC, 0xE0, 0xE1, 0xEF, 0xFE
 _FOR_DECODING = {*FRAMES, DAC, DHT, DQT, DRI, SOS}
 _WITH_SEGMENT = {*_FOR_DECODING, _DNL, _COM, *range(_APP0, _APP15 + 1)}
+# The two segments that tell libjpeg the colour space: how each starts, and the least length at which it counts.
+_COLOUR_SEGMENTS = {_APP0: (b"JFIF\0", 14), _APP0 + 14: (b"Adobe", 12)}
 _SCAN_WINDOW = 1 << 17
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xff]")
 _CUT_SHORT = "it has no end marker, so it was cut short or its tail was overwritten"
@@ -46,6 +48,21 @@ def inspect_jpeg(data: bytes) -> Header:
             if not exif and data.startswith(b"Exif\0", start + 4):
                 exif = data[start + 10 : position]
     return Header("jpeg", *check_tables(tuple(segments)), exif, tuple(metadata), start + 2)
+
+
+def jpeg_without_metadata(data: bytes) -> bytes:
+    """The same picture, with only those segments before its pixels that decoding needs."""
+    view, parts = memoryview(data), []
+    kept_from, position = 0, 2
+    while (found := _NEXT_MARKER.search(data, position)) and (marker := found[0][1]) in _WITH_SEGMENT and marker != SOS:
+        start = found.start()
+        position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        opening, least = _COLOUR_SEGMENTS.get(marker, (b"", 0))
+        tells_colours = opening and data.startswith(opening, start + 4) and position - start - 4 >= least
+        if marker not in _FOR_DECODING and not tells_colours:
+            parts.append(view[kept_from:start])
+            kept_from = position
+    return b"".join([*parts, view[kept_from:]]) if parts else data
 
 
 def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:

@@ -1,5 +1,6 @@
 """Walks a PNG's chunks and their checksums, and refuses what libpng would."""
 
+import contextlib
 import struct
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,9 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _IHDR = struct.Struct(">IIBBBBB")
 _IHDR_START = 16
 _PALETTE = 3
+_PALETTE_LENGTHS = range(3, 769, 3)
+# The lengths of a tRNS chunk that Pillow can apply, by colour type.
+_TRANSPARENCY_LENGTHS = {0: range(2, 1 << 31), 2: range(6, 1 << 31), _PALETTE: range(257)}
 # The channels and the bit depths of each colour type.
 _COLOUR_TYPES = {
     0: (1, (1, 2, 4, 8, 16)),
@@ -29,12 +33,15 @@ def inspect_png(data: bytes) -> Header:
     names: list[bytes] = []
     exif = b""
     metadata = []
+    palette_length = None
     for name, start, end in _chunks(data):
         if zlib.crc32(memoryview(data)[start - 4 : end]) != int.from_bytes(data[end : end + 4]):
             raise DamagedImage(f"the chunk at byte {start - 8:,} fails its checksum")
         if name == b"eXIf":
             exif = data[start:end].removeprefix(b"Exif\0\0")
             metadata.append((start - 8, end + 4))
+        elif name == b"PLTE":
+            palette_length = end - start
         elif name == b"IHDR" and end - start != _IHDR.size:
             raise DamagedImage("its header is damaged")
         if names[-1:] != [b"IDAT"] or name != b"IDAT":
@@ -53,7 +60,32 @@ def inspect_png(data: bytes) -> Header:
     if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
         raise DamagedImage(f"it claims a size of {width}x{height}")
     channels = 3 if colour == _PALETTE else _COLOUR_TYPES[colour][0]
-    return Header("png", width, height, channels, "16-bit" if depth == 16 else "", exif, tuple(metadata), end + 4)
+    # Libpng refuses these, and Pillow does not.
+    has_odd_palette = (
+        palette_length not in _PALETTE_LENGTHS if colour == _PALETTE else palette_length == 0 and colour & 2
+    )
+    oddity = "16-bit" if depth == 16 else "malformed-palette" if has_odd_palette else ""
+    return Header("png", width, height, channels, oddity, exif, tuple(metadata), end + 4)
+
+
+def png_without_metadata(data: bytes) -> bytes:
+    """The same picture, with only the chunks that decoding needs. Of an animation, that is the still image."""
+    view, parts = memoryview(data), []
+    colour, kept_from = int.from_bytes(data[_IHDR_START + 9 : _IHDR_START + 10]), 0
+    with contextlib.suppress(DamagedImage):  # The decoder judges what is left.
+        for name, start, end in _chunks(data):
+            is_transparency = name == b"tRNS" and end - start in _TRANSPARENCY_LENGTHS.get(colour, ())
+            if name[:1].islower() and not is_transparency:
+                parts.append(view[kept_from : start - 8])
+                kept_from = end + 4
+            elif name == b"PLTE" and end - start > (most := _PALETTE_LENGTHS[-1]):  # No pixel can name the rest.
+                chunk = data[start - 4 : start + most]
+                parts += (
+                    view[kept_from : start - 8],
+                    memoryview(most.to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)),
+                )
+                kept_from = end + 4
+    return b"".join([*parts, view[kept_from:]]) if parts else data
 
 
 def check_png_pixels(data: bytes) -> None:

@@ -201,9 +201,10 @@ def jpeg_claiming(width, height):
         (png_claiming(40_000, 40_000), {"check": "decode"}, "--max-megapixels"),
         (b"BM" + bytes(12) + struct.pack("<IiiHH", 40, 40_000, 40_000, 1, 24) + bytes(24), {}, "--max-megapixels"),
         (jpeg_claiming(20_000, 10_000), {}, "--max-side"),
+        (png_claiming(32_768, 16_384), {"max_megapixels": 600}, "--max-side"),
         (JPEG + bytes(9_000), {"max_image_size": "8kB"}, "--max-image-size"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_an_image_past_a_limit_names_the_flag(source, data, options, flag):
     source.pair("a", size=None)

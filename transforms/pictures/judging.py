@@ -11,16 +11,24 @@ import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from shardsmith import images
+from shardsmith.errors import ShardsmithError
+from shardsmith.images.decoding import is_jpeg_or_png, open_image
 from shardsmith.images.png import check_png_pixels
+from shardsmith.images.webp import webp_size
+from shardsmith.memory import require_memory
 from transforms.findings import Code, Finding, Rejected
 from transforms.options import Options
+from transforms.pictures.memory import room_for_file, room_for_pixels
+from transforms.pictures.pillow_limit import allowing_pixels
 
 # Not every format that Pillow knows: it hands some, such as EPS, to other programs.
-_OPENED_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
+_OTHER_FORMATS = ("WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
 # Libjpeg warns of these in files whose picture is whole. The last is the wrapper's own limit.
 _HARMLESS = re.compile("Invalid SOS parameters|unknown JFIF revision|Adobe color transform|subsampling")
 
 _ASPECT_TOLERANCE = 0.01
+# What a decoder may need beside the picture: four channels of 16 bits.
+_DECODER_BYTES_A_PIXEL = 8
 
 Size = tuple[int, int]
 
@@ -55,11 +63,10 @@ def examine(path: str, data: bytes, options: Options) -> Picture:
         picture = _examine_other(path, data, options)
     else:
         picture = Picture(path, data, header, _orientation(header.exif) if header.exif else 1)
-    width, height = picture.stored_size
-    if width * height > options.max_megapixels * 1_000_000:
-        raise _too_many_pixels(path, f"is {width}x{height}, which is", options)
+    _require_few_pixels(path, picture.stored_size, options)
     if header and options.check == "decode":
-        _decode_strictly(picture, options)
+        with room_for_pixels(path, picture.stored_size):
+            _decode_strictly(picture, options)
     return picture
 
 
@@ -121,6 +128,8 @@ def _jpeg_decodes(picture: Picture) -> bool:
     except ValueError as error:
         if _HARMLESS.search(str(error)) or _is_padding(str(error), picture):
             return False
+        if "memory" in str(error).lower():
+            raise MemoryError from None
         raise
     return True
 
@@ -137,22 +146,47 @@ def _is_padding(warning: str, picture: Picture) -> bool:
 
 @contextlib.contextmanager
 def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
-    if Image.MAX_IMAGE_PIXELS:  # Pillow's limit is global, and lower than ours.
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, options.max_megapixels * 1_000_000)
-    Image.init()
-    formats = [name for name in _OPENED_FORMATS if name in Image.OPEN]
+    """The image in Pillow, not yet decoded. What fails inside the block is a reject, except a lack of memory."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=formats) as image:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(warnings.catch_warnings(action="ignore"))
+            stack.enter_context(room_for_file(path, len(data)))
+            if is_jpeg_or_png(data):
+                image = stack.enter_context(open_image(data))
+            else:
+                Image.init()
+                stack.enter_context(allowing_pixels(options.max_megapixels * 1_000_000))
+                formats = [name for name in _OTHER_FORMATS if name in Image.OPEN]
+                with _decoding(path, webp_size(data) or (0, 0), options):
+                    image = stack.enter_context(Image.open(io.BytesIO(data), formats=formats))
             image.decodermaxblock = len(data)  # Libjpeg cannot pause inside an arithmetic-coded file.
-            yield image
+            with _decoding(path, image.size, options):
+                yield image
     except UnidentifiedImageError:
         raise Rejected(Finding(Code.NOT_AN_IMAGE, path, _what_it_is(data))) from None
     except Image.DecompressionBombError:
         raise _too_many_pixels(path, "is", options) from None
-    except MemoryError:
+    except (Rejected, ShardsmithError):
         raise
     except Exception as error:  # Pillow's decoders raise all kinds on damaged input.
         raise _damaged(path, error) from None
+
+
+@contextlib.contextmanager
+def _decoding(path: str, size: Size, options: Options) -> Iterator[None]:
+    """Around a decoder, which speaks of broken data also when it lacks memory."""
+    _require_few_pixels(path, size, options)
+    with room_for_pixels(path, size):
+        try:
+            yield
+        except (OSError, RuntimeError):
+            require_memory(size[0] * size[1] * _DECODER_BYTES_A_PIXEL)
+            raise
+
+
+def _require_few_pixels(path: str, size: Size, options: Options) -> None:
+    if size[0] * size[1] > options.max_megapixels * 1_000_000:
+        raise _too_many_pixels(path, "is {}x{}, which is".format(*size), options)
 
 
 def _what_it_is(data: bytes) -> str:

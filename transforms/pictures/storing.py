@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from shardsmith.images.decoding import MOST_DECODED
 from transforms.findings import Code, Finding, Rejected
 from transforms.options import Options
 from transforms.pictures.judging import Picture, Size, opened
@@ -19,8 +20,6 @@ _TO_UPRIGHT = {
     6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
 }  # fmt: skip
 _TO_STORED = _TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
-# TensorFlow decodes no JPEG to more bytes than this.
-_MOST_DECODED_BYTES = (1 << 29) - 1
 
 
 class StoredImage(NamedTuple):
@@ -41,7 +40,8 @@ def store(picture: Picture, upright: bool, options: Options, findings: list[Find
         findings.append(Finding(Code.SHRUNK_IMAGE, path, "is {}x{}, and becomes {}x{}".format(*original, *size)))
     plain_format = "jpeg" if header.format == "jpeg" else "png"
     stored_format = "raw" if options.is_raw else options.encode or plain_format
-    if stored_format == "jpeg" and size[0] * size[1] * min(header.channels, 3) > _MOST_DECODED_BYTES:
+    samples_a_pixel = min(header.channels, 3) if stored_format == "jpeg" else 1
+    if stored_format != "raw" and size[0] * size[1] * samples_a_pixel > MOST_DECODED:
         seen = "is {}x{}, which is more than TensorFlow decodes (--max-side shrinks it)".format(*size)
         raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
     if is_odd := bool(header.oddity) or header.format != plain_format:
@@ -114,6 +114,8 @@ def _plain(image: Image.Image) -> Image.Image:
         if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
             raise ValueError("its samples are floating point, signed or over 16 bits, and have no one scale")
         return Image.fromarray((values >> 8).astype(np.uint8))  # Pillow's own conversion clips at 255.
+    if image.mode == "P" and not image.getpalette():
+        raise ValueError("its palette is empty")
     mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
     return image.convert(mode)
 
