@@ -6,8 +6,9 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from shardsmith import storage
+from shardsmith.memory import require_memory
 from shardsmith.protos import ExampleMessage
-from shardsmith.tfrecord import DamagedRecord, read_records
+from shardsmith.tfrecord import DamagedRecord, read_records, room_for_record
 
 Features = dict[str, list[Any]]
 
@@ -17,6 +18,7 @@ def parse(payload: bytes) -> tuple[Features, dict[str, str]]:
     try:
         example = ExampleMessage.FromString(payload)
     except DecodeError:
+        require_memory(len(payload))  # Protobuf reports a lack of it in the same way.
         raise ValueError("the record is no tf.train.Example") from None
     features, types = {}, {}
     for entry in example.features.entry:
@@ -34,7 +36,8 @@ def read_examples(path: storage.StrPath) -> Iterator[Features]:
     location = storage.absolute(path)
     for number, record in enumerate(read_records(location)):
         try:
-            features, _ = parse(record.payload)
+            with room_for_record(location, number):
+                features, _ = parse(record.payload)
         except ValueError as error:
             raise DamagedRecord(location, number, str(error)) from None
         yield features

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shardsmith import layout, storage
-from shardsmith.errors import DataError
+from shardsmith.errors import RESTORE, DataError
 from shardsmith.manifest import Manifest
 
 
@@ -49,5 +49,5 @@ def read_places(folder: str, manifest: Manifest) -> dict[str, Places]:
                 [Repair(numbers[number], str(code), str(message)) for number, code, message in entry["repairs"]],
             )
         return places
-    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
-        raise DataError(f"{path}: missing or damaged. Copy the file again, or run the conversion again.") from None
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise DataError(f"{path}: missing or damaged. {RESTORE}") from None

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import hashlib
+import io
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
@@ -11,11 +12,13 @@ from typing import BinaryIO, NamedTuple, cast
 import google_crc32c
 
 from shardsmith import storage
-from shardsmith.errors import DataError
+from shardsmith.errors import RESTORE, DataError
 
 _HEADER = struct.Struct("<8s4s")
-_FRAMING = 16
-_LARGEST_PAYLOAD = 1 << 31  # Protobuf's own limit.
+FRAMING = 16
+LARGEST_PAYLOAD = (1 << 31) - 1  # Protobuf's own limit.
+# A longer record is held against the file's size before memory is set aside for it.
+_TRUSTED_LENGTH = 1 << 24
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 
@@ -25,7 +28,28 @@ class DamagedRecord(DataError):
         self.path, self.number, self.cause = path, number, cause
 
     def __str__(self) -> str:
-        return f"{self.path}, record {self.number}: {self.cause}. Convert or copy the file again."
+        return f"{self.path}, record {self.number}: {self.cause}. {RESTORE}"
+
+
+class RecordTooLarge(DamagedRecord):
+    """A record that may be sound, and that this machine cannot hold."""
+
+    def __str__(self) -> str:
+        return f"{self.path}, record {self.number}: {self.cause}."
+
+
+@contextlib.contextmanager
+def room_for_record(path: str, number: int) -> Iterator[None]:
+    """Names the record if its block runs out of memory."""
+    try:
+        yield
+    except MemoryError:
+        raise _too_large(path, number) from None
+
+
+def _too_large(path: str, number: int) -> RecordTooLarge:
+    cause = "it does not fit in memory. Give this process more, or write the records with smaller images"
+    return RecordTooLarge(path, number, cause)
 
 
 class Record(NamedTuple):
@@ -43,7 +67,7 @@ class Contents:
         self._digest = hashlib.sha256()
 
     def add(self, record: Record) -> None:
-        length = len(record.payload) + _FRAMING
+        length = len(record.payload) + FRAMING
         self._lines.append(f"{self._offset} {length}\n")
         self._digest.update(record.checksum)
         self._offset += length
@@ -98,18 +122,15 @@ def records_in(raw: BinaryIO, path: str) -> Iterator[Record]:
             number += 1
     except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise DamagedRecord(path, number, str(error)) from None
-
-
-def read_record_at(path: str, offset: int, number: int) -> Record:
-    """Opens the file anew, so that no handle is shared between forked processes."""
-    with storage.open_bytes(path) as file:
-        return record_at(file, path, offset, number)
+    except MemoryError:
+        raise _too_large(path, number) from None
 
 
 def record_at(file: BinaryIO, path: str, offset: int, number: int) -> Record:
     file.seek(offset)
     try:
-        return _read_record(file, file.read(_HEADER.size))
+        with room_for_record(path, number):
+            return _read_record(file, file.read(_HEADER.size))
     except ValueError as error:
         raise DamagedRecord(path, number, str(error)) from None
 
@@ -119,11 +140,21 @@ def _read_record(file: BinaryIO, header: bytes) -> Record:
         raise ValueError("the file ends inside the record")
     length, length_checksum = _HEADER.unpack(header)
     size = int.from_bytes(length, "little")
-    if checksum(length) != length_checksum or size > _LARGEST_PAYLOAD:
+    if checksum(length) != length_checksum:
         raise ValueError("the length fails its checksum, so the file is damaged or is no TFRecord")
+    if size > LARGEST_PAYLOAD:
+        raise ValueError(f"it claims {size:,} bytes, and a record holds under 2 GiB")
+    if size > _TRUSTED_LENGTH and not isinstance(file, gzip.GzipFile) and size > _bytes_left(file):
+        raise ValueError("the file ends inside the record")
     record = Record(file.read(size), file.read(4))
     if len(record.checksum) < 4:
         raise ValueError("the file ends inside the record")
     if checksum(record.payload) != record.checksum:
         raise ValueError("the data fails its checksum")
     return record
+
+
+def _bytes_left(file: BinaryIO) -> int:
+    position, end = file.tell(), file.seek(0, io.SEEK_END)
+    file.seek(position)
+    return end - position

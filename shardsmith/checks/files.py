@@ -10,7 +10,7 @@ from shardsmith.checks.expectations import Expectations, Remark
 from shardsmith.label_map import LabelClass
 from shardsmith.manifest import Manifest
 from shardsmith.schemas import IMAGE_ONLY, MASK, SCHEMAS, Schema
-from shardsmith.tfrecord import Contents, DamagedRecord, read_records
+from shardsmith.tfrecord import Contents, DamagedRecord, read_records, room_for_record
 
 FAULTS_KEPT_A_FILE = 20
 _TELLING_KEYS = {MASK: "segmentation", "image/class/label": "classification", "image/class": "fsns"}
@@ -52,34 +52,41 @@ def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, 
     report = FileReport(path)
     for entry in classes or ():
         report.classes.setdefault(entry.id, set()).update((entry.name, entry.display_name or entry.name))
-    parameters = manifest.parameters if manifest else {}
     contents = Contents()
     try:
         for number, record in enumerate(read_records(path)):
             contents.add(record)
-            try:
-                features, types = example.parse(record.payload)
-            except ValueError as error:
-                report.add_fault(number, str(error))
-                continue
-            if (schema := manifest.schema if manifest else _schema_of(features)) is None:
-                report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
-                continue
-            expected = Expectations(schema, manifest is not None, report.classes, classes is not None, parameters)
-            for message in check_example(features, types, expected):
-                if isinstance(message, Remark) and not expected.ours:
-                    report.remarks[str(message)] += 1
-                else:
-                    report.add_fault(number, f"{message}{_named(features)}")
-            if expected.ours:
-                report.source_ids += features.get("image/source_id", ())
-                texts = features.get("image/object/class/text", ())
-                report.boxes_by_class.update(t.decode(errors="replace") for t in texts if isinstance(t, bytes))
+            with room_for_record(path, number):
+                _check_record(record.payload, number, manifest, classes is not None, report)
     except DamagedRecord as error:
         report.add_fault(error.number, error.cause)
         report.is_whole = False
     report.records, report.digest, report.index = contents.records, contents.digest(), contents.index()
     return report
+
+
+def _check_record(
+    payload: bytes, number: int, manifest: Manifest | None, classes_are_known: bool, report: FileReport
+) -> None:
+    try:
+        features, types = example.parse(payload)
+    except ValueError as error:
+        report.add_fault(number, str(error))
+        return
+    if (schema := manifest.schema if manifest else _schema_of(features)) is None:
+        report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
+        return
+    parameters = manifest.parameters if manifest else {}
+    expected = Expectations(schema, manifest is not None, report.classes, classes_are_known, parameters)
+    for message in check_example(features, types, expected):
+        if isinstance(message, Remark) and not expected.ours:
+            report.remarks[str(message)] += 1
+        else:
+            report.add_fault(number, f"{message}{_named(features)}")
+    if expected.ours:
+        report.source_ids += features.get("image/source_id", ())
+        texts = features.get("image/object/class/text", ())
+        report.boxes_by_class.update(t.decode(errors="replace") for t in texts if isinstance(t, bytes))
 
 
 def _schema_of(features: example.Features) -> Schema | None:

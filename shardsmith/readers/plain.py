@@ -1,7 +1,8 @@
 """Reads a split as NumPy arrays, with no framework."""
 
 import bisect
-import io
+import contextlib
+import hashlib
 import itertools
 import operator
 from collections.abc import Iterable, Iterator
@@ -9,53 +10,64 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from shardsmith import example, layout, storage
-from shardsmith.errors import UsageError
+from shardsmith import example, storage
+from shardsmith.errors import DataError, UsageError, explain_os_error
+from shardsmith.images.decoding import open_image
 from shardsmith.manifest import Manifest, read_manifest
 from shardsmith.schemas import MASK, label_key
-from shardsmith.tfrecord import read_record_at
+from shardsmith.shards import Shard, require_present
+from shardsmith.tfrecord import Record, room_for_record
 
 WeightScheme = Literal["median_frequency", "inverse_frequency"]
+
+# A split of up to this size is read through when it is opened, which proves its counts and digests at once.
+_PROVEN_BYTES = 8_000_000
 
 
 class Reader:
     """One split of a dataset folder: iterate over it, or take example N. See docs/readers.md for the keys."""
 
     def __init__(self, folder: storage.StrPath, split: str = "train") -> None:
-        self.manifest: Manifest = read_manifest(folder)
-        if split not in self.manifest.splits:
-            raise UsageError(f"{folder}: has no split {split!r}. Choose from {', '.join(self.manifest.splits)}.")
-        self._folder = storage.absolute(folder)
-        self._shards = self.manifest.splits[split].shards
-        self._starts = list(itertools.accumulate((shard.examples for shard in self._shards), initial=0))
-        self._offsets: dict[int, NDArray[np.int64]] = {}
+        with _explained():
+            self.manifest: Manifest = read_manifest(folder)
+            if split not in self.manifest.splits:
+                raise UsageError(f"{folder}: has no split {split!r}. Choose from {', '.join(self.manifest.splits)}.")
+            self._folder = storage.absolute(folder)
+            entries = self.manifest.splits[split].shards
+            self._shards = [Shard(self._folder, entry) for entry in entries]
+            require_present(self._shards)
+            if sum(entry.bytes for entry in entries) <= _PROVEN_BYTES:
+                storage.each(self._folder, lambda shard: sum(1 for _ in _records(shard)), self._shards)
+        self._starts = list(itertools.accumulate((entry.examples for entry in entries), initial=0))
+        self._indexed: dict[Shard, _IndexedShard] = {}
 
     @property
     def paths(self) -> list[str]:
-        return [f"{self._folder}/{shard.path}" for shard in self._shards]
+        return [shard.path for shard in self._shards]
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (_decode(features, self.manifest) for path in self.paths for features in example.read_examples(path))
+        with _explained():
+            for shard in self._shards:
+                for number, record in enumerate(_records(shard)):
+                    yield self._example(shard, number, record)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        self.require_index()
+        self._require_uncompressed()
         index = range(len(self))[operator.index(index)]
-        shard = bisect.bisect_right(self._starts, index) - 1
-        name, number = self._shards[shard].path, index - self._starts[shard]
-        if shard not in self._offsets:
-            lines = storage.read_bytes(f"{self._folder}/{layout.index_name(name)}")
-            self._offsets[shard] = np.array(lines.split()[::2], np.int64)
-        record = read_record_at(f"{self._folder}/{name}", int(self._offsets[shard][number]), number)
-        return _decode(example.parse(record.payload)[0], self.manifest)
+        position = bisect.bisect_right(self._starts, index) - 1
+        shard, number = self._shards[position], index - self._starts[position]
+        with _explained():
+            return self._example(shard, number, self._with_index(shard).fetch(number))
 
     def require_index(self) -> None:
-        if self.manifest.compression != "none":
-            raise UsageError(f"{self._folder}: gzip shards can only be read in order. Convert without --compression.")
+        """Raises unless every example can be taken by its number."""
+        self._require_uncompressed()
+        with _explained():
+            storage.each(self._folder, self._with_index, self._shards)
 
     def class_weights(self, scheme: WeightScheme = "median_frequency") -> NDArray[np.float32]:
         """For segmentation: a weight for each class id, from the training split."""
@@ -68,6 +80,57 @@ class Reader:
         """For text: the characters of some ids, without nulls and blanks."""
         characters = {entry.id: entry.name for entry in reversed(self.manifest.classes)}
         return "".join(characters.get(int(number), "") for number in ids)
+
+    def _require_uncompressed(self) -> None:
+        if self.manifest.compression != "none":
+            raise UsageError(f"{self._folder}: gzip shards can only be read in order. Convert without --compression.")
+
+    def _with_index(self, shard: Shard) -> "_IndexedShard":
+        if shard not in self._indexed:
+            self._indexed[shard] = _IndexedShard(shard)
+        return self._indexed[shard]
+
+    def _example(self, shard: Shard, number: int, record: Record) -> dict[str, Any]:
+        try:
+            with room_for_record(shard.path, number):
+                return _decode(example.parse(record.payload)[0], self.manifest)
+        except (ValueError, LookupError, OSError, SyntaxError) as error:
+            raise DataError(
+                f"{shard.path}, record {number}: cannot be decoded ({error}). Run `shardsmith verify`. If that "
+                "passes, the source's image is damaged: convert again with --check decode, which rejects it."
+            ) from error
+
+
+class _IndexedShard:
+    """A shard whose records are taken by number. Their checksums prove its digest once all have been taken."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._shard, self._offsets = shard, shard.read_index()
+        self._checksums = np.zeros(shard.entry.examples, "V4")
+        self._is_seen = bytearray(shard.entry.examples)
+        self._first_unseen = 0
+
+    def fetch(self, number: int) -> Record:
+        record = self._shard.fetch(self._offsets, number)
+        if self._first_unseen >= 0:
+            self._checksums[number], self._is_seen[number] = record.checksum, True
+            if (unseen := self._is_seen.find(0, self._first_unseen)) < 0:
+                self._shard.require_digest(hashlib.sha256(self._checksums.tobytes()).hexdigest())
+            self._first_unseen = unseen
+        return record
+
+
+def _records(shard: Shard) -> Iterator[Record]:
+    with shard.open() as file:
+        yield from shard.records(file)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise explain_os_error(error) from error
 
 
 def _decode(features: example.Features, manifest: Manifest) -> dict[str, Any]:
@@ -98,6 +161,6 @@ def _decode(features: example.Features, manifest: Manifest) -> dict[str, Any]:
 
 
 def _pixels(data: bytes, mode: str) -> NDArray[np.uint8]:
-    image = Image.open(io.BytesIO(data), formats=["JPEG", "PNG"])
+    image = open_image(data)
     image.info.pop("transparency", None)  # Dropped, as TensorFlow drops it, and without Pillow's warning.
     return np.array(image if image.mode == mode else image.convert(mode))

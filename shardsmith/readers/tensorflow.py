@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from shardsmith import storage
-from shardsmith.errors import UsageError
+from shardsmith.errors import RESTORE, UsageError
 from shardsmith.manifest import Manifest
 from shardsmith.readers.plain import Reader
 from shardsmith.schemas import IGNORE, MASK, label_key
@@ -43,13 +43,14 @@ def load(
     compression = "GZIP" if manifest.compression == "gzip" else ""
     # Whole shards for each rank spare it reading the others' records, but need a fair share of shards.
     by_shard = len(paths) % num_replicas == 0
-    own_paths = paths[rank::num_replicas] if by_shard else paths
+    own = slice(rank, None, num_replicas) if by_shard else slice(None)
+    own_paths, own_counts = paths[own], [shard.examples for shard in manifest.splits[split].shards[own]]
 
-    def read(path: Any) -> Any:
-        records = tf.data.TFRecordDataset(path, compression)
+    def read(path: Any, count: Any) -> Any:
+        records = _counted(tf.data.TFRecordDataset(path, compression), path, count)
         return records if by_shard else records.shard(num_replicas, rank)
 
-    dataset = tf.data.Dataset.from_tensor_slices(own_paths)
+    dataset = tf.data.Dataset.from_tensor_slices((own_paths, tf.constant(own_counts, tf.int64)))
     if shuffle:
         dataset = dataset.shuffle(len(own_paths), seed)
     at_once = min(len(own_paths), _SHARDS_AT_ONCE)
@@ -66,6 +67,20 @@ def load(
     if batch_size:
         dataset = _batched(dataset, manifest, batch_size, drop_remainder)
     return dataset.prefetch(tf.data.AUTOTUNE)
+
+
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+def _counted(records: Any, path: Any, count: Any) -> Any:
+    """The records of one shard. Unlike `assert_cardinality`, this names the shard if there are more or fewer."""
+    fault = tf.strings.join([path, ": does not have the ", tf.as_string(count), f" records of the manifest. {RESTORE}"])
+
+    def checked(number: Any, record: Any) -> Any:
+        with tf.control_dependencies([tf.debugging.Assert(tf.equal(record == b"", number == count), [fault])]):
+            return tf.identity(record)
+
+    # No record of ours is empty, so an empty one marks the end.
+    marked = records.concatenate(tf.data.Dataset.from_tensors(b""))
+    return marked.enumerate().map(checked).filter(lambda record: record != b"")
 
 
 def _decode(record: Any, manifest: Manifest) -> _Example:

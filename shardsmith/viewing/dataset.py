@@ -15,6 +15,7 @@ from shardsmith.errors import DataError, ShardsmithError, UsageError, explain_os
 from shardsmith.label_map import LabelClass, read_label_map
 from shardsmith.manifest import Manifest, read_manifest
 from shardsmith.places import Places, read_places
+from shardsmith.shards import Shard, require_present
 
 # Beyond this, the files' names are not those of splits.
 _MOST_LOOSE_SPLITS = 8
@@ -24,8 +25,12 @@ _SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*")
 class File(NamedTuple):
     path: str
     bytes: int
-    # None where no manifest tells.
-    examples: int | None = None
+    # None where no manifest describes it.
+    shard: Shard | None = None
+
+    @property
+    def examples(self) -> int | None:
+        return self.shard.entry.examples if self.shard else None
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,12 @@ class Dataset:
 
 @contextlib.contextmanager
 def open_dataset(
-    paths: Sequence[storage.StrPath], label_map: storage.StrPath | None = None, charset: storage.StrPath | None = None
+    paths: Sequence[storage.StrPath],
+    label_map: storage.StrPath | None = None,
+    charset: storage.StrPath | None = None,
+    split: str | None = None,
 ) -> Iterator[Dataset]:
-    """Also explains the faults of the file system inside its block."""
+    """Holds the shards, or those of `split`, against the manifest. Also explains the system's faults in its block."""
     if not paths:
         raise UsageError("Name a dataset folder or TFRecord files.")
     if label_map and charset:
@@ -65,11 +73,17 @@ def open_dataset(
         classes = read_label_map(label_map, first_id=None) if label_map else read_charset(charset) if charset else ()
         datasets = [_dataset_at(path) for path in dict.fromkeys(map(storage.absolute, paths))]
         if len(datasets) > 1 or datasets[0].manifest is None:
-            yield _joined(datasets, classes)
+            dataset = _joined(datasets, classes)
         elif classes:
             raise UsageError(f"{paths[0]}: its manifest names its classes. Leave out --label-map and --charset.")
         else:
-            yield datasets[0]
+            dataset = datasets[0]
+        require_present(
+            [file.shard for name in dataset.chosen_splits(split) for file in dataset.splits[name] if file.shard]
+        )
+        yield dataset
+    except MemoryError:
+        raise UsageError(f"{paths[0]}: what is to be shown does not fit in memory. Give this process more.") from None
     except FileNotFoundError as error:
         raise UsageError(f"{error.filename}: no such file or folder. `shardsmith verify` lists what is lost.") from None
     except OSError as error:
@@ -86,7 +100,7 @@ def _dataset_at(path: str) -> Dataset:
     if layout.MANIFEST in names or layout.WORK_FOLDER in names:
         manifest = read_manifest(path)
         shards = {
-            name: [File(f"{path}/{shard.path}", shard.bytes, shard.examples) for shard in split.shards]
+            name: [File(f"{path}/{shard.path}", shard.bytes, Shard(path, shard)) for shard in split.shards]
             for name, split in manifest.splits.items()
         }
         return Dataset(title, shards, manifest.classes, path, manifest)

@@ -5,7 +5,7 @@ import json
 from typing import BinaryIO, NamedTuple
 
 from shardsmith import layout, storage
-from shardsmith.errors import DataError
+from shardsmith.errors import RESTORE, DataError
 from shardsmith.viewing.dataset import Dataset
 
 # Below this, reading on is quicker than seeking.
@@ -38,8 +38,8 @@ def read_findings(dataset: Dataset, most_a_code: int) -> list[FindingGroup]:
                 groups.append(FindingGroup(str(first["level"]), code, total, cure, messages))
                 if remaining and total > len(shown):
                     _pass_over(file, code, size)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise DataError(f"{path}: is not what the manifest counts. Convert or copy the dataset again.") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise DataError(f"{path}: is not what the manifest counts. {RESTORE}") from None
     return groups
 
 

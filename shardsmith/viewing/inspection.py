@@ -29,7 +29,7 @@ def inspect(
     """Describes a dataset folder, or TFRecord files of any tool, as plain data. See docs/viewing.md for the keys."""
     if count < 0:
         raise UsageError(f"--count {count}: is negative. Pass 0 or more.")
-    with open_dataset(paths, label_map, charset) as dataset:
+    with open_dataset(paths, label_map, charset, split) as dataset:
         splits = dataset.chosen_splits(split)
         found = survey(dataset, 0 if dataset.manifest else _QUICK_BYTES)
         stream = (stored for name in splits for stored in Skim(dataset, name, math.inf))

@@ -4,9 +4,9 @@ import bisect
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-from shardsmith import example, layout, storage, tfrecord
+from shardsmith import example, storage, tfrecord
 from shardsmith.errors import DataError
 from shardsmith.viewing.dataset import Dataset, File
 
@@ -49,7 +49,7 @@ class Skim:
         for file in self._files:
             with storage.open_bytes(file.path) as raw:
                 position = 0
-                for number, record in enumerate(tfrecord.records_in(raw, file.path)):
+                for number, record in enumerate(_records(file, raw)):
                     if self.budget <= 0:
                         total = sum(file.bytes for file in self._files)
                         self.share_read = min(passed + position, total - 1) / total
@@ -82,13 +82,15 @@ def has_index(dataset: Dataset) -> bool:
 @contextlib.contextmanager
 def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[int], Stored]]:
     """Gives the function that reads record N. Without an index, N must rise from call to call."""
-    offsets = _offsets(file) if has_index(dataset) else None
-    with storage.open_bytes(file.path) as raw:
-        in_order = enumerate(tfrecord.records_in(raw, file.path))
+    shard = file.shard
+    assert shard is not None
+    offsets = shard.read_index() if has_index(dataset) else None
+    with shard.open() as raw:
+        in_order = enumerate(shard.records(raw))
 
         def read(number: int) -> Stored:
             if offsets is not None:
-                return _parsed(split, file.path, number, tfrecord.record_at(raw, file.path, offsets[number], number))
+                return _parsed(split, file.path, number, shard.record_at(raw, offsets, number))
             for reached, record in in_order:
                 if reached == number:
                     return _parsed(split, file.path, number, record)
@@ -97,17 +99,13 @@ def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[i
         yield read
 
 
-def _offsets(file: File) -> list[int]:
-    folder, _, name = file.path.rpartition("/")
-    path = f"{folder}/{layout.index_name(name)}"
-    words = storage.read_bytes(path).split()[::2]
-    if len(words) != file.examples or not all(map(bytes.isdigit, words)):
-        raise DataError(f"{path}: is not the index of its shard. Convert or copy the dataset again.")
-    return list(map(int, words))
+def _records(file: File, raw: BinaryIO) -> Iterator[tfrecord.Record]:
+    return file.shard.records(raw) if file.shard else tfrecord.records_in(raw, file.path)
 
 
 def _parsed(split: str, path: str, number: int, record: tfrecord.Record) -> Stored:
     try:
-        return Stored(split, path, number, *example.parse(record.payload))
+        with tfrecord.room_for_record(path, number):
+            return Stored(split, path, number, *example.parse(record.payload))
     except ValueError as error:
         raise DataError(f"{path}, record {number}: {error}. Only files of those can be shown.") from None

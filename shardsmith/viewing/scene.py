@@ -1,5 +1,6 @@
 """What one record shows, whichever tool wrote it: its image, and its boxes, mask, class or text."""
 
+import contextlib
 import io
 import math
 from functools import cached_property, lru_cache
@@ -9,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from shardsmith.images import DamagedImage
+from shardsmith.images.decoding import MOST_DECODED, is_jpeg_or_png, open_image
 from shardsmith.schemas import IGNORE, MASK
+from shardsmith.tfrecord import room_for_record
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import Stored
 
 TEXT_KINDS = ("fsns", "ctc")
-# Those that TensorFlow decodes.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
+# Those that TensorFlow decodes besides JPEG and PNG.
+_OTHER_FORMATS = ("GIF", "BMP", "WEBP")
 _FAULTS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _MODES_BY_CHANNELS = {1: "L", 3: "RGB", 4: "RGBA"}
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -85,7 +89,9 @@ class Scene:
             image.draft("RGB", size)
             image.info.pop("transparency", None)
             resampling = Image.Resampling.NEAREST if is_coarse else Image.Resampling.LANCZOS
-            self._resized = image.convert("RGB").resize(size, resampling, reducing_gap=2)
+            with room_for_record(self.stored.path, self.stored.number):
+                image = image if image.mode in ("L", "RGB") else image.convert("RGB")
+                self._resized = image.resize(size, resampling, reducing_gap=2).convert("RGB")
             return self._resized.copy()
         except _FAULTS:
             return None
@@ -111,7 +117,8 @@ class Scene:
         return label, _captioned(label, remarks)
 
     def mask(self) -> NDArray[np.uint8] | None:
-        return _decoded_mask(next(iter(self.stored.values("bytes", MASK)), b""))
+        with room_for_record(self.stored.path, self.stored.number):
+            return _decoded_mask(next(iter(self.stored.values("bytes", MASK)), b""))
 
     @cached_property
     def pixels_by_id(self) -> dict[int, int]:
@@ -162,21 +169,27 @@ class Scene:
     def _open(self) -> Image.Image:
         manifest, size = self._dataset.manifest, self._stated_size
         if manifest is None or manifest.layout != "raw":
-            try:
-                return Image.open(io.BytesIO(self._data), formats=_FORMATS)
-            except UnidentifiedImageError:
-                pass
+            with contextlib.suppress(UnidentifiedImageError, DamagedImage):
+                return _opened(self._data)
         channels, rest = divmod(len(self._data), size[0] * size[1]) if size else (0, 0)
         if size is None or rest or channels not in _MODES_BY_CHANNELS:
             raise ValueError("the bytes are no picture")
         return Image.frombytes(_MODES_BY_CHANNELS[channels], size, self._data)
 
 
+def _opened(data: bytes) -> Image.Image:
+    image = open_image(data) if is_jpeg_or_png(data) else Image.open(io.BytesIO(data), formats=_OTHER_FORMATS)
+    if image.width * image.height > MOST_DECODED:
+        raise ValueError("it is more than TensorFlow decodes")
+    return image
+
+
 # A mask is painted once for each of its classes, and many would be too large to keep.
 @lru_cache(maxsize=1)
 def _decoded_mask(data: bytes) -> NDArray[np.uint8] | None:
     try:
-        mask = Image.open(io.BytesIO(data), formats=["PNG"])
+        if (mask := _opened(data)).format != "PNG":
+            return None
         return np.asarray(mask if mask.mode in ("L", "P") else mask.convert("L"))
     except _FAULTS:
         return None

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+from shardsmith import DataError
 from tests import samples
 from tests.samples import CASES, COUNT, WORDS
 
@@ -124,3 +125,12 @@ def test_the_reader_imports_no_tensorflow(torch, every_kind):
     program = "import sys; from shardsmith.readers.pytorch import Dataset; Dataset(sys.argv[1])[0]; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program, every_kind("ctc")], text=True).split()
     assert not {"apache_beam", "tensorflow"} & set(modules)
+
+
+@pytest.mark.parametrize("pattern", ["train-00002*", "index/train-00002*"])
+def test_a_missing_shard_or_index_is_named_before_any_worker_starts(readers, tmp_path, pattern):
+    folder = samples.build("ctc", tmp_path)
+    (path,) = folder.glob(pattern)
+    path.unlink()
+    with pytest.raises(DataError, match=f"{path.name}: .*is missing"):
+        readers.Dataset(folder)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shardsmith import Reader
+from shardsmith import DataError, Reader
 from tests import samples
 from tests.samples import CASES, COUNT, WORDS, number_of
 
@@ -98,3 +98,38 @@ def test_tfds_passes_empty_shards(tf, tmp_path):
     assert (
         len(list(tfds.builder_from_directory(samples.build("ctc", tmp_path, shards=30)).as_dataset("train"))) == COUNT
     )
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_a_shard_of_the_wrong_size_is_named_before_training_starts(load, tmp_path, compression):
+    shard = min(samples.build("ctc", tmp_path, compression=compression).glob("train-*"))
+    shard.write_bytes(b"")
+    with pytest.raises(DataError, match=f"{shard.name}: has 0 bytes"):
+        load(shard.parent, num_replicas=3, rank=2)
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+@pytest.mark.parametrize("num_replicas", [1, 2, 3])
+def test_a_shard_whose_count_changes_later_is_named(tf, load, tmp_path, copies, num_replicas):
+    shard = min(samples.build("ctc", tmp_path).glob("train-*"))
+    dataset = load(shard.parent, num_replicas=num_replicas)
+    shard.write_bytes(shard.read_bytes() * copies)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=rf"{shard.name}: does not have the \d records"):
+        numbers(dataset)
+
+
+@pytest.mark.parametrize(
+    ("names", "in_tfds"), [(["all"], ["all_"]), (["all", "all_", "ALL"], ["all__", "all_", "ALL"])]
+)
+def test_tfds_loads_a_split_called_all(tf, tmp_path, names, in_tfds):
+    import tensorflow_datasets as tfds
+
+    folder = samples.build("ctc", tmp_path, split=dict.fromkeys(names, 1 / len(names)))
+    builder = tfds.builder_from_directory(folder)
+
+    def filenames(split):
+        return sorted(row["image/filename"].decode() for row in builder.as_dataset(split).as_numpy_iterator())
+
+    for ours, theirs in zip(names, in_tfds, strict=True):
+        assert filenames(theirs) == sorted(example["filename"] for example in Reader(folder, ours)) != []
+    assert len(filenames("all")) == COUNT

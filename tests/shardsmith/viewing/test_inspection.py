@@ -107,7 +107,7 @@ def test_a_shard_named_alone_keeps_its_datasets_classes(every_kind):
     [
         ("places.json", "places.json: missing or damaged"),
         ("index/train-00000-of-00001.tfrecord.tfindex", "is not the index of its shard"),
-        ("train-00000-of-00001.tfrecord", "record 0: the file ends inside the record"),
+        ("train-00000-of-00001.tfrecord", "00001.tfrecord: has 1 byte, but the manifest says"),
         ("manifest.json", "manifest.json: damaged"),
     ],
 )

@@ -1,0 +1,38 @@
+import pytest
+
+from shardsmith import DataError, Reader, storage
+from shardsmith.readers import plain
+from tests import services
+from tests.buckets import GcsBucket, upload
+from tests.samples import COUNT
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture
+def bucket(tmp_path, monkeypatch):
+    with services.gcs_emulator(tmp_path) as endpoint:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", endpoint)
+        storage.objects._client.cache_clear()
+        yield GcsBucket(endpoint)
+    storage.objects._client.cache_clear()
+
+
+def test_shards_in_a_bucket_are_checked_with_a_request_each(bucket, every_kind, monkeypatch):
+    url = upload(bucket, every_kind("ctc"), "set")
+    monkeypatch.setattr(plain, "_PROVEN_BYTES", 0)
+    client, requests = storage.objects._reach(url)[0], []
+    for method in ("head", "get"):
+
+        def counting(address, *rest, method=method, real=getattr(client, method)):  # noqa: B008
+            requests.extend([method] * address.key.endswith(".tfrecord"))
+            return real(address, *rest)
+
+        monkeypatch.setattr(client, method, counting)
+    reader = Reader(url)
+    assert len({reader[number]["filename"] for number in range(COUNT)}) == COUNT
+    assert requests == ["head"] * 3 + ["get"] * COUNT
+
+    bucket.put("set/train-00001-of-00003.tfrecord", b"cut")
+    with pytest.raises(DataError, match=r"gs://data/set/train-00001-of-00003\.tfrecord: has 3 bytes"):
+        Reader(url)
