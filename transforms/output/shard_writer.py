@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import layout, storage, tfrecord
 from shardsmith.machine import process_name
+from shardsmith.schemas import MASK, Schema
 from shardsmith.statistics import Statistics
+from shardsmith.text import byte_size
 from shardsmith.wire import serialize
 from transforms import leakage
 from transforms.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
-from transforms.findings import Finding, Rejected
+from transforms.findings import Code, Finding, Rejected
+from transforms.formats.masks import Mask
 from transforms.job import Job
 from transforms.kinds.kind import Encoded, Encoding
 from transforms.output import saved_shards
@@ -20,6 +23,7 @@ from transforms.output.progress import Meter
 from transforms.output.saved_shards import SavedShard
 from transforms.output.sorted_parts import write_part
 from transforms.pictures.judging import Picture, examine
+from transforms.pictures.memory import room_for_file, room_for_pixels
 
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
@@ -68,7 +72,7 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
             if len(plan.shard_counts) > 1:
                 for example, encoded in group:
                     sightings += leakage.sight(example, shard.split, encoded.image.sha256)
-            for record in write(serialize(schema, encoded.features) for _, encoded in group):
+            for record in write(_payload(example, encoded, schema) for example, encoded in group):
                 contents.add(record)
     saved = SavedShard(
         examples=statistics["images_by_format"].total(),
@@ -115,7 +119,7 @@ def _encode_all(
                 if isinstance(picture, Rejected):
                     raise picture
                 encoding = Encoding(job.options, class_ids, source_id, findings, read, plan.decisions)
-                encoded = job.kind.encode(example, picture, encoding)
+                encoded = _encoded(example, picture, encoding, job)
             except Rejected as rejection:
                 account.findings += rejection.findings
                 account.count("rejected", 1, boxes)
@@ -128,6 +132,24 @@ def _encode_all(
             written.append((example, encoded))
         meter.advance(len(group))
         yield written
+
+
+def _encoded(example: Example, picture: Picture, encoding: Encoding, job: Job) -> Encoded:
+    files = f"{example.path} with {example.label.path}" if isinstance(example.label, Mask) else example.path
+    with room_for_pixels(files, picture.stored_size):
+        encoded = job.kind.encode(example, picture, encoding)
+    size = len(encoded.image.data) + sum(map(len, encoded.features.get(MASK, ())))
+    if tfrecord.LARGEST_PAYLOAD // 2 < size <= tfrecord.LARGEST_PAYLOAD:  # Only here can the labels tip it.
+        size = len(_payload(example, encoded, job.schema))
+    if size > tfrecord.LARGEST_PAYLOAD:
+        seen = f"takes {byte_size(size)}, and a record holds under 2 GiB (--max-side shrinks it)"
+        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
+    return encoded
+
+
+def _payload(example: Example, encoded: Encoded, schema: Schema) -> bytes:
+    with room_for_file(example.path, example.stamp.size):
+        return serialize(schema, encoded.features)
 
 
 def _grouped(examples: list[Example]) -> list[list[Example]]:
@@ -144,6 +166,7 @@ def _grouped(examples: list[Example]) -> list[list[Example]]:
 
 def _examined(example: Example, read: Read, job: Job) -> Picture | Rejected:
     try:
-        return examine(example.path, read(example.path, example.stamp), job.options)
+        with room_for_file(example.path, example.stamp.size):
+            return examine(example.path, read(example.path, example.stamp), job.options)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
