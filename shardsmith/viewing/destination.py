@@ -1,30 +1,73 @@
-"""Where a preview or a report is written: never over a file of the dataset, nor by default among them."""
+"""Where a preview or a report is written: over no file but an earlier one, nor by default among the dataset's."""
 
+import os
 import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
 from shardsmith.viewing.dataset import Dataset, split_of
 
 
-def destination(dataset: Dataset, output: storage.StrPath | None, what: str, extension: str) -> str:
-    files = {file.path for files in dataset.splits.values() for file in files}
+class Product(NamedTuple):
+    """What a viewer writes."""
+
+    name: str
+    extension: str
+    # Whether the file at this path is an earlier one.
+    is_one: Callable[[str], bool]
+
+
+def destination(
+    dataset: Dataset, output: storage.StrPath | None, product: Product, others: Iterable[storage.StrPath | None]
+) -> str:
+    """The path to write to. `others` are the files that are read besides the dataset."""
+    files = [file.path for files in dataset.splits.values() for file in files]
     folders = {path.rpartition("/")[0] for path in files}
-    if output is None:
-        stem = re.sub(r"[^\w-]+", "-", split_of(dataset.title)).strip("-")[:80] or "dataset"
-        folder = storage.absolute(".")
-        for own in sorted(folders):
-            if f"{folder}/".startswith(f"{own}/") and storage.exists(f"{own}/{layout.MANIFEST}"):
-                folder = own.rpartition("/")[0]
-        # The stem comes last, as training code reads whatever matches "train*" beside the records.
-        return f"{folder.rstrip('/')}/{what}-{stem}{extension}"
-    path = storage.absolute(output)
+    path = _default(dataset, folders, product) if output is None else storage.absolute(output)
     folder, _, name = path.rpartition("/")
-    # No file of a dataset has these extensions.
-    if not name.lower().endswith(extension):
-        raise UsageError(f"{output}: does not end in {extension}. Give --output a file such as {what}{extension}.")
-    if path in files:
-        raise UsageError(f"{output}: is one of the files to show. Give --output another name.")
-    if folder in folders and name.startswith(tuple(f"{split}-" for split in dataset.splits)):
-        raise UsageError(f"{output}: a glob for its split would read it as a shard. Give --output another name.")
+    cure = "Give --output another name."
+    if not name.lower().endswith(product.extension):
+        example = product.name + product.extension
+        raise UsageError(f"{output}: does not end in {product.extension}. Give --output a file such as {example}.")
+    if storage.exists(path):
+        inputs = [*files, *_side_files(folders), *(storage.absolute(other) for other in others if other)]
+        if same := next((other for other in inputs if _is_same(path, other)), None):
+            raise UsageError(f"{output or path}: writing it would replace {same}, which is an input. {cure}")
+        # An empty file holds nothing to lose, and is what mktemp leaves.
+        if storage.is_folder(path) or (storage.stamp(path).size and not product.is_one(path)):
+            raise UsageError(
+                f"{output or path}: exists and is no {product.name} of shardsmith's, so it may be source data. "
+                "Give --output another name, or delete it."
+            )
+    is_like_shard = name.startswith(tuple(f"{split}-" for split in dataset.splits))
+    if output and is_like_shard and any(_is_same(folder, own) for own in folders):
+        raise UsageError(f"{output}: a glob for its split would read it as a shard. {cure}")
     return path
+
+
+def _default(dataset: Dataset, folders: set[str], product: Product) -> str:
+    stem = re.sub(r"[^\w-]+", "-", split_of(dataset.title)).strip("-")[:80] or "dataset"
+    folder = storage.absolute(".")
+    for own in sorted(folders):
+        if f"{folder}/".startswith(f"{own}/") and storage.exists(f"{own}/{layout.MANIFEST}"):
+            folder = own.rpartition("/")[0]
+    # The stem comes last, as training code reads whatever matches "train*" beside the records.
+    return f"{folder.rstrip('/')}/{product.name}-{stem}{product.extension}"
+
+
+def _side_files(folders: set[str]) -> list[str]:
+    """Those that the folders may have, and the indexes. In a bucket no other name leads to them."""
+    paths = []
+    for folder in (folder for folder in folders if not storage.is_url(folder)):
+        indexes = (f"{layout.INDEX_FOLDER}/{name}" for name in storage.names_in(f"{folder}/{layout.INDEX_FOLDER}"))
+        paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *layout.SIDE_FILES, *indexes)]
+    return paths
+
+
+def _is_same(first: str, second: str) -> bool:
+    """Also through a symbolic or a hard link."""
+    if storage.is_url(first) or storage.is_url(second):
+        return first == second
+    return storage.exists(first) and storage.exists(second) and os.path.samefile(first, second)

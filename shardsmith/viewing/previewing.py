@@ -7,14 +7,15 @@ from PIL import Image
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
+from shardsmith.images.decoding import open_image
 from shardsmith.text import counted
 from shardsmith.viewing import choosing
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset, open_dataset
-from shardsmith.viewing.destination import destination
+from shardsmith.viewing.destination import Product, destination
 from shardsmith.viewing.fonts import Lettering
 from shardsmith.viewing.scene import Scene
-from shardsmith.viewing.sheet import draw_sheet
+from shardsmith.viewing.sheet import draw_sheet, is_sheet
 
 _MOST_EXAMPLES = 200
 
@@ -45,8 +46,9 @@ def preview(
     if not 1 <= count <= _MOST_EXAMPLES:
         raise UsageError(f"--count {count}: a sheet holds 1 to {_MOST_EXAMPLES} examples. Another --seed shows others.")
     notes: list[str] = []
-    with open_dataset(paths, label_map, charset) as dataset:
-        path, lettering = destination(dataset, output, "preview", ".png"), Lettering(font)
+    with open_dataset(paths, label_map, charset, split) as dataset:
+        path = destination(dataset, output, Product("preview", ".png", _is_preview), (label_map, charset, font))
+        lettering = Lettering(font)
         splits = dataset.chosen_splits(split)
         focus = None if class_name is None else choosing.class_called(dataset, class_name)
         if filename is None:
@@ -69,6 +71,13 @@ def preview(
             "Pass --font with a font file that has them, or install one, such as Noto Sans CJK for Chinese."
         )
     return Preview(path, image, tuple(scene.name for scene in scenes), tuple(notes))
+
+
+def _is_preview(path: str) -> bool:
+    try:
+        return is_sheet(open_image(storage.read_bytes(path)))
+    except (ValueError, OSError, SyntaxError):
+        return False
 
 
 def _require_pictures(scenes: list[Scene], dataset: Dataset, splits: list[str], focus: str | None) -> None:

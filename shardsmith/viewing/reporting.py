@@ -11,7 +11,7 @@ from shardsmith.viewing.balance import ClassRow, both_ends, class_rows
 from shardsmith.viewing.charts import make_charts
 from shardsmith.viewing.colours import Colours, ink_on
 from shardsmith.viewing.dataset import Dataset, open_dataset
-from shardsmith.viewing.destination import destination
+from shardsmith.viewing.destination import Product, destination
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.frames import tabulate
 from shardsmith.viewing.gallery import make_gallery, usual_aspect
@@ -22,6 +22,8 @@ from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
 _PAGE_BYTES = 9_000_000
 _FINDINGS_A_CODE, _FINDINGS_IN_ALL = 200, 2_000
 _MOST_SPLITS = 12
+# The page's title lies within these.
+_HEAD_BYTES = 8_000
 _LEAKS = {
     "leakage-listed-twice": "Images that are listed in two splits",
     "leakage-same-bytes": "Images with a copy in another split",
@@ -45,7 +47,7 @@ def report(
 ) -> str:
     """Writes the report of a dataset folder, or of TFRecord files of any tool, and returns its path."""
     with open_dataset(paths, label_map, charset) as dataset:
-        path = destination(dataset, output, "report", ".html")
+        path = destination(dataset, output, Product("report", ".html", _is_report), (label_map, charset))
         found = survey(dataset, THOROUGH_BYTES)
         codes = len(dataset.manifest.findings) if dataset.manifest else 0
         findings = read_findings(dataset, min(_FINDINGS_A_CODE, 1 + _FINDINGS_IN_ALL // (codes or 1)))
@@ -74,6 +76,11 @@ def report(
         gallery = make_gallery(dataset, found, rows, _PAGE_BYTES - len(template.render(context, gallery=[]).encode()))
         storage.write_bytes(path, template.render(context, gallery=gallery).encode())
     return path
+
+
+def _is_report(path: str) -> bool:
+    start = storage.read_start(path, _HEAD_BYTES)
+    return start.lstrip().startswith(b"<!doctype html>") and " · shardsmith report</title>".encode() in start
 
 
 def _environment() -> jinja2.Environment:

@@ -16,6 +16,8 @@ from shardsmith.viewing.tiles import draw_tile
 
 _WIDTH, _LEAST_WIDTH, _MARGIN, _GAP = 1536, 640, 32, 16
 _TALLEST = 860
+# No sheet of the most examples is as high.
+_HIGHEST = 100_000
 _PAPER, _INK, _FAINT, _RULE = (247, 248, 250), (23, 26, 33), (96, 103, 116), (208, 212, 220)
 _TITLE_HEIGHT, _LEGEND_LINE, _CAPTION_HEIGHT, _TEXT_HEIGHT = 76, 26, 26, 34
 _MOST_IN_LEGEND = 60
@@ -65,6 +67,27 @@ def draw_sheet(
                 )
             _caption(draw, scene, (x, bottom + under - 11), room, lettering)
     return sheet
+
+
+def is_sheet(image: Image.Image) -> bool:
+    """Whether a picture is one of these sheets, as told by its width, its paper and the rule around its pictures."""
+    width, height = image.size
+    if (image.format, image.mode) != ("PNG", "RGB") or not _LEAST_WIDTH <= width - 2 * _MARGIN <= 2 * _WIDTH:
+        return False
+    edges = (
+        (0, 0, width, _GAP),
+        (0, 0, _GAP, height),
+        (width - _GAP, 0, width, height),
+        (0, height - _GAP, width, height),
+    )
+    if not _TITLE_HEIGHT < height < _HIGHEST or any(_colours(image, edge) != {_PAPER} for edge in edges):
+        return False
+    return _RULE in _colours(image, (_MARGIN - 1, 0, _MARGIN, height))
+
+
+def _colours(image: Image.Image, box: tuple[int, int, int, int]) -> set[object]:
+    part = image.crop(box)
+    return {colour for _, colour in part.getcolors(part.width * part.height) or ()}
 
 
 def _justified(scenes: list[Scene]) -> list[list[_Cell]]:
