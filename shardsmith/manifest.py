@@ -115,7 +115,7 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         if (fields["kind"], fields["layout"]) not in SCHEMAS:
             raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
         return _from_json(fields)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(
             f"{path}: damaged, or not shardsmith's ({cause}). Restore it, or convert into a new folder."

@@ -215,6 +215,8 @@ def _check_split(name: str, split: SplitEntry, boxes: Counter[str]) -> Iterator[
 
 def _check_accounts(manifest: Manifest) -> Iterator[str]:
     splits = manifest.splits.values()
+    if manifest.source_files and not manifest.source_files.balances:
+        yield "files found are not the sum of those used, ignored and unread"
     for unit, account, in_splits in (
         ("images", manifest.images, [split.examples for split in splits]),
         (

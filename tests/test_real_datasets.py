@@ -28,7 +28,7 @@ def converted(data, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "images", "boxes", "splits", "findings"),
     [
-        ("raccoon", 200, (217, 217, 0, 0), {"train": 200}, {"other-annotations": 1}),
+        ("raccoon", 200, (217, 217, 0, 0), {"train": 200}, {"other-annotations": 1, "unread-file": 2}),
         (
             "bccd",
             364,
@@ -37,7 +37,7 @@ def converted(data, tmp_path_factory):
             {"empty-box": 2, "other-annotations": 1},
         ),
         ("bccd/test.csv", 364, (4888, 4886, 0, 2), {"test": 364}, {"empty-box": 2}),
-        ("vocdevkit", 10, (28, 28, 0, 0), {"train": 10, "test": 10}, {"leakage-listed-twice": 10}),
+        ("vocdevkit", 10, (28, 28, 0, 0), {"train": 10, "test": 10}, {"leakage-listed-twice": 10, "unused-labels": 1}),
         (
             "fiber",
             533,
@@ -53,7 +53,7 @@ def converted(data, tmp_path_factory):
             {"unmatched-filename": 356, "leakage-listed-twice": 229},
         ),
         ("no-objects", 4, (0, 0, 0, 0), {"train": 4}, {}),
-        ("coco", 50, (382, 382, 0, 0), {"val": 50}, {}),
+        ("coco", 50, (382, 382, 0, 0), {"val": 50}, {"unused-labels": 1}),
     ],
 )
 def test_known_answers_need_no_flag(converted, name, images, boxes, splits, findings):

@@ -117,7 +117,7 @@ def job_that_writes(
     if options.label_map:
         label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
     folder = None if output is None else storage.absolute(output)
-    arguments = [parse_source(source) for source in sources]
+    arguments = [parse_source(source, options) for source in sources]
     listed = list_sources(arguments, options, folder or "")
     refuse_hidden_images(listed.hidden, folder or "")
     listing = listed.listing

@@ -47,7 +47,7 @@ def preview(
         raise UsageError(f"--count {count}: a sheet holds 1 to {_MOST_EXAMPLES} examples. Another --seed shows others.")
     notes: list[str] = []
     with open_dataset(paths, label_map, charset, split) as dataset:
-        path = destination(dataset, output, Product("preview", ".png", _is_preview), (label_map, charset, font))
+        path = destination(dataset, output, Product("preview", ".png", is_preview), (label_map, charset, font))
         lettering = Lettering(font)
         splits = dataset.chosen_splits(split)
         focus = None if class_name is None else choosing.class_called(dataset, class_name)
@@ -73,7 +73,7 @@ def preview(
     return Preview(path, image, tuple(scene.name for scene in scenes), tuple(notes))
 
 
-def _is_preview(path: str) -> bool:
+def is_preview(path: str) -> bool:
     try:
         return is_sheet(open_image(storage.read_bytes(path)))
     except (ValueError, OSError, SyntaxError):

@@ -18,7 +18,7 @@ from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.sources.listing import SAMPLE, Listing
 from transforms.sources.name_lists import NameList
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
@@ -41,6 +41,12 @@ def _is_voc(start: str) -> bool:
     return xml_text.root_tag(start) == "annotation" or "bndbox>" in start
 
 
+def _is_other_xml(start: str) -> bool:
+    """Not a file that was cut short, or the web page that a failed download left."""
+    tag = xml_text.root_tag(start)
+    return len(start) < 60_000 and not (_is_voc(start) or "annotation".startswith(tag) or tag == "html")
+
+
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     def start_of(path: str) -> str:
         return xml_text.telling_start(listing, path, options)
@@ -54,8 +60,19 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
             listing, folder, files, lambda path: xml_text.root_tag(start_of(path))
         )
 
+    def without_other_xml(folder: str, files: NameList) -> NameList:
+        """Looks at the few that are named for no image. The reader reports any others."""
+        odd = files.where(lambda name: names.pairing_key(names.without_extension(name)) not in listing.image_keys)
+        if len(odd) > SAMPLE:
+            return files
+        others = set(sampling.passing(listing, folder, odd, lambda path: _is_other_xml(start_of(path))))
+        return files.where(lambda name: name not in others) if others else files
+
     files = listing.with_extension("xml")
-    return Discovery({folder: found for folder, found in files.items() if holds_annotations(folder, found)})
+    files = {
+        folder: without_other_xml(folder, found) for folder, found in files.items() if holds_annotations(folder, found)
+    }
+    return Discovery({folder: found for folder, found in files.items() if found})
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -67,11 +84,11 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         tag = xml_text.root_tag(start)
         if _is_voc(start) or "annotations".startswith(tag) or tag == "html":
             raise
-        ledger.findings.append(_not_voc(file, tag))
+        _report_other_xml(file, tag, ledger)
         return
     objects = list(root.iter(*_OBJECT_TAGS))
     if local_name(str(root.tag)) != "annotation" and next(root.iter("{*}bndbox"), None) is None:
-        ledger.findings.append(_not_voc(file, local_name(str(root.tag))))
+        _report_other_xml(file, local_name(str(root.tag)), ledger)
         return
     boxes: list[Box] = []
     findings: list[Finding] = []
@@ -92,8 +109,9 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     yield Annotation(file.path, file.place, image, file.own_name, drawing, boxes_found, tuple(findings))
 
 
-def _not_voc(file: AnnotationFile, root: str) -> Finding:
-    return Finding(Code.UNREAD_FILE, file.path, f"lies among VOC files, but its root is <{root[:40]}>")
+def _report_other_xml(file: AnnotationFile, root: str, ledger: Ledger) -> None:
+    ledger.findings.append(Finding(Code.UNREAD_FILE, file.path, f"lies among VOC files, but its root is <{root[:40]}>"))
+    ledger.counts["files"]["unread"] += 1
 
 
 def _boxes(element: etree._Element, path: str, findings: list[Finding], counts: Statistics) -> list[Box]:

@@ -8,7 +8,7 @@ from shardsmith.label_map import read_label_map
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import sampling, unused_labels, values, yolo_files, yolo_rows
+from transforms.formats import unused_labels, values, yolo_files, yolo_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.values import BadBox
 from transforms.formats.yolo_classes import Descriptions
@@ -16,7 +16,7 @@ from transforms.formats.yolo_descriptors import Descriptor, DescriptorReader
 from transforms.formats.yolo_rows import Layout
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.sources.listing import SAMPLE, Listing
 from transforms.sources.name_lists import NameList
 from transforms.sources.split_lists import find_lists
 
@@ -84,9 +84,9 @@ def _layout(listing: Listing, folder: str, files: NameList) -> Layout:
         for _, start in yolo_files.starts(listing, folder, files)
     )
     rows = map(yolo_rows.numbers_in, texts)
-    sample = list(itertools.islice(rows, sampling.SAMPLE))
+    sample = list(itertools.islice(rows, SAMPLE))
     layout = yolo_rows.layout_of(sample)
-    while layout.doubt and (more := list(itertools.islice(rows, sampling.SAMPLE))):
+    while layout.doubt and (more := list(itertools.islice(rows, SAMPLE))):
         layout = yolo_rows.layout_of([*sample, *more])
     return layout
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from shardsmith import storage
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.elements import Place
 from transforms.findings import Code
 from transforms.formats import values, yaml_text
-from transforms.formats.format import AnnotationFile, UnreadableFile
+from transforms.formats.format import AnnotationFile, UnreadableFile, listed_file
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.sources.listing import Listing, Roots
 
 YAML_EXTENSIONS = ("yaml", "yml")
 
@@ -90,7 +91,7 @@ class DescriptorReader:
     def read(self, path: str, *, insists: bool = False) -> Descriptor | None:
         """None for a file that describes no dataset, such as a model's YAML, unless the caller `insists`."""
         if path not in self._known:
-            file = AnnotationFile(path, self._listing.roots.locate(path), Place(), self._options, None)
+            file = listed_file(self._listing, path, self._options)
             ending = names.extension(path)
             try:
                 if ending in YAML_EXTENSIONS:
@@ -159,7 +160,7 @@ class DescriptorReader:
         folders: list[tuple[str, str]] = []
         is_exact = False
         for entry, split in (entries := _split_entries(fields)):
-            written = _from_folder_of(file, root, entry)
+            written = _in_listing(_from_folder_of(file.location, root, entry), self._listing.roots)
             kinds = [(self._files, lists)] if names.extension(entry) in ("txt", "list") else []
             for paths, found in (*kinds, (self._folders, folders)):
                 is_exact |= written in paths.all
@@ -175,11 +176,42 @@ def _tails(parts: list[str]) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _from_folder_of(file: AnnotationFile, *steps: str) -> str:
-    """The path in the listing that `steps` lead to. They may be absolute, or leave the source and come back."""
-    here = posixpath.join("/", names.folder_of(file.location))
-    target = posixpath.join(here, *(step.replace("\\", "/") for step in steps))
-    return posixpath.normpath(posixpath.join(names.folder_of(file.path), posixpath.relpath(target, here)))
+def described_folder(location: str, options: Options) -> str:
+    """The folder of the dataset that a YAML or .data file describes: its own, unless its paths lead out of that."""
+    file, own = AnnotationFile(location, location, Place(), options, None), names.folder_of(location) or "/"
+    try:
+        if names.extension(location) == "data":
+            fields: dict[str, Any] = {"path": "..", **_darknet_fields(file.read_text())}  # Darknet runs above `cfg`.
+        else:
+            fields = _merged(yaml_text.parse(yaml_text.read_text(file)))
+    except UnreadableFile:  # Its reader says why.
+        return own
+    root = fields["path"] if isinstance(fields.get("path"), str) else ""
+    entries = [entry for entry, _ in _split_entries(fields)]
+    targets = [target for entry in entries if storage.exists(target := _from_folder_of(location, root, entry))]
+    if not targets or any(names.is_within(target, own) for target in targets):
+        return own
+    if root:
+        return _from_folder_of(location, root)
+    # Roboflow's `../train` is the YAML's own `train`, whatever lies further up.
+    if any(storage.exists(_from_folder_of(location, entry.lstrip("./"))) for entry in entries):
+        return own
+    scheme, _, rest = targets[0].rpartition("://")
+    common = posixpath.commonpath([target.removeprefix(f"{scheme}://") for target in targets]) or rest
+    # The labels lie beside `images`.
+    above = re.sub(r"/images(/[^/]+)?$|/[^/]+\.(txt|list)$", "", common)
+    return f"{scheme}://{above}" if scheme else above
+
+
+def _from_folder_of(location: str, *steps: str) -> str:
+    """Where `steps` lead from a file's folder. They may be absolute."""
+    bucket, here = re.fullmatch(r"(\w+://[^/]*|\w:)?(.*)", names.folder_of(location), re.DOTALL).groups("")  # type: ignore[union-attr]
+    target = posixpath.normpath(posixpath.join(here or "/", *(step.replace("\\", "/") for step in steps)))
+    return (bucket + target).rstrip("/") or "/"
+
+
+def _in_listing(location: str, roots: Roots) -> str | None:
+    return roots.relative(location) if roots.hold(location) else None
 
 
 def _merged(document: object) -> dict[str, Any]:

@@ -9,9 +9,8 @@ from functools import cached_property
 
 from shardsmith import storage
 from transforms.findings import Code, Finding
-from transforms.formats import sampling
 from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.sources.listing import SAMPLE, Listing, sample_of
 from transforms.sources.name_lists import NameList, NameSet, in_blocks
 
 _ROW = r"\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}"
@@ -24,12 +23,12 @@ _SMALL_FOLDER = 2
 
 def starts(listing: Listing, folder: str, files: NameList) -> Iterator[tuple[str, str]]:
     """The name and start of each file that is not empty, with an even sample first. They are read a few at a time."""
-    sample = sampling.spread(files)
+    sample = sample_of(files)
     sampled = set(sample)
     ordered = itertools.chain(sample, (name for name in files if name not in sampled))
     not_empty = (name for name in ordered if (stamp := storage.listed_stamp(name)) is None or stamp.size)
     first = list(itertools.islice(not_empty, 1))  # It often settles the question alone.
-    for block in itertools.chain([first], in_blocks(not_empty, sampling.SAMPLE - 1)):
+    for block in itertools.chain([first], in_blocks(not_empty, SAMPLE - 1)):
         texts = storage.each(listing.roots.locate(folder), listing.peek, [names.join(folder, name) for name in block])
         yield from ((name, text) for name, text in zip(block, texts, strict=True) if text.strip())
 
@@ -38,7 +37,7 @@ def _has_rows(listing: Listing, folder: str, texts: NameList) -> bool:
     """Empty files tell nothing, so a folder of negatives is searched until some files with text were seen."""
     return any(
         _FIRST_ROW.match(start) or (_key(name) in listing.image_keys and _ANY_ROW.search(start))
-        for name, start in itertools.islice(starts(listing, folder, texts), 2 * sampling.SAMPLE)
+        for name, start in itertools.islice(starts(listing, folder, texts), 2 * SAMPLE)
     )
 
 

@@ -28,6 +28,7 @@ from transforms.kinds.mask_verdict import judge_masks
 from transforms.kinds.palettes import Palette, choose_palette
 from transforms.options import Options
 from transforms.pictures.judging import Picture, examine, labelled_upright, opened
+from transforms.pictures.memory import room_for_pixels
 from transforms.pictures.storing import store
 from transforms.sources import names
 from transforms.sources.listing import Listing
@@ -148,8 +149,9 @@ class Segmentation(Kind):
         examine(path, data, options)
         with opened(path, data, options) as image:
             image.load()
-        flat = without_alpha(image, path, self.palette, self.decisions, options, findings, signs)
-        return mask_pixels.class_mask(flat, path, self.palette, self.decisions, options, findings, signs)
+        with room_for_pixels(path, image.size):
+            flat = without_alpha(image, path, self.palette, self.decisions, options, findings, signs)
+            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, options, findings, signs)
 
     def _sample(self, groups: list[FileGroup], listing: Listing, options: Options) -> tuple[set[Sign], set[int]]:
         """The signs and the ids of masks from all over the source. More are read only where they may matter."""

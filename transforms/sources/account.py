@@ -35,7 +35,7 @@ class _Group(NamedTuple):
 
 
 class Account(NamedTuple):
-    """The launcher's count. Only the pipeline learns which files under odd extensions are images."""
+    """The launcher's count. The pipeline finds the images under odd extensions, and files of the wrong format."""
 
     found: int
     # By `--ignore`.
@@ -43,7 +43,7 @@ class Account(NamedTuple):
     groups: dict[str, _Group]
 
     def settled(self, counts: Statistics) -> tuple[FileAccount, list[Finding]]:
-        ignored, unread, notes = self.ignored, 0, []
+        ignored, unread, notes = self.ignored, counts["files"]["unread"], []
         for key, group in self.groups.items():
             images = counts[ODD_IMAGES][key]
             left = max(0, group.unread - images)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
+from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
 from transforms.option_text import SPLIT_NAME
 from transforms.options import Options
 from transforms.sources import names
@@ -29,6 +30,8 @@ class Argument(NamedTuple):
     location: str
     split: str
     is_folder: bool
+    # Where the dataset lies: the folder itself, the file's, or the one that a descriptor points to.
+    folder: str
 
     @property
     def is_descriptor(self) -> bool:
@@ -38,12 +41,8 @@ class Argument(NamedTuple):
     def is_table(self) -> bool:
         return not self.is_folder and not self.is_descriptor
 
-    @property
-    def folder(self) -> str:
-        return self.location if self.is_folder else names.folder_of(self.location) or "/"
 
-
-def parse_source(source: storage.StrPath) -> Argument:
+def parse_source(source: storage.StrPath, options: Options) -> Argument:
     text = os.fspath(source)
     split, equals, path = text.partition("=")
     if not (equals and SPLIT_NAME.fullmatch(split)) or storage.exists(storage.absolute(text)):
@@ -51,7 +50,11 @@ def parse_source(source: storage.StrPath) -> Argument:
     location = storage.absolute(path)
     if not storage.exists(location):
         raise UsageError(f"{path}: no such folder or file. Name the dataset's folder, or its annotation file.")
-    return Argument(path, location, split, storage.is_folder(location))
+    if storage.is_folder(location):
+        return Argument(path, location, split, True, location)
+    has_paths = names.extension(location) in (*YAML_EXTENSIONS, "data")
+    folder = described_folder(location, options) if has_paths else names.folder_of(location) or "/"
+    return Argument(path, location, split, False, folder)
 
 
 class Listed(NamedTuple):
@@ -73,7 +76,8 @@ def list_sources(arguments: Sequence[Argument], options: Options, output: str) -
         extra_folders = [*image_folders, *masks]
         # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
         needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
-        passed = [*needed, *(entry.folder for entry in arguments)]
+        homes = [names.folder_of(entry.location) or "/" for entry in arguments if not entry.is_folder]
+        passed = [*needed, *homes, *(entry.folder for entry in arguments)]
         outputs = spellings_of(output, passed)
 
         def is_far(location: str) -> bool:
@@ -88,7 +92,7 @@ def list_sources(arguments: Sequence[Argument], options: Options, output: str) -
             images = {folder: found for folder, found in _pictures(listing).items() if _is_image_source(folder, tops)}
             return dataclasses.replace(listing, images=images, masks=roots.relative(masks[0]) if masks else None)
 
-        roots = Roots.of([*(argument.folder for argument in arguments), *extra_folders], skip)
+        roots = Roots.of(passed, skip)
         tops = [roots.relative(folder) for folder in only_from]
         listing = without_dataset(list_files(roots, skip), outputs)
         listing, ignored = without_ignored(listing, options.parsed.ignored)

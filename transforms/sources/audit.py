@@ -55,7 +55,8 @@ def audit(
     hidden = listed.hidden
     cure = "It lies in the output folder, which is not read: choose another --output"
     refuse_lost_labels(hidden, hidden.files, coverage, unit, options, lambda path: cure)
-    return draw_up(listing, left, images, len(listed.ignored.paths), other_formats, unit)
+    noted = {note.path for choice in choices for note in choice.notes}.union(other_formats)
+    return draw_up(listing, left, images, len(listed.ignored.paths), noted, unit)
 
 
 def paths_read(
@@ -68,7 +69,7 @@ def paths_read(
         yield from (path for entry in choice.readings for path in entry.discovery.side_files)
     named = [choice.argument.location for choice in choices if not choice.argument.is_folder]
     for location in (*named, *files_of_options(options)):
-        if any(names.is_within(location, root) for root in listing.roots.by_label.values()):
+        if listing.roots.hold(location):
             yield listing.roots.relative(location)
 
 

@@ -59,7 +59,7 @@ def ignore_flag(folder: str, files: Sequence[str]) -> str:
 
 def _pattern(text: str, listing: Listing) -> re.Pattern[str]:
     forms = [text.removeprefix("./").rstrip("/")]
-    if "/" in text and any(names.is_within(storage.absolute(text), root) for root in listing.roots.by_label.values()):
+    if "/" in text and listing.roots.hold(storage.absolute(text)):
         forms.append("/" + listing.roots.relative(storage.absolute(text)))
     return re.compile("|".join(f"{'^' if form.startswith('/') else '(?:^|/)'}{_parts(form)}(?:/|$)" for form in forms))
 

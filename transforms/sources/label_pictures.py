@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
 from PIL import Image
@@ -24,38 +25,45 @@ def label_pictures(listing: Listing, named_folders: Collection[str]) -> dict[str
     `named_folders` are those that the user gave as the images'.
     """
 
-    def is_suspect(folder: str) -> bool:
-        own = names.relative_to(
-            folder, max((top for top in named_folders if names.is_within(folder, top)), key=len, default="")
-        )
-        return (
-            names.is_mask_folder(own)
-            or names.is_drawing_folder(own)
-            or bool(_is_panoptic(own) or _GROUND_TRUTH.search(own))
-        )
+    def below_named(folder: str) -> str:
+        return names.relative_to(folder, next((top for top in names.ancestors(folder) if top in named_folders), ""))
 
-    suspects = [folder for folder in listing.images if is_suspect(folder)]
-    found = {}
-    if suspects:
-        others = listing.images.keys() - set(suspects)
-        photos = _keys(listing, others)
-        in_image_folders = _keys(listing, [folder for folder in others if _is_image_folder(folder)])
-        for folder in suspects:
-            files = listing.images[folder]
-            if _is_panoptic(folder) and all(names.extension(name) == "png" for name in files):
-                is_labels = True
-            elif _has_annotations(listing, folder):
-                is_labels = False
-            else:
-                is_labels = _mirrors(files, in_image_folders) or (
-                    _mirrors(files, photos) and _are_flat(listing, folder, files)
-                )
-            if is_labels:
-                found[folder] = files
+    suspects = {folder for folder in listing.images if _is_suspect(below_named(folder))}
+    found = _label_folders(listing, suspects) if suspects else {}
     for folder, files in listing.images.items():
         if folder not in found and (beside := _beside_their_images(listing, folder, files)):
             found[folder] = beside
     return found
+
+
+def _is_suspect(folder: str) -> bool:
+    is_mask = names.is_mask_folder(folder) or _is_panoptic(folder) or _GROUND_TRUTH.search(folder)
+    return bool(is_mask) or names.is_drawing_folder(folder)
+
+
+def _label_folders(listing: Listing, suspects: set[str]) -> dict[str, NameList]:
+    others = listing.images.keys() - suspects
+    photos = _keys(listing, others)
+    image_folders: defaultdict[str, list[str]] = defaultdict(list)
+    for folder in filter(_is_image_folder, others):
+        image_folders[names.without_roles(folder)].append(folder)
+    # Photographs of face masks may lie in `images/mask`, with their boxes in `labels/mask`.
+    annotated = {names.name_of(folder) for folder in listing.with_extension("xml", "txt") if "/" in folder}
+
+    def holds_labels(folder: str, files: NameList) -> bool:
+        if _is_panoptic(folder) and all(names.extension(name) == "png" for name in files):
+            return True
+        if _has_annotations(listing, folder) or (_is_image_folder(folder) and names.name_of(folder) in annotated):
+            return False
+        home = names.without_roles("/".join(part for part in folder.split("/") if not names.is_drawing_folder(part)))
+        twins = () if _is_image_folder(names.name_of(folder)) else image_folders.get(home, ())
+        if _mirrors(files, _keys(listing, twins)):
+            return True
+        return _mirrors(files, photos) and _are_flat(listing, folder, files)
+
+    return {
+        folder: files for folder, files in listing.images.items() if folder in suspects and holds_labels(folder, files)
+    }
 
 
 def _is_panoptic(folder: str) -> bool:

@@ -29,7 +29,7 @@ _IGNORED_FOLDERS = {
 _IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
 _DEEPEST_FOLDER = 100
 _PEEK_BYTES = 1 << 16
-_SAMPLE = 24
+SAMPLE = 24
 _NAMES_STAMPED_AT_ONCE = 2_000
 
 
@@ -54,6 +54,9 @@ class Roots:
         while len(labels := {"/".join(a.split("/")[-depth:]).strip("/"): a for a in outermost}) < len(outermost):
             depth += 1
         return cls(labels)
+
+    def hold(self, location: str) -> bool:
+        return any(names.is_within(location, root) for root in self.by_label.values())
 
     def relative(self, location: str) -> str:
         label, root = max(
@@ -181,7 +184,7 @@ def paths_of(files: Mapping[str, Iterable[str]]) -> Iterator[str]:
 
 def sample_of(files: Sequence[str]) -> Sequence[str]:
     """All of a few files, and a few dozen of many."""
-    return files[:: max(1, len(files) // _SAMPLE)]
+    return files[:: max(1, len(files) // SAMPLE)]
 
 
 def is_ignored_folder(location: str) -> bool:

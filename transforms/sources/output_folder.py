@@ -11,6 +11,7 @@ from shardsmith.text import counted, printable
 from transforms.sources import names
 from transforms.sources.listing import Listing, Roots, list_files, paths_of
 
+_SMALLEST_IMAGE = 16
 _SHARD_OR_INDEX = re.compile(r"\w+-\d{5}-of-\d{5}\.tfrecord(\.gz|\.tfindex)?")
 
 
@@ -53,16 +54,21 @@ def hidden_by_output(roots: Roots, outputs: Collection[str], skip: Callable[[str
 
 
 def refuse_hidden_images(hidden: Listing, output: str) -> None:
-    paths = (path for path in paths_of(hidden.images) if not _is_preview(path))
-    if first := next(paths, None):
+    paths = paths_of(hidden.images)
+    if first := next(
+        (path for path in paths if path in hidden.unopenable or _is_data(hidden.roots.locate(path))), None
+    ):
         raise UsageError(
             f"{output}: lies in the source and holds {counted(1 + sum(1 for _ in paths), 'image')}, such as "
             f"{printable(first)}. An output folder is not read, so they would be lost. Choose another --output."
         )
 
 
-def _is_preview(path: str) -> bool:
-    return "preview" in names.name_of(path).lower() and names.extension(path) == "png"
+def _is_data(location: str) -> bool:
+    """Not a preview of the dataset, or a few bytes of litter."""
+    from shardsmith.viewing.previewing import is_preview  # The viewers take long to import.
+
+    return storage.stamp(location).size >= _SMALLEST_IMAGE and not is_preview(location)
 
 
 def _side_files(output: str) -> Iterable[str]:

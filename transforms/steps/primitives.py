@@ -8,7 +8,7 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.internal import pickler
 
-from shardsmith.errors import ShardsmithError, explain_os_error
+from shardsmith.errors import explain
 from shardsmith.storage import settings
 from transforms.elements import Assignment, Batch, Entries, Receipt
 from transforms.job import Job
@@ -48,8 +48,9 @@ class _Apply(beam.DoFn):
             if not job.options.runs_locally:
                 require_access(job)
             yield from self._function(element, job)
-        except (OSError, ShardsmithError) as error:
-            explained = explain_os_error(error) if isinstance(error, OSError) else error
+        except Exception as error:
+            if (explained := explain(error)) is None:
+                raise
             raise (explained if job.options.runs_locally else marked(explained)) from error.__cause__
 
 

@@ -38,7 +38,8 @@ def test_roboflows_paths_are_found_and_its_absent_test_split_is_not(source):
     write_pair(source, "train/images/a", CAT_ROW)
     write_pair(source, "valid/images/a", DOG_ROW)
     result = source.convert()
-    assert (result.splits, result.codes) == ({"train": ["train/images/a.jpg"], "val": ["valid/images/a.jpg"]}, {})
+    assert result.splits == {"train": ["train/images/a.jpg"], "val": ["valid/images/a.jpg"]}
+    assert result.codes == {"class-not-in-train": 1}
 
 
 def test_a_split_folder_that_data_yaml_misses_is_still_that_split(source):
@@ -202,7 +203,7 @@ def test_keypoints_with_no_flags_stop_the_run_until_kpt_shape_says_so(source):
 
 def side_files(source):
     options = Options()
-    listing, _ = list_sources([parse_source(source)], options, "")
+    listing = list_sources([parse_source(source, options)], options, "").listing
     return set(yolo.FORMAT.discover(listing, options, "").side_files)
 
 
@@ -389,3 +390,23 @@ def test_a_header_tells_nothing_and_the_rows_below_it_do(source):
     (source / "boxes.csv").unlink()
     write_pair(source, "a", f"class x y w h\n{CAT_ROW}")
     assert source.fail().message("unreadable-box").startswith("a.txt:1")
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("cfg/pets.yaml", "path: ../sets/pets\ntrain: images/one\nval: images/two\nnames: [cat]"),
+        ("cfg/pets.yaml", "path: {source}/sets/pets\ntrain: images/one\nval: images/two\nnames: [cat]"),
+        ("cfg/pets.yaml", "train: ../sets/pets/images/one\nval: ../sets/pets/images/two\nnames: [cat]"),
+        ("sets/pets/cfg/pets.yaml", "path: ..\ntrain: images/one\nval: images/two\nnames: [cat]"),
+        ("sets/pets/cfg/pets.data", "train = one.txt\nvalid = two.txt\nnames = pets.names"),
+    ],
+)
+def test_a_file_that_is_named_as_the_source_leads_to_its_dataset(source, name, paths):
+    for part, stem in (("one", "a"), ("two", "b")):
+        source.image(f"sets/pets/images/{part}/{stem}.jpg")
+        source.write(f"sets/pets/labels/{part}/{stem}.txt", "0 0.3 0.5 0.4 0.6")
+        source.write(f"sets/pets/{part}.txt", f"images/{part}/{stem}.jpg")
+    source.fill({"sets/pets/pets.names": "cat", name: paths.format(source=source.path), "cfg/logo.jpg": None})
+    result = source.convert(name)
+    assert (result.splits, list(result.classes)) == ({"train": ["one/a.jpg"], "val": ["two/b.jpg"]}, ["cat"])

@@ -206,7 +206,7 @@ def test_litter_and_the_output_inside_the_source_are_ignored(source):
     source.write("broken.xml", "<project><name>")
     for _ in range(2):
         result = convert(source, output=source / "out")
-        assert (result.images, result.codes) == ((1, 1, 0, 0), {})
+        assert (result.images, result.codes, result.files) == ((1, 1, 0, 0), {"unread-file": 2}, (5, 2, 0, 3))
 
 
 def test_linked_folders_are_followed_once(source, tmp_path):
@@ -236,7 +236,7 @@ def test_pairing_holds_when_names_fall_into_different_buckets(source, monkeypatc
     source.write("ImageSets/Main/train.txt", "\n".join(f"id{number}" for number in range(12)))
     source.write("ImageSets/Main/val.txt", "\n".join(f"own{number} 1" for number in range(12)))
     result = source.convert()
-    assert result.codes == {"stale-filename": 12}
+    assert result.codes == {"stale-filename": 12, "class-not-in-train": 1}
     assert result.splits == {
         split: sorted(f"{stem}{number}.jpg" for number in range(12))
         for split, stem in (("train", "photo"), ("val", "own"))

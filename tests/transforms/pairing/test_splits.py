@@ -50,7 +50,8 @@ def test_lists_give_the_splits(abc, lists, expected):
     for name, rows in lists.items():
         abc.write(f"{name}.txt", rows)
     result = abc.convert()
-    assert (stems(result), result.codes) == (expected, {})
+    is_passed_over = "" in lists.values() or {"ImageSets/Main/train", "ImageSets/Segmentation/val"} <= lists.keys()
+    assert (stems(result), result.codes) == (expected, {"unread-file": 1} if is_passed_over else {})
 
 
 @pytest.mark.parametrize("folders", [("images", "images", "images"), ("images/train", "images/train", "images/val")])

@@ -128,8 +128,10 @@ def test_masks_in_class_folders_are_no_examples(tmp_path, form):
     assert sorted(source.convert().records) == ["ill/images/a.png", "well/images/b.png"]
 
 
-def test_mask_and_drawings_may_be_classes(tmp_path):
-    source = Folder(tmp_path / "source", "classification").fill(pictures("mask/1.png", "drawings/1.png", "face/1.png"))
+@pytest.mark.parametrize("form", ["{}/1.png", "images/{}/1.png", "{}/images/1.png", "train/{}/1.png"])
+def test_mask_and_drawings_may_be_classes(tmp_path, form):
+    source = Folder(tmp_path / "source", "classification")
+    source.fill(pictures(*map(form.format, ("mask", "drawings", "face")), "test_images/1.png"))
     assert list(source.convert().classes) == ["drawings", "face", "mask"]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 import beam_pipelines
+import shardsmith
 from beam_pipelines import Options
 from shardsmith import UsageError
 from tests.datasets import CSV_HEADER, Folder, convert, dataset_bytes, pictures, voc
@@ -82,5 +83,8 @@ def test_an_output_folder_hides_no_label(source):
 @pytest.mark.parametrize("output", ["", "out"])
 def test_a_dataset_inside_its_source_is_not_listed_by_the_next_run(source, output):
     source.pair("a")
-    first = dataset_bytes(convert(source, output=source / output).output)
+    convert(source, output=source / output)
+    if output:
+        shardsmith.preview(source / output, output=source / output / "sheet.png")
+    first = dataset_bytes(source / output)
     assert dataset_bytes(convert(source, output=source / output, force=True).output) == first

@@ -1,0 +1,328 @@
+"""Each flag that a finding's advice names, followed to the right records."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from beam_pipelines import RunFailed
+from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, Result, encoded, picture, pictures, voc
+from transforms.findings import Code
+
+# These only say which flag caused the repair.
+NO_CURES = {
+    ("swapped-box", "inverted"),
+    ("shrunk-image", "max_side"),
+    ("squeezed-line", "max_width"),
+    ("near-colours", "color_tolerance"),
+}
+
+
+class Cure(NamedTuple):
+    code: str
+    kind: str
+    files: dict
+    # The options that follow the advice, and those under which it is given.
+    options: dict
+    view: Callable
+    expected: object
+    before: dict = {}  # noqa: RUF012
+
+
+def pair(stem="a", boxes=(CAT,), size=(100, 50)):
+    return {f"{stem}.jpg": None, f"{stem}.xml": voc(f"{stem.rpartition('/')[2]}.jpg", boxes, size)}
+
+
+def masked(left, right, stem="a", palette=None, stray=None):
+    """An image whose mask has two halves, and perhaps one other pixel."""
+    mask = Image.fromarray(np.array([[left] * 50 + [right] * 50] * 50, np.uint8))
+    if palette:
+        mask.putpalette(palette)
+    if stray:
+        mask.putpixel((0, 0), stray)
+    return {f"images/{stem}.jpg": None, f"masks/{stem}.png": encoded(mask, "PNG")}
+
+
+def line(text, size=(100, 50)):
+    return {"a.png": encoded(picture(size), "PNG"), "a.gt.txt": text}
+
+
+def boxes(result):
+    return [box for name in sorted(result.boxes) for box in result.boxes[name]]
+
+
+def ids(result):
+    return [sorted(set(example["mask"].ravel().tolist())) for _, example in sorted(result.examples.items())]
+
+
+def widths(result):
+    return [record["image/width"][0] for record in result.records.values()]
+
+
+def texts(result):
+    return list(result.labels.values())
+
+
+def classes(result):
+    return result.classes
+
+
+def split_count(result):
+    return [len(names) for names in result.splits.values()]
+
+
+def has_no_leak(result):
+    return len({split for split, names in result.splits.items() if any("clip" in name for name in names)}) == 1
+
+
+def trained(result):
+    return sorted(result.summary.splits["train"].by_class)
+
+
+TURNED = Image.Exif()
+TURNED[274] = 3
+BLACK, RED, BLUE, NEAR_RED = (0, 0, 0), (200, 0, 0), (0, 0, 200), (198, 1, 0)
+COLOURS = {"../colours.txt": "0 0 0 ground\n200 0 0 red\n0 0 200 blue"}
+MAP, PALETTE = {"label_map": "../map.txt"}, {"palette": "../colours.txt"}
+CAT_AND_DOG = pair("a") | pair("b", [("dog", 60, 5, 90, 25)])
+KITTEN = pair("a") | pair("b", [("Cat", *CAT[1:])])
+CLIP = {name: content for number in range(8) for name, content in pair(f"clip_frame{number}").items()}
+HALVES = {"split": "train=0.5,val=0.5"}
+# Under these, `HALVES` puts a.jpg and b.jpg both in train, and apart.
+SEED_TOGETHER, SEED_APART = 0, 1
+ROW = "0 0.3 0.5 0.4 0.6"
+COCO_FROM_0 = {
+    "images": [{"id": 1, "file_name": "a.jpg"}],
+    "annotations": [{"image_id": 1, "category_id": 0, "bbox": [10, 10, 40, 30]}],
+    "categories": [{"id": 0, "name": "cat"}],
+}
+D, S, C, T = "detection", "segmentation", "classification", "ctc"
+
+CURES = [
+    Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"rename": ["Cat=cat"]}, boxes, [CAT_OUT] * 2, MAP),
+    Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"drop_class": ["Cat"]}, boxes, [CAT_OUT], MAP),
+    Cure("binary-masks", S, masked(0, 255), {"palette": "binary"}, ids, [[0, 1]]),
+    Cure("binary-masks", S, masked(0, 255), {"ignore_value": 255}, ids, [[0, 255]]),
+    Cure(
+        "shifting-palette",
+        S,
+        masked(0, 1, "a", BLACK + RED) | masked(0, 1, "b", BLACK + BLUE) | COLOURS,
+        PALETTE,
+        ids,
+        [[0, 1], [0, 2]],
+    ),
+    Cure(
+        "wrong-encoding",
+        D,
+        {"a.jpg": None, "a.xml": voc("a.jpg", [("小狗", *CAT[1:])]).encode("gbk")},
+        {"encoding": "gbk"},
+        classes,
+        {"小狗": 1},
+    ),
+    Cure(
+        "annotation-too-large", D, pair(), {"max_annotation_size": "1MB"}, boxes, [CAT_OUT], {"max_annotation_size": 9}
+    ),
+    Cure("inverted-box", D, pair(boxes=[("cat", 50, 40, 10, 10)]), {"inverted": "swap"}, boxes, [CAT_OUT]),
+    Cure("missing-image", D, {"a.xml": voc("a.jpg"), "../far/a.jpg": None}, {"images": "../far"}, boxes, [CAT_OUT]),
+    Cure(
+        "ambiguous-image",
+        D,
+        pictures("x/a.jpg", "y/a.jpg") | {"boxes/a.xml": voc("a.jpg")},
+        {"images": "./y"},
+        boxes,
+        [CAT_OUT],
+    ),
+    Cure(
+        "size-mismatch",
+        D,
+        pair(boxes=[("cat", 10, 20, 50, 80)], size=(100, 100)),
+        {"size_mismatch": "annotation"},
+        boxes,
+        [CAT_OUT],
+    ),
+    Cure("size-mismatch", D, pair(size=(100, 100)), {"size_mismatch": "image"}, boxes, [CAT_OUT]),
+    Cure("unusable-label", T, line("a <space> b"), {"spaced": True}, texts, ["a b"]),
+    Cure(
+        "unknown-character",
+        T,
+        line("ab") | {"../set.txt": "a"},
+        {"charset": None},
+        texts,
+        ["ab"],
+        {"charset": "../set.txt"},
+    ),
+    Cure(
+        "unknown-character",
+        T,
+        line("A") | {"../set.txt": "a"},
+        {"lowercase": True},
+        texts,
+        ["a"],
+        {"charset": "../set.txt"},
+    ),
+    Cure("text-too-long", "fsns", line("x" * 40), {"max_length": 40}, texts, ["x" * 40]),
+    Cure("line-too-wide", T, line("a"), {"max_width": 64}, widths, [64], {"max_width": 40, "too_wide": "reject"}),
+    Cure("line-too-wide", T, line("a"), {"too_wide": "squeeze"}, widths, [40], {"max_width": 40, "too_wide": "reject"}),
+    Cure("line-too-narrow", T, line("abcde"), {"height": 50}, widths, [100], {"stride": 16}),
+    Cure("line-too-narrow", T, line("abcd"), {"max_width": 64}, widths, [64], {"stride": 16, "max_width": 40}),
+    Cure("unusable-mask", S, masked(0, 1) | masked(BLACK, BLUE, "b") | COLOURS, PALETTE, ids, [[0, 1], [0, 2]]),
+    Cure("off-palette", S, masked(BLACK, RED) | COLOURS, PALETTE, ids, [[0, 1]], {"palette": "voc"}),
+    Cure("off-palette", S, masked(BLACK, NEAR_RED) | COLOURS, {"color_tolerance": 2}, ids, [[0, 1]], PALETTE),
+    Cure("off-palette", S, masked(1, 9) | COLOURS, {"ignore_value": 9}, ids, [[1, 255]], PALETTE),
+    Cure("image-too-large", D, pair(), {"max_image_size": "1MB"}, boxes, [CAT_OUT], {"max_image_size": 9}),
+    Cure(
+        "image-too-large",
+        C,
+        {"cat/a.jpg": encoded(picture((1100, 1000)))},
+        {"max_megapixels": 2},
+        widths,
+        [1100],
+        {"max_megapixels": 1},
+    ),
+    Cure(
+        "exif-applied",
+        C,
+        {"cat/a.png": encoded(picture(), "PNG", exif=TURNED)},
+        {"exif": "stored"},
+        lambda result: np.array_equal(result.examples["a.png"]["image"], picture()),
+        True,
+    ),
+    Cure(
+        "squeezed-line",
+        T,
+        line("a") | {"b.png": encoded(picture((32, 32)), "PNG"), "b.gt.txt": "b"},
+        {"too_wide": "reject", "max_rejects": 1},
+        texts,
+        ["b"],
+        {"max_width": 40},
+    ),
+    Cure(
+        "stray-pixels", S, masked(BLACK, RED, stray=NEAR_RED) | COLOURS, {"color_tolerance": 2}, ids, [[0, 1]], PALETTE
+    ),
+    Cure(
+        "other-annotations",
+        D,
+        pair() | {"all.csv": CSV_HEADER + "a.jpg,100,50,dog,60,5,90,25"},
+        {"format": "csv"},
+        boxes,
+        [DOG_OUT],
+    ),
+    Cure("unread-file", D, pair() | {"notes.txt": "x"}, {"ignore": "notes.txt"}, lambda result: result.codes, {}),
+    Cure(
+        "unread-file",
+        D,
+        pair("images/a") | {"masks/a.png": encoded(picture().convert("1"), "PNG")},
+        {"images": "./masks"},
+        lambda result: list(result.records),
+        ["a.png"],
+    ),
+    Cure("unread-file", T, line("b") | {"chars.txt": "a\nb"}, {"charset": "./chars.txt"}, classes, {"a": 0, "b": 1}),
+    Cure(
+        "unread-file",
+        S,
+        masked(0, 1) | {"SegmentationObject/a.png": masked(0, 2)["masks/a.png"]},
+        {"masks": "./SegmentationObject"},
+        ids,
+        [[0, 2]],
+    ),
+    Cure(
+        "inferred-columns",
+        C,
+        {"images/a.jpg": None, "t.csv": "shot,bird,age\na.jpg,owl,3"},
+        {"column": "label=age"},
+        texts,
+        ["3"],
+    ),
+    Cure(
+        "unlabelled-image",
+        D,
+        pair() | {"b.jpg": None},
+        {"unlabelled": "keep"},
+        lambda result: result.boxes["b.jpg"],
+        [],
+    ),
+    Cure("tiny-box", D, pair(boxes=[("cat", 10, 10, 12, 12)]), {"max_side": 100}, widths, [100], {"max_side": 20}),
+    Cure("unlisted-image", D, CAT_AND_DOG | {"train.txt": "a"}, {"split": "train=1"}, boxes, [CAT_OUT, DOG_OUT]),
+    Cure("ungrouped-image", D, CLIP, {"group_by": "^(clip)"}, has_no_leak, True, HALVES | {"group_by": "(frame0)"}),
+    Cure("empty-split", D, CAT_AND_DOG, {"seed": SEED_APART}, split_count, [1, 1], HALVES | {"seed": SEED_TOGETHER}),
+    Cure("leakage-listed-twice", D, pair() | {"train.txt": "a", "val.txt": "a"}, HALVES, split_count, [1]),
+    Cure(
+        "video-across-splits",
+        D,
+        CLIP | {"train.txt": "clip_frame0", "val.txt": "clip_frame1"},
+        HALVES | {"group_by": "^(.*)_frame"},
+        split_count,
+        [8],
+    ),
+    Cure("similar-classes", D, KITTEN, {"rename": ["Cat=cat"]}, boxes, [CAT_OUT] * 2),
+    Cure(
+        "only-0-and-255",
+        S,
+        masked(0, 255) | masked(0, 2, "b", stray=255),
+        {"palette": "binary", "max_rejects": 1},
+        ids,
+        [[0, 1]],
+    ),
+    Cure("spaced-text", T, {"a.png": None, "gt.txt": "a.png\ta b c"}, {"spaced": True}, texts, ["abc"]),
+    Cure(
+        "class-not-in-train",
+        D,
+        CAT_AND_DOG,
+        {"seed": SEED_TOGETHER},
+        trained,
+        ["cat", "dog"],
+        HALVES | {"seed": SEED_APART},
+    ),
+    Cure(
+        "class-not-in-train",
+        D,
+        CAT_AND_DOG | {"train.txt": "a", "val.txt": "b"},
+        {"split": "train=1"},
+        trained,
+        ["cat", "dog"],
+    ),
+    Cure("unnamed-classes", D, {"a.jpg": None, "a.txt": ROW, "../map.txt": "cat"}, MAP, boxes, [CAT_OUT]),
+    Cure(
+        "renumbered-classes",
+        D,
+        {"a.jpg": None, "a.json": COCO_FROM_0, "../map.txt": "dog\ncat"},
+        MAP,
+        classes,
+        {"dog": 1, "cat": 2},
+    ),
+]
+
+
+def run(source, options):
+    located = {
+        name: source / value if str(value).startswith(("./", "../")) else value for name, value in options.items()
+    }
+    try:
+        return source.convert(**located)
+    except RunFailed as failure:
+        return Result(failure.summary, source.output)
+
+
+@pytest.mark.parametrize("cure", CURES, ids=lambda cure: f"{cure.code} {' '.join(cure.options)}")
+def test_following_the_advice_gives_the_right_records(tmp_path, cure):
+    source = Folder(tmp_path / "source", cure.kind).fill(cure.files)
+    advice = " ".join(finding["message"] for finding in run(source, cure.before).findings(cure.code))
+    assert all(f"--{name.replace('_', '-')}" in advice for name in cure.options.keys() - {"max_rejects"}), advice
+    result = run(source, cure.before | cure.options)
+    assert result.summary.error is None
+    assert cure.view(result) == cure.expected
+
+
+def test_the_budget_that_a_failure_offers_lets_the_rest_through(source):
+    error = source.fill(pair() | {"b.xml": voc("b.jpg")}).fail().summary.error
+    assert source.convert(max_rejects=re.search(r"pass --max-rejects (\d+)", error)[1]).boxes == {"a.jpg": [CAT_OUT]}
+
+
+def test_each_flag_in_any_advice_is_followed():
+    offered = {
+        (code.public, flag.replace("-", "_")) for code in Code for flag in re.findall(r"--([a-z-]+)", code.advice)
+    }
+    assert offered - NO_CURES - {(cure.code, name) for cure in CURES for name in cure.options} == set()
