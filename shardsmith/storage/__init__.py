@@ -40,8 +40,13 @@ def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
 
 
 def identity(path: str) -> list[int | str]:
-    """The size, and what tells this writing of a file from any other. A move keeps it."""
+    """The size, and what tells a file that we wrote from any other. It is the same after a move, and on any host."""
     return (objects.identity if is_url(path) else local.identity)(path)
+
+
+def is_unchanged(path: str, earlier: Stamp, read: Stamp) -> bool:
+    """Whether a file that `ReadAhead` gave with the stamp `read` is as it was when it had the earlier one."""
+    return earlier == read or (not is_url(path) and local.is_unchanged(path, earlier, read))
 
 
 def names_in(folder: str) -> list[str]:
@@ -85,8 +90,8 @@ def write_bytes(path: str, data: bytes, *, durable: bool = False) -> None:
         file.write(data)
 
 
-def copy(source: str, target: str) -> None:
-    with open_bytes(source) as original, replacing(target) as file:
+def copy(source: str, target: str, *, durable: bool = False) -> None:
+    with open_bytes(source) as original, replacing(target, durable=durable) as file:
         shutil.copyfileobj(original, file)
 
 

@@ -31,8 +31,7 @@ class ReadAhead:
         """Files may be passed over, but not gone back to. One above the limit gives its stamp and no bytes."""
         while True:
             while len(self._begun) < FILES_AHEAD and self._bytes < BYTES_AHEAD and (file := next(self._upcoming, None)):
-                later = file[0]
-                self._begun.append((*file, objects.Fetch(later) if is_url(later) else local.Fetch(later, self._limit)))
+                self._begun.append((*file, (objects.Fetch if is_url(file[0]) else local.Fetch)(file[0], self._limit)))
                 self._bytes += file[1]
             begun, size, fetch = self._begun.popleft()
             self._bytes -= size

@@ -11,8 +11,10 @@ from shardsmith.storage.stamps import Stamp
 
 # Enough to hide 100 ms of latency from one core.
 REQUESTS_AT_ONCE = 32
-# In an object's metadata: a value of one upload's own, which a copy keeps.
+# In an object's metadata: the MD5 of what was uploaded, in hex. A copy keeps it, and may get another ETag.
 MARK = "shardsmith-upload"
+# The version of an object that does not exist.
+ABSENT = "0"
 
 
 class Address(NamedTuple):
@@ -33,6 +35,27 @@ class Address(NamedTuple):
         return f"{self.scheme}://{self.bucket}/{self.key}".removesuffix("/")
 
 
+class Head(NamedTuple):
+    """What a store says of an object, without its content."""
+
+    stamp: Stamp
+    mark: str
+    # The ETag or the generation, which a conditional request names.
+    version: str
+
+
+class Download(NamedTuple):
+    """Bytes of an object as it is stored, and the stamp that a listing gives it."""
+
+    data: bytes
+    stamp: Stamp
+    is_gzipped: bool = False
+
+
+class Conflict(TransientError):
+    """A conditional request found another version of its object."""
+
+
 class Client(Protocol):
     """Safe in threads. It retries what may pass, and raises `FileNotFoundError` only for a missing object."""
 
@@ -41,16 +64,20 @@ class Client(Protocol):
     ) -> Iterator[list[tuple[str, Stamp | None]]]:
         """The keys below a folder. A shallow listing gives each subfolder as a key with no stamp."""
 
-    def head(self, address: Address) -> tuple[Stamp, str]:
-        """The stamp and the mark."""
+    def head(self, address: Address) -> Head: ...
 
-    def get(self, address: Address, start: int = 0, length: int | None = None) -> tuple[bytes, Stamp]: ...
+    def is_gzipped(self, address: Address) -> bool:
+        """Whether the store holds the object compressed, and gives other tools its content."""
+
+    def get(self, address: Address, start: int = 0, length: int | None = None) -> Download: ...
 
     def put(self, address: Address, file: BinaryIO, mark: str) -> None: ...
 
-    def copy(self, source: Address, target: Address) -> None: ...
+    def copy(self, source: Address, original: Head, target: Address, over: str | None = None) -> None:
+        """Raises `Conflict` if the source is not `original` any more, or the target's version is not `over`."""
 
-    def delete(self, address: Address) -> None: ...
+    def delete(self, address: Address, version: str | None = None) -> None:
+        """Raises `Conflict` if the object has another version."""
 
 
 def stamp_of(size: int, version: str) -> Stamp:
@@ -61,12 +88,14 @@ def failure(address: Address, status: int, cause: str) -> Exception:
     """`status` is that of HTTP, or 0 where no answer came."""
     if status == 404:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(address))
+    if status == 412:
+        return Conflict(f"{address}: was changed by another run. Run the command again once that one has ended.")
     if status in (401, 403):
         return UsageError(
             f"{address}: access was refused ({cause}). Check the credentials in the environment, "
             "and that they may list, read and, for an output, write and delete here."
         )
-    if 300 <= status < 500 and status not in (408, 409, 429):
+    if (300 <= status < 500 and status not in (408, 409, 429)) or status == 501:
         return UsageError(f"{address}: the store refused the request ({cause}). Check the URL, endpoint and region.")
     return TransientError(
         f"{address}: the store kept failing ({cause}). Check the network and the endpoint, then run the command again."

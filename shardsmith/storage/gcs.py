@@ -12,11 +12,25 @@ from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
 from shardsmith.errors import UsageError
-from shardsmith.storage.client import MARK, REQUESTS_AT_ONCE, Address, failure, no_such_bucket, stamp_of
+from shardsmith.storage.client import MARK, REQUESTS_AT_ONCE, Address, Download, Head, failure, no_such_bucket, stamp_of
 from shardsmith.storage.stamps import Stamp
 
-# Each request here may be repeated, which the library assumes only of some.
-_RETRY = DEFAULT_RETRY.with_timeout(30)
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, auth_exceptions.RefreshError):
+        # A metadata server that does not answer gives an error that is not marked as retryable.
+        return bool(error.retryable) or isinstance(error.__cause__, auth_exceptions.TransportError)
+    return bool(DEFAULT_RETRY._predicate(error))
+
+
+def _patience(seconds_of_silence: float) -> dict[str, Any]:
+    """Each request here may be repeated, which the library assumes only of some. One that stalls needs time for it."""
+    retry = DEFAULT_RETRY.with_predicate(_may_pass).with_timeout(3 * seconds_of_silence)
+    return {"timeout": seconds_of_silence, "retry": retry}
+
+
+# The store is silent while it takes or copies a shard.
+_QUICK, _SLOW = _patience(10), _patience(60)
 
 
 class GcsClient:
@@ -33,49 +47,66 @@ class GcsClient:
         request = {"prefix": folder.prefix, "start_offset": after or None, "delimiter": "/" if shallow else None}
         try:
             with _explained(folder):
-                for page in self._gcs.list_blobs(folder.bucket, **request, page_size=size, retry=_RETRY).pages:
+                for page in self._gcs.list_blobs(folder.bucket, **request, page_size=size, **_QUICK).pages:
                     yield [*((blob.name, _stamp(blob)) for blob in page), *((name, None) for name in page.prefixes)]
         except FileNotFoundError:
             raise no_such_bucket(folder) from None
 
-    def head(self, address: Address) -> tuple[Stamp, str]:
-        with _explained(address):
-            (blob := self._blob(address)).reload(retry=_RETRY)
-        return _stamp(blob), (blob.metadata or {}).get(MARK, str(blob.generation))
+    def head(self, address: Address) -> Head:
+        blob = self._described(address)
+        return Head(_stamp(blob), (blob.metadata or {}).get(MARK, str(blob.generation)), str(blob.generation))
 
-    def get(self, address: Address, start: int = 0, length: int | None = None) -> tuple[bytes, Stamp]:
+    def is_gzipped(self, address: Address) -> bool:
+        return _is_gzipped(self._described(address))
+
+    def get(self, address: Address, start: int = 0, length: int | None = None) -> Download:
         with _explained(address):
-            blob = self._blob(address)
             if length is None:
-                data = blob.download_as_bytes(raw_download=True, retry=_RETRY)
+                data = (blob := self._blob(address)).download_as_bytes(raw_download=True, **_QUICK)
                 if blob.generation is None:  # Not every server says it with the content.
-                    blob.reload(retry=_RETRY)
-                return data, stamp_of(len(data), str(blob.generation))
-            blob.reload(retry=_RETRY)  # The answer to a range does not give the size.
+                    blob.reload(**_QUICK)
+                return Download(data, stamp_of(len(data), str(blob.generation)), _is_gzipped(blob))
+            blob = self._described(address)  # The answer to a range does not give the size.
+            nothing = Download(b"", _stamp(blob), _is_gzipped(blob))
             if start >= blob.size:
-                return b"", _stamp(blob)
+                return nothing
             end = min(start + length, blob.size) - 1
-            data = blob.download_as_bytes(start=start, end=end, raw_download=True, checksum=None, retry=_RETRY)
-            return data, _stamp(blob)
+            data = blob.download_as_bytes(start=start, end=end, raw_download=True, checksum=None, **_QUICK)
+            return nothing._replace(data=data)
 
     def put(self, address: Address, file: BinaryIO, mark: str) -> None:
         with _explained(address):
-            blob = self._blob(address)
+            blob, size = self._blob(address), file.seek(0, 2)
             blob.metadata = {MARK: mark}
-            blob.upload_from_file(file, size=file.seek(0, 2), rewind=True, retry=_RETRY)
+            blob.upload_from_file(file, size=size, rewind=True, **_patience_for(size))
 
-    def copy(self, source: Address, target: Address) -> None:
+    def copy(self, source: Address, original: Head, target: Address, over: str | None = None) -> None:
+        request = {"if_source_generation_match": int(original.version), **_patience_for(original.stamp.size)}
+        request["if_generation_match"] = None if over is None else int(over)
         with _explained(source):
-            original, blob, token = self._blob(source), self._blob(target), None
-            while token := blob.rewrite(original, token=token, retry=_RETRY)[0]:
+            blob, token = self._blob(target), None
+            while token := blob.rewrite(self._blob(source), token=token, **request)[0]:
                 pass
 
-    def delete(self, address: Address) -> None:
+    def delete(self, address: Address, version: str | None = None) -> None:
         with _explained(address):
-            self._blob(address).delete(retry=_RETRY)
+            self._blob(address).delete(if_generation_match=None if version is None else int(version), **_QUICK)
+
+    def _described(self, address: Address) -> Any:
+        with _explained(address):
+            (blob := self._blob(address)).reload(**_QUICK)
+        return blob
 
     def _blob(self, address: Address) -> Any:
         return self._gcs.bucket(address.bucket).blob(address.key)
+
+
+def _patience_for(size: int) -> dict[str, Any]:
+    return _QUICK if size < 1 << 20 else _SLOW
+
+
+def _is_gzipped(blob: Any) -> bool:
+    return (blob.content_encoding or "").lower() == "gzip"
 
 
 def _stamp(blob: Any) -> Stamp:
@@ -88,7 +119,9 @@ def _explained(address: Address) -> Iterator[None]:
         yield
     except exceptions.GoogleAPICallError as error:
         raise failure(address, error.code or 0, type(error).__name__) from None
-    except (auth_exceptions.DefaultCredentialsError, auth_exceptions.RefreshError):
+    except (auth_exceptions.DefaultCredentialsError, auth_exceptions.RefreshError) as error:
+        if _may_pass(error):
+            raise failure(address, 0, type(error).__name__) from None
         raise UsageError(
             "gs:// needs Google credentials, and no valid ones were found. Run gcloud auth application-default login, "
             "or set GOOGLE_APPLICATION_CREDENTIALS. Each worker needs its own."

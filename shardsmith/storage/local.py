@@ -1,6 +1,7 @@
 """Local and mounted disks."""
 
 import contextlib
+import errno
 import os
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from shardsmith.storage.direct_file import DirectFile
 from shardsmith.storage.stamps import Stamp
 
 _WRITE_BUFFER = 1 << 16
+_LAST_BYTES = 32
 _READ_AHEAD_BYTES = 4 << 20
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _CAN_ADVISE = hasattr(os, "posix_fadvise")
@@ -40,8 +42,19 @@ def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
 
 
 def identity(path: str) -> list[int | str]:
-    found = stamp(path)
-    return [found.size, found.modified, found.inode]
+    """Not the inode, which differs between hosts on a FUSE mount. A shard's last bytes hold a checksum."""
+    with open(path, "rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        file.seek(max(0, status.st_size - _LAST_BYTES))
+        return [status.st_size, status.st_mtime_ns, file.readall().hex()]
+
+
+def is_unchanged(path: str, earlier: Stamp, read: Stamp) -> bool:
+    """Another host may have taken the earlier stamp, and on a FUSE mount each has inode numbers of its own."""
+    if (earlier.size, earlier.modified) != (read.size, read.modified):
+        return False
+    # On Windows, an open file has another ctime than its path.
+    return earlier.changed == read.changed or earlier.changed == stamp(path).changed
 
 
 def _stamp_of(status: os.stat_result) -> Stamp:
@@ -139,6 +152,10 @@ def sync_folder(folder: str) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # Some file systems sync only files.
+                error.filename = folder
+                raise
         finally:
             os.close(descriptor)
 

@@ -27,7 +27,7 @@ class ObjectFile(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         if whence == io.SEEK_END:
-            offset += (self._stamp or self._client.head(self._address)[0]).size
+            offset += (self._stamp or self._client.head(self._address).stamp).size
         self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
         return self._position
 
@@ -44,7 +44,7 @@ class ObjectFile(io.RawIOBase):
     def _fetch(self, wanted: int) -> None:
         goes_on = self._position == self._start + len(self._block)
         length = max(wanted, _FIRST_BLOCK, min(4 * len(self._block), _LARGEST_BLOCK) if goes_on else 0)
-        block, stamp = self._client.get(self._address, self._position, length)
+        block, stamp, _ = self._client.get(self._address, self._position, length)
         if self._stamp not in (None, stamp):
             raise TransientError(f"{self._address}: changed while it was read. Run again once it is at rest.")
         self._block, self._start, self._stamp = block, self._position, stamp

@@ -3,18 +3,19 @@
 import contextlib
 import contextvars
 import functools
+import hashlib
 import io
 import os
 import tempfile
 import threading
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, TypeVar
 
 from shardsmith.errors import UsageError
-from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client
+from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client, Conflict, Head
+from shardsmith.storage.gzipped import open_content
 from shardsmith.storage.object_file import ObjectFile
 from shardsmith.storage.settings import CURRENT, Settings
 from shardsmith.storage.stamps import Stamp, StampedName
@@ -67,15 +68,27 @@ def is_folder(url: str) -> bool:
     return any(client.pages(address, size=1)) or not address.key
 
 
-def stamp(url: str) -> Stamp:
+def head(url: str) -> Head:
     client, address = _reach(url)
-    return client.head(address)[0]
+    return client.head(address)
+
+
+def stamp(url: str) -> Stamp:
+    return head(url).stamp
 
 
 def identity(url: str) -> list[int | str]:
-    client, address = _reach(url)
-    found, mark = client.head(address)
-    return [found.size, mark]
+    found = head(url)
+    return [found.stamp.size, found.mark]
+
+
+def mark_of(file: BinaryIO) -> str:
+    """What `head` gives as the mark of this content, once it is uploaded."""
+    file.seek(0)
+    digest = hashlib.md5(usedforsecurity=False)
+    while block := file.read(1 << 20):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 def names_in(url: str) -> list[str]:
@@ -109,25 +122,43 @@ def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str
 
 
 def open_bytes(url: str) -> BinaryIO:
-    return io.BufferedReader(ObjectFile(*_reach(url)))
+    client, address = _reach(url)
+    stored = io.BufferedReader(ObjectFile(client, address))
+    return open_content(stored, url) if client.is_gzipped(address) else stored
 
 
 def read_bytes(url: str) -> bytes:
-    client, address = _reach(url)
-    return client.get(address)[0]
+    return _read(*_reach(url))[0]
 
 
 def read_start(url: str, limit: int) -> bytes:
     client, address = _reach(url)
-    return client.get(address, 0, limit)[0]
+    start = client.get(address, 0, limit)
+    return _at_most(limit, open_bytes(url)) if start.is_gzipped else start.data
+
+
+def _read(client: Client, address: Address, limit: int | None = None) -> tuple[bytes, Stamp]:
+    """`limit` is for content that the store holds compressed, whose size no stamp gives."""
+    data, found, is_gzipped = client.get(address)
+    if not is_gzipped:
+        return data, found
+    content = open_content(io.BytesIO(data), str(address))
+    return content.read() if limit is None else _at_most(limit, content), found
+
+
+def _at_most(limit: int, file: BinaryIO) -> bytes:
+    """Asking for `limit` outright would allocate all of it for each small file."""
+    content = io.BytesIO()
+    while block := file.read(min(limit - content.tell(), 1 << 20)):
+        content.write(block)
+    return content.getvalue()
 
 
 class Fetch:
-    """An object on its way."""
+    """An object on its way. One that unpacks to more than `limit` is cut a byte after it."""
 
-    def __init__(self, url: str) -> None:
-        client, address = _reach(url)
-        self._future = _readers(os.getpid()).submit(client.get, address)
+    def __init__(self, url: str, limit: int) -> None:
+        self._future = _readers(os.getpid()).submit(_read, *_reach(url), limit + 1)
 
     def result(self) -> tuple[bytes, Stamp]:
         return self._future.result()
@@ -142,21 +173,26 @@ def replacing(url: str, *, durable: bool = False) -> Iterator[BinaryIO]:
     client, address = _reach(url)
     with tempfile.TemporaryFile() as file:
         yield file
-        file.seek(0)
-        client.put(address, file, uuid.uuid4().hex)
+        client.put(address, file, mark_of(file))
+
+
+def copy(source: str, original: Head, target: str, over: str | None = None) -> None:
+    """Within the store. Raises `Conflict` if the source is not `original`, or the target's version is not `over`."""
+    client, address = _reach(source)
+    client.copy(address, original, Address.of(target), over)
 
 
 def move(source: str, target: str) -> None:
     if source != target:
-        client, address = _reach(source)
-        client.copy(address, Address.of(target))
+        copy(source, head(source), target)
         remove(source)
 
 
-def remove(url: str) -> None:
+def remove(url: str, version: str | None = None) -> None:
+    """With a version, it leaves an object that has another."""
     client, address = _reach(url)
-    with contextlib.suppress(FileNotFoundError):
-        client.delete(address)
+    with contextlib.suppress(FileNotFoundError, Conflict):
+        client.delete(address, version)
 
 
 def remove_tree(url: str) -> None:

@@ -33,7 +33,9 @@ class Shortcut:
 
     def learn(self, address: Address) -> None:
         """To be called by a thread whose read of this object through boto3 has just succeeded."""
-        request, key = self._latest.request, quote(address.key)
+        if (request := getattr(self._latest, "request", None)) is None:  # It was made by an earlier client.
+            return
+        key = quote(address.key)
         signature = request.headers.get("Authorization", b"")
         signed = _PLAIN_SIGNATURE.match(signature.decode() if isinstance(signature, bytes) else signature)
         if signed and request.url.endswith(f"/{key}"):

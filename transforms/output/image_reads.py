@@ -18,19 +18,23 @@ def reading_pictures(groups: list[list[Example]], job: Job) -> Iterator[Read]:
     """For a reader who takes each group's images, and then its masks."""
     limit, locate = job.options.parsed.image_bytes, job.source.roots.locate
 
-    def read(path: str, expected: storage.Stamp) -> bytes:
-        if expected.size > limit:
+    def require_within_limit(path: str, size: int) -> None:
+        if size > limit:
             seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
+
+    def read(path: str, expected: storage.Stamp) -> bytes:
+        require_within_limit(path, expected.size)
         location = locate(path)
         try:
             data, stamp = ahead.read(location)
+            if not storage.is_unchanged(location, expected, stamp):
+                raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
         except FileNotFoundError:
             raise TransientError(
                 f"{location}: vanished during the run. Run again once the source is at rest."
             ) from None
-        if stamp != expected:
-            raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
+        require_within_limit(path, len(data))  # A store may hold it compressed.
         return data
 
     files = ((locate(file.path), file.stamp.size) for file in _in_order(groups) if file.stamp.size <= limit)
