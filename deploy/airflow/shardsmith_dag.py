@@ -6,6 +6,7 @@ import re
 import subprocess
 from typing import Any
 
+import psutil
 from airflow.providers.apache.beam.operators.beam import BeamRunPythonPipelineOperator
 from airflow.sdk import DAG, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
@@ -43,6 +44,15 @@ class Convert(BeamRunPythonPipelineOperator):
             raise
         return output
 
+    def on_kill(self) -> None:
+        # After a time-out, the operator would leave its command running, and that would refuse the retry.
+        commands = psutil.Process().children()
+        for command in commands:
+            command.terminate()
+        for command in psutil.wait_procs(commands, timeout=30)[1]:
+            command.kill()
+        super().on_kill()
+
 
 @task
 def verify(output: str) -> None:
@@ -60,8 +70,16 @@ with DAG(
     # Give the parameters your own defaults, then a schedule such as "@daily".
     schedule=None,
     start_date=datetime.datetime(2025, 1, 1, tzinfo=datetime.UTC),
+    # Runs for one date share a folder, and the retry of each would take it from the other.
+    max_active_runs=1,
     # A retry keeps the shards that the attempt before it finished.
-    default_args={"retries": 3, "retry_delay": datetime.timedelta(minutes=5), "retry_exponential_backoff": 2},
+    default_args={
+        "retries": 3,
+        "retry_delay": datetime.timedelta(minutes=5),
+        "retry_exponential_backoff": 2,
+        # An attempt that hangs would hold back all later runs.
+        "execution_timeout": datetime.timedelta(hours=6),
+    },
     params={
         "kind": Param("detection", enum=["detection", "segmentation", "classification", "fsns", "ctc"]),
         "sources": Param(["/data/source"], type="array", minItems=1, description="Folders, files or URLs."),

@@ -1,10 +1,13 @@
 """The DAG, run by a real scheduler."""
 
+import os
+import subprocess
+
 import pytest
 import requests
 
 from tests.datasets import dataset_bytes
-from tests.services import deployed, listening_addresses, wait_for
+from tests.services import TOOLS, deployed, listening_addresses, wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("airflow")]
 
@@ -18,6 +21,10 @@ def trigger():
         errors = f"{url}/api/v2/importErrors"
         wait_for(lambda: session.get(dag).ok or session.get(errors).json()["import_errors"], 300, 1)
         assert session.get(errors).json()["import_errors"] == []
+
+        assert session.get(dag).json()["max_active_runs"] == 1
+        limits = [task["execution_timeout"] for task in session.get(f"{dag}/tasks").json()["tasks"]]
+        assert [limit["seconds"] for limit in limits] == [6 * 3600] * 2
 
         def run(day, **conf):
             """The state and the number of tries of each task, once the run has ended or waits for a retry."""
@@ -61,3 +68,15 @@ def test_a_passing_fault_is_retried(trigger, source):
         "2025-03-03", sources=[str(source.path)], output=str(source.output), runner="DaskRunner", flags=flags
     )
     assert (state, tasks["convert"]) == ("running", ("up_for_retry", 1))
+
+
+def test_a_task_that_runs_out_of_time_ends_its_command(trigger, project, tmp_path):
+    script = """if True:
+        import psutil, subprocess, shardsmith_dag
+        command = psutil.Process(subprocess.Popen(["sleep", "60"]).pid)
+        shardsmith_dag.convert.on_kill()
+        print("running:", command.is_running())
+    """
+    environment = os.environ | {"AIRFLOW_HOME": str(tmp_path), "PYTHONPATH": str(project / "deploy/airflow")}
+    printed = subprocess.check_output([TOOLS / "airflow/bin/python", "-B", "-c", script], env=environment, text=True)
+    assert "running: False" in printed
