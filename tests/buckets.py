@@ -1,4 +1,4 @@
-"""Fills and reads buckets with the stores' own libraries, and stands between a client and S3."""
+"""Fills and reads buckets with the stores' own libraries, and stands between a client and a store."""
 
 import contextlib
 import http.client
@@ -37,7 +37,8 @@ class GcsBucket:
         from google.cloud import storage
 
         client = storage.Client("tests", AnonymousCredentials(), client_options={"api_endpoint": endpoint})
-        self.bucket, self.environment = client.bucket("data"), {"STORAGE_EMULATOR_HOST": endpoint}
+        self.endpoint, self.bucket = endpoint, client.bucket("data")
+        self.environment = {"STORAGE_EMULATOR_HOST": endpoint}
 
     def put(self, key, content):
         self.bucket.blob(key).upload_from_string(content)
@@ -62,7 +63,7 @@ def dataset_in(bucket, prefix):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """Passes requests on to S3. `fault(method, path)` may give a status to answer with, "cut" or "drop"."""
+    """Passes requests on to a store. `fault(method, path)` may give a status to answer with, "cut" or "drop"."""
 
     request_queue_size = 128
 

@@ -37,6 +37,11 @@ def gcs(gcs_server, monkeypatch):
     yield from _reached(gcs_server, monkeypatch)
 
 
+@pytest.fixture(params=["s3", "gcs"])
+def bucket(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def prefix(tmp_path):
     """A folder of the bucket that is this test's own."""

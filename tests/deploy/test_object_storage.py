@@ -1,7 +1,9 @@
 import collections
+import gzip
 import itertools
 import json
 import os
+import random
 import subprocess
 
 import pytest
@@ -19,11 +21,6 @@ pytestmark = [pytest.mark.services, pytest.mark.xdist_group("dask")]  # Which ha
 
 def convert(source, output, *flags, kind="detection", **options):
     return beam_pipelines.convert(kind, source, output=output, options=Options(**options), beam_args=flags)
-
-
-@pytest.fixture(params=["s3", "gcs"])
-def bucket(request):
-    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
@@ -123,6 +120,33 @@ def test_a_folder_that_is_not_needed_is_leapt_over(s3, prefix):
         found = list(storage.walk(f"s3://data/{prefix}", lambda folder: folder.endswith("/b")))
     assert sorted(f"{folder}/{name}".lstrip("/") for folder, names in found for name in names) == wanted
     assert len(proxy.requests) <= 8
+
+
+def test_a_large_object_is_uploaded_and_copied_in_parts(s3, prefix, monkeypatch):
+    monkeypatch.setattr("shardsmith.storage.s3._LARGEST_REQUEST", 6 << 20)
+    monkeypatch.setattr("shardsmith.storage.s3._PART", 5 << 20)
+    content, (first, second) = random.Random(0).randbytes(11 << 20), (f"s3://data/{prefix}/{name}" for name in "ab")
+    storage.write_bytes(first, content)
+    storage.write_bytes(second, b"taken")
+    original = storage.objects.head(first)
+    with pytest.raises(TransientError, match="changed by another run"):
+        storage.objects.copy(first, original, second, original.version)
+    storage.objects.copy(first, original, second, storage.objects.head(second).version)
+    assert (s3.get(f"{prefix}/b") == content, storage.identity(second)) == (True, original.identity)
+    assert original.version.endswith('-3"')
+    assert "Uploads" not in s3.client.list_multipart_uploads(Bucket="data", Prefix=prefix)
+
+
+def test_a_source_that_gcs_holds_gzipped_gives_the_local_bytes(gcs, twenty, prefix, tmp_path):
+    twenty.write("large.jpg", twenty.pair("large") + bytes(200_000))
+    for path in twenty.path.iterdir():
+        blob = gcs.bucket.blob(f"{prefix}/{path.name}")
+        blob.content_encoding = "gzip"
+        blob.upload_from_string(gzip.compress(path.read_bytes()))
+    options = {"max_image_size": "100kB", "max_rejects": 1}
+    summary = convert(f"gs://data/{prefix}", tmp_path / "remote", **options)
+    assert [group.code for group in summary.findings if group.level == "reject"] == ["image-too-large"]
+    assert dataset_bytes(summary.output) == dataset_bytes(twenty.convert(**options).output)
 
 
 def test_passing_faults_are_retried(s3, twenty, prefix):

@@ -1,13 +1,18 @@
 """The disk and the source fail for real, and the earlier dataset stays whole."""
 
+import errno
+import itertools
 import os
 import random
 import shutil
+import stat
 import subprocess
+import types
 
 import pytest
 
 from shardsmith import TransientError, UsageError
+from shardsmith.storage import local
 from tests.conftest import lacking
 from tests.datasets import COMMAND, dataset_bytes
 from transforms.output import saved_shards
@@ -77,6 +82,40 @@ def test_an_image_that_is_touched_in_mid_run_is_an_error_and_no_reject(twelve, m
     with pytest.raises(TransientError, match=rf"7\.jpg: {word} during the run\. .* at rest\.$"):
         twelve.convert(seed=1, max_rejects="100%")
     assert dataset_bytes(twelve.output) == before
+
+
+def test_inode_numbers_that_differ_between_hosts_end_no_run(twelve, monkeypatch):
+    expected = dataset_bytes(twelve.convert(shards=3).output)
+    shutil.rmtree(twelve.output)
+    stamp_of, numbers = local._stamp_of, itertools.count()
+    monkeypatch.setattr(local, "_stamp_of", lambda status: stamp_of(status)._replace(inode=next(numbers)))
+    assert dataset_bytes(twelve.convert(shards=3).output) == expected
+
+
+def test_an_open_file_may_have_another_ctime_than_its_path(twelve, monkeypatch):
+    """As on Windows."""
+
+    def fstat(descriptor):
+        status = os.fstat(descriptor)
+        fields = {name: getattr(status, name) for name in ("st_size", "st_mtime_ns", "st_ino")}
+        return types.SimpleNamespace(**fields, st_ctime_ns=1)
+
+    monkeypatch.setattr(local, "os", types.SimpleNamespace(**vars(os) | {"fstat": fstat}))
+    assert twelve.convert().images == (12, 12, 0, 0)
+
+
+@pytest.mark.parametrize("code", [errno.EINVAL, errno.ENOTSUP, errno.EIO])
+def test_a_file_system_need_not_sync_folders_but_must_not_fail_at_it(twelve, monkeypatch, code):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    if code == errno.EIO:
+        with pytest.raises(TransientError, match=r"output/\.shardsmith: Input/output error"):
+            twelve.convert()
+    else:
+        assert twelve.convert().images == (12, 12, 0, 0)
 
 
 def test_each_file_and_its_name_are_on_disk_before_the_manifest(twelve, monkeypatch):
