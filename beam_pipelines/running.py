@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import json
 import logging
 import math
 import re
@@ -56,10 +55,10 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
 
 def read_summary(job: Job) -> Summary:
     """What the job's pipeline came to. Call it once the pipeline has finished."""
-    if not storage.exists(job.work.outcome):
+    if (outcome := job.work.read_outcome()) is None:
         job.work.require_current()
         raise TransientError("The pipeline ended without reaching its last step. Run it again with --verbose.")
-    summary = Summary.from_json(json.loads(storage.read_bytes(job.work.outcome)))
+    summary = Summary.from_json(outcome)
     if summary.output and summary.output == job.output and not storage.exists(f"{job.output}/{layout.MANIFEST}"):
         raise TransientError(f"{job.output}: the pipeline ended, but left no {layout.MANIFEST}. Run it again.")
     return summary

@@ -58,7 +58,7 @@ def require_access(job: Job) -> None:
         for root in job.source.roots.by_label.values():
             if not (storage.is_folder(root) if storage.is_url(root) else _has_entries(root)):
                 raise UsageError(f"{root}: the worker on {host} cannot see this source. {cure}")
-        if not job.work.is_current():
+        if not job.work.is_current():  # The launcher knows whether that is because a later run has the output.
             raise UsageError(f"{job.output or job.work.path}: the worker on {host} cannot see this output. {cure}")
         storage.write_bytes(f"{job.work.run}/workers/{uuid.uuid4().hex}", b"")
     except OSError as error:

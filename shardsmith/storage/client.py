@@ -43,6 +43,10 @@ class Head(NamedTuple):
     # The ETag or the generation, which a conditional request names.
     version: str
 
+    @property
+    def identity(self) -> list[int | str]:
+        return [self.stamp.size, self.mark]
+
 
 class Download(NamedTuple):
     """Bytes of an object as it is stored, and the stamp that a listing gives it."""

@@ -78,8 +78,7 @@ def stamp(url: str) -> Stamp:
 
 
 def identity(url: str) -> list[int | str]:
-    found = head(url)
-    return [found.stamp.size, found.mark]
+    return head(url).identity
 
 
 def mark_of(file: BinaryIO) -> str:

@@ -40,7 +40,8 @@ def test_after_a_kill_at_any_moment_the_folder_is_whole_or_has_no_manifest_and_a
     reset()
     status, changes = run_until(-1, source, output, 1)
     assert status == 0
-    start, end = (changes.index(f"{event} /.shardsmith/journal.json") for event in ("os.rename", "os.remove"))
+    kinds = [change.partition("-")[0] for change in changes]
+    start, end = (kinds.index(f"{event} /.shardsmith/journal") for event in ("os.rename", "os.remove"))
     chance = random.Random(0)
     moments = [*chance.sample(range(start), 9), *chance.sample(range(start, end), 9), end, end + 1]
     states = set()

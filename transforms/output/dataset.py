@@ -1,5 +1,6 @@
 """Turns finished shards into a dataset. Safe to kill at any point, and to repeat."""
 
+import contextlib
 import dataclasses
 import json
 
@@ -9,73 +10,86 @@ from shardsmith.manifest import Manifest
 from shardsmith.text import counted
 from transforms.elements import WrittenShard
 from transforms.job import Job
-from transforms.output import ownership, saved_shards
+from transforms.output import bucket_swap, disk_swap, ownership, saved_shards
 from transforms.output.description import describe
+from transforms.output.replacement import NewFile, Replacement
 from transforms.output.verdict import Totals
 from transforms.summary import Summary
 
 
 def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
-    output = job.output
+    output, work = job.output, job.work
     assert output is not None
     if not summary.ok:
         if totals.fingerprints:
             saved_shards.forget_others(job, totals.fingerprints, published_too=False)
-        return dataclasses.replace(summary, findings_file=job.work.findings)
+        work.require_current()
+        storage.copy(work.findings, work.last_findings)
+        return dataclasses.replace(summary, findings_file=work.last_findings)
     named = {
         layout.shard_name(split, number, len(shards), job.options.compression): shard
         for split, shards in totals.shards.items()
         for number, shard in enumerate(shards)
     }
     manifest, side_files = describe(named, totals, summary, job)
-    warnings = _renumbering(ownership.earlier_manifest(output), manifest)
+    warnings = _warnings(ownership.earlier_manifest(output), manifest, job)
     ownership.refuse_foreign_files(output, manifest.files())
-    old_files = ownership.our_files(output)
+
+    def note_arrival(name: str) -> None:
+        if name in named:
+            saved_shards.note_move(job, named[name].fingerprint, f"{output}/{name}")
 
     # All that can run out of space comes before the earlier dataset is touched.
-    moves = {layout.FINDINGS: job.work.findings}
-    moves |= {name: _prepared(job, content) for name, content in side_files.items()}
-    for prepared in storage.each(output, lambda name: _shard_moves(name, named[name], job), named):
-        moves |= prepared
+    storage.copy(work.findings, findings := work.new_file("prepared"), durable=True)
+    files = {layout.FINDINGS: NewFile(findings, storage.identity(findings))}
+    files |= {name: _prepared(job, content) for name, content in side_files.items()}
+    for prepared in storage.each(output, lambda name: _shard_files(name, named[name], job), named):
+        files |= prepared
     new_manifest = _prepared(job, manifest.to_bytes())
-    job.work.require_current()
-    journal = ownership.journal_path(output)
-    storage.write_bytes(journal, json.dumps(sorted(old_files | moves.keys())).encode(), durable=True)
-    storage.sync_folder(job.work.path)
+    # An earlier run that still goes on can then copy nothing but what this one would.
+    saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+    # If this passes, a run that takes the output over will find and delete all that was prepared.
+    work.require_current()
 
-    storage.remove(f"{output}/{layout.MANIFEST}")
-    storage.sync_folder(output)
-    for name, shard in named.items():  # A kept shard may hold a name that another now needs.
-        if moves[name] not in (f"{output}/{name}", staged := saved_shards.staged_path(job, shard.fingerprint)):
-            storage.move(moves[name], staged)
-            moves[name] = staged
-    storage.each(output, lambda name: storage.move(moves[name], f"{output}/{name}"), moves)
-    storage.each(output, lambda name: storage.remove(f"{output}/{name}"), old_files - moves.keys())
-    storage.remove_if_empty(f"{output}/{layout.INDEX_FOLDER}")
-    storage.sync_folder(f"{output}/{layout.INDEX_FOLDER}")
-    storage.sync_folder(output)
-    storage.move(new_manifest, f"{output}/{layout.MANIFEST}")
-    storage.sync_folder(output)
-    storage.remove(journal)
+    with ownership.journalled(output, set(files)) as old_files:
+        new = Replacement(output, files, new_manifest, old_files - files.keys(), note_arrival)
+        if storage.is_url(output):
+            bucket_swap.swap(new, work)
+        else:
+            disk_swap.swap(new)
 
     saved_shards.forget_others(job, totals.fingerprints, published_too=True)
     return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
 
 
-def _shard_moves(name: str, shard: WrittenShard, job: Job) -> dict[str, str]:
-    """Where a shard and its index are now, by their names in the dataset."""
+def _shard_files(name: str, shard: WrittenShard, job: Job) -> dict[str, NewFile]:
+    """A shard and its index, by their names in the dataset."""
     saved = saved_shards.load(job, shard.fingerprint)
-    if not saved or not (path := saved_shards.locate(job, shard.fingerprint, saved, name)):
+    path = saved and saved_shards.find(job, shard.fingerprint, saved, name)
+    # Another run may have written the shard too, with other versions of the libraries.
+    if not saved or not path or (saved.digest, saved.identity[0]) != (shard.digest, shard.size):
         raise TransientError(f"{job.output}/{name}: vanished before it was published. Run the command again.")
-    if job.options.compression != "none":
-        return {name: path}
-    return {name: path, layout.index_name(name): _prepared(job, saved.index.encode())}
+    files = {name: NewFile(path, saved.identity, saved_shards.staged_path(job, shard.fingerprint))}
+    if job.options.compression == "none":
+        files[layout.index_name(name)] = _prepared(job, saved.index.encode())
+    return files
 
 
-def _prepared(job: Job, content: bytes) -> str:
+def _prepared(job: Job, content: bytes) -> NewFile:
     path = job.work.new_file("prepared")
     storage.write_bytes(path, content, durable=True)
-    return path
+    return NewFile(path, storage.identity(path))
+
+
+def _warnings(earlier: Manifest | None, manifest: Manifest, job: Job) -> tuple[str, ...]:
+    """They are saved, because a second attempt at publishing may find the earlier manifest gone."""
+    path = f"{job.work.run}/warnings/{job.work.publication}.json"
+    if warnings := _renumbering(earlier, manifest):
+        storage.write_bytes(path, json.dumps(warnings).encode())
+        return warnings
+    with contextlib.suppress(FileNotFoundError):
+        return tuple(json.loads(storage.read_bytes(path)))
+    return ()
 
 
 def _renumbering(earlier: Manifest | None, manifest: Manifest) -> tuple[str, ...]:

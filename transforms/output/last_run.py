@@ -20,7 +20,7 @@ def recall(job: Job) -> Summary | None:
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # A power cut may leave it empty.
         record = json.loads(storage.read_bytes(_path(job)))
         is_same_call = not job.options.force and job.source_digest and record["input"] == _input(job)
-        if is_same_call and record["output"] == _identities(job, record["output"]):
+        if is_same_call and record["output"] == _stamps(job, record["output"]):
             summary = Summary.from_json(record["summary"])
             kept = sum(split.shards for split in summary.splits.values())
             summary = dataclasses.replace(summary, shards_kept=kept, workers=0, warnings=())
@@ -31,10 +31,14 @@ def recall(job: Job) -> Summary | None:
 
 
 def remember(job: Job, summary: Summary) -> None:
-    if summary.ok and job.output and job.source_digest:
-        files = _identities(job, [layout.MANIFEST, *read_manifest(job.output).files()])
-        record = {"input": _input(job), "output": files, "summary": summary.to_json()}
-        storage.write_bytes(_path(job), json.dumps(record).encode())
+    if not (summary.ok and job.output and job.source_digest):
+        return
+    try:
+        files = _stamps(job, [layout.MANIFEST, *read_manifest(job.output).files()])
+    finally:
+        job.work.require_current()  # Else those may be the files of a later run.
+    record = {"input": _input(job), "output": files, "summary": summary.to_json()}
+    storage.write_bytes(_path(job), json.dumps(record).encode())
 
 
 def _input(job: Job) -> str:
@@ -43,8 +47,8 @@ def _input(job: Job) -> str:
     return hashlib.sha256(ascii((setting, job.source_digest)).encode()).hexdigest()
 
 
-def _identities(job: Job, names: Iterable[str]) -> dict[str, list[int | str]]:
-    return dict(storage.each(job.work.path, lambda name: (name, storage.identity(f"{job.output}/{name}")), names))
+def _stamps(job: Job, names: Iterable[str]) -> dict[str, list[int]]:
+    return dict(storage.each(job.work.path, lambda name: (name, list(storage.stamp(f"{job.output}/{name}"))), names))
 
 
 def _path(job: Job) -> str:

@@ -32,7 +32,11 @@ def publish_record_file(totals: Totals, summary: Summary, job: Job, path: str) -
         return summary
     ((shard,),) = totals.shards.values()
     warnings = () if job.options.label_map else _update_label_map(summary, job, path)
-    storage.move(saved_shards.staged_path(job, shard.fingerprint), path)
+    try:
+        storage.move(saved_shards.staged_path(job, shard.fingerprint), path)
+    except FileNotFoundError:  # Another attempt at this task may have moved it.
+        if not (saved := saved_shards.load(job, shard.fingerprint)) or storage.identity(path) != saved.identity:
+            raise
     storage.sync_folder(names.folder_of(path))
     return dataclasses.replace(summary, output=path, warnings=warnings)
 

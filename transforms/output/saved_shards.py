@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,8 @@ class SavedShard:
     identity: list[int | str]
     run_id: str
     writer: str
+    # Of the file where it was last put. Unlike the identity, it shows any later write, and a move changes it.
+    stamp: tuple[int, ...] = ()
 
 
 def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
@@ -72,12 +75,21 @@ def staged_path(job: Job, fingerprint: str) -> str:
 
 def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
     """The writer goes on to its next shard while the disk catches up."""
-    receipt = json.dumps(vars(saved)).encode()
+    receipt = _receipt(saved, staged_path(job, fingerprint))
     if storage.is_url(job.work.path):  # An upload is durable already.
         storage.write_bytes(f"{job.work.receipts}/{fingerprint}", receipt)
         return
     storage.write_bytes(_pending_path(job, fingerprint), receipt)
     threading.Thread(target=_commit_or_discard, args=(job, fingerprint), daemon=True).start()
+
+
+def note_move(job: Job, fingerprint: str, path: str) -> None:
+    if (saved := load(job, fingerprint)) and storage.identity(path) == saved.identity:
+        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", _receipt(saved, path))
+
+
+def _receipt(saved: SavedShard, path: str) -> bytes:
+    return json.dumps(vars(saved) | {"stamp": storage.stamp(path)}).encode()
 
 
 def commit(job: Job, fingerprint: str) -> None:
@@ -107,21 +119,38 @@ def load(job: Job, fingerprint: str) -> SavedShard | None:
 
 
 def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
-    """The shard's file, staged or published, if it is as it was written."""
+    """The shard's file, staged or published, if nothing has written to it since. Only such a shard is kept."""
+
+    def is_untouched(path: str) -> bool:
+        return bool(saved.stamp) and storage.is_unchanged(path, storage.Stamp(*saved.stamp), storage.stamp(path))
+
+    return find(job, fingerprint, saved, likely_name, is_untouched)
+
+
+def find(
+    job: Job, fingerprint: str, saved: SavedShard, likely_name: str, test: Callable[[str], bool] = bool
+) -> str | None:
+    """The file of a shard that this run wrote or kept. Another attempt at publishing may have moved it."""
 
     def is_it(path: str) -> bool:
         with contextlib.suppress(FileNotFoundError):
-            return storage.identity(path) == saved.identity
+            return storage.identity(path) == saved.identity and test(path)
         return False
 
-    if is_it(staged := staged_path(job, fingerprint)) or job.output is None:
-        return staged if is_it(staged) else None
+    if is_it(staged := staged_path(job, fingerprint)):
+        return staged
+    if job.output is None:
+        return None
     if is_it(likely := f"{job.output}/{likely_name}"):
         return likely
+    if not saved.examples:  # All empty shards are alike.
+        return None
     # Dropping an empty shard gives the others new names.
     prefix = likely_name.partition("-")[0] + "-"
-    published = (name for name in storage.names_in(job.output) if name.startswith(prefix))
-    return next(filter(is_it, (f"{job.output}/{name}" for name in published if layout.looks_like_records(name))), None)
+    names = (name for name in storage.names_in(job.output) if name.startswith(prefix))
+    published = (f"{job.output}/{name}" for name in names if layout.looks_like_records(name))
+    # It may have passed by, on its way from an old name to the likely one.
+    return next(filter(is_it, (*published, staged, likely)), None)
 
 
 def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> None:
@@ -129,4 +158,5 @@ def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> N
     staged = set(storage.names_in(work.staged)) - fingerprints
     receipts = set(storage.names_in(work.receipts)) - fingerprints if published_too else staged
     paths = [*(f"{work.staged}/{name}" for name in staged), *(f"{work.receipts}/{name}" for name in receipts)]
-    storage.each(work.path, storage.remove, paths)
+    if paths and work.is_current():  # Else they may be a later run's.
+        storage.each(work.path, storage.remove, paths)

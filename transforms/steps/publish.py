@@ -1,46 +1,41 @@
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
 from shardsmith.errors import UsageError
+from shardsmith.storage import settings
 from transforms.elements import Batch, Receipt
 from transforms.job import Job
-from transforms.output import box_table, saved_shards
+from transforms.output import box_table, bucket_swap, conclusion
 from transforms.output.dataset import publish_dataset
 from transforms.output.packing import pack, unpack
 from transforms.output.record_file import publish_record_file
-from transforms.output.verdict import Totals, add_up, judge
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
-from transforms.summary import Summary
 
 
 class _Conclude(beam.PTransform):
     """A pipeline's one leaf: judges each `Receipt` together, acts, and leaves the summary in the work folder."""
 
-    def __init__(self, job: Job, act: Callable[[Totals, Summary, Job], Summary]) -> None:
+    def __init__(self, job: Job, act: conclusion.Act) -> None:
         super().__init__()
         self._job, self._act = job, act
 
     def expand(self, receipts: PCollection) -> PCollection:
-        act = self._act
+        act, work = self._act, dataclasses.replace(self._job.work, publication=uuid.uuid4().hex)
+        if work.is_shared:
+            with settings.using(self._job.storage_settings):
+                bucket_swap.prepare(work)
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
-            job.work.require_current()
-            totals = add_up(map(unpack, group[1]), job)
-            for fingerprint in totals.fingerprints if job.writes_shards else ():
-                saved_shards.commit(job, fingerprint)
-            summary = act(totals, judge(totals, job), job)
-            writers = {shard.writer for shards in totals.shards.values() for shard in shards} - {""}
-            summary = dataclasses.replace(summary, workers=len(writers))
-            job.work.write_outcome(summary.to_json())
-            yield summary.ok
+            yield conclusion.conclude(map(unpack, group[1]), job, act)
 
         # With this, a pipeline that lost all its elements still ends with a verdict.
         sentinel = receipts.pipeline | "Sentinel" >> beam.Create([(0, pack(Receipt()))]).with_output_types(Piece)
         gathered = shuffle("Receipts", receipts | apply(_gather, self._job, Piece), sentinel)
-        return gathered | apply(conclude, self._job, bool)
+        return gathered | apply(conclude, dataclasses.replace(self._job, work=work), bool)
 
 
 class PublishDataset(_Conclude):

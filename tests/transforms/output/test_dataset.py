@@ -2,17 +2,20 @@ import dataclasses
 import hashlib
 import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import shardsmith
 import transforms
 from beam_pipelines import api
 from shardsmith import TransientError, UsageError, storage
 from shardsmith.storage import local
 from shardsmith.tfrecord import read_records
 from tests.datasets import CSV_HEADER, DOG, convert, dataset_bytes, voc
-from transforms.output import sorted_parts
+from transforms.output import conclusion, sorted_parts
 from transforms.output.work_folder import WorkFolder
+from transforms.steps import publish
 
 
 @pytest.fixture
@@ -215,6 +218,83 @@ def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_pat
         assert left == old or "manifest.json" not in left
         assert dataset_bytes(forty.convert(shards=2).output) == new
     assert allowed == len(new)
+
+
+def damage_and_put_the_time_back(path):
+    status, data = path.stat(), bytearray(path.read_bytes())
+    data[2] ^= 1
+    path.write_bytes(data)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("train-00001-of-00002.tfrecord", 1), ("index/train-00001-of-00002.tfrecord.tfindex", 2), ("places.json", 2)],
+)
+def test_a_rerun_mends_a_file_that_was_written_to_with_its_time_put_back(forty, name, kept):
+    sound = dataset_bytes(forty.convert(shards=2).output)
+    damage_and_put_the_time_back(forty.output / name)
+    assert forty.convert(shards=2).summary.shards_kept == kept
+    assert dataset_bytes(forty.output) == sound
+
+
+def test_so_it_does_a_shard_that_a_failed_run_left(forty):
+    forty.write("00.jpg", b"")
+    forty.fail(shards=2)
+    damage_and_put_the_time_back(next(forty.output.glob(".shardsmith/staged/*")))
+    assert forty.convert(shards=2, max_rejects=1).summary.shards_kept == 1
+
+
+def test_force_mends_damage_that_no_time_shows(forty, monkeypatch):
+    stamp_of = local._stamp_of
+    monkeypatch.setattr(local, "_stamp_of", lambda status: stamp_of(status)._replace(changed=0))
+    sound = dataset_bytes(forty.convert(shards=2).output)
+    damage_and_put_the_time_back(forty.output / "train-00001-of-00002.tfrecord")
+    summary = api.convert("detection", forty, output=forty.output, options=api.Options(shards=2))
+    assert (summary.shards_kept, shardsmith.verify(forty.output).ok) == (2, False)
+    assert forty.convert(shards=2, force=True).summary.shards_kept == 0
+    assert dataset_bytes(forty.output) == sound
+
+
+def test_shards_of_one_size_and_time_are_told_apart(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_bytes(bytes(100) + name.encode())
+        os.utime(tmp_path / name, (1, 1))
+    assert storage.identity(f"{tmp_path}/a") != storage.identity(f"{tmp_path}/b")
+
+
+@pytest.mark.parametrize("last", [None, "findings.jsonl", "train-00001-of-00002.tfrecord", "manifest.json"])
+def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty, tmp_path, monkeypatch, last):
+    forty.convert(shards=3)
+    forty.pair("ant", [("ant", *DOG[1:])])
+    new = dataset_bytes(convert(forty, output=tmp_path / "fresh", shards=2).output)
+    conclude, move, attempts = conclusion.conclude, storage.move, []
+
+    def move_and_die(source, target):
+        move(source, target)
+        if target == f"{forty.output}/{last}":
+            raise SystemExit
+
+    def repeated(receipts, *rest):
+        attempts.append(arguments := (list(receipts), *rest))
+        if last:
+            with monkeypatch.context() as patch, pytest.raises(SystemExit):
+                patch.setattr(storage, "move", move_and_die)
+                conclude(*arguments)
+        with ThreadPoolExecutor(3) as pool:
+            return all(list(pool.map(lambda _: conclude(*arguments), range(3))))
+
+    monkeypatch.setattr(conclusion, "conclude", repeated)
+    assert "renumbered" in forty.convert(shards=2).summary.warnings[0]
+    assert conclude(*attempts[0])
+    assert dataset_bytes(forty.output) == new
+
+
+def test_so_can_one_that_publishes_a_record_file(forty, monkeypatch):
+    act = publish.publish_record_file
+    monkeypatch.setattr(publish, "publish_record_file", lambda *call, path: act(*call, path) and act(*call, path))
+    assert api.generate_tfrecord(forty, forty.output / "a.record").ok
+    assert len(list(read_records(str(forty.output / "a.record")))) == 40
 
 
 def test_more_parts_than_can_be_open_merge_in_order(tmp_path):
