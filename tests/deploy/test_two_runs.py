@@ -267,11 +267,14 @@ def test_a_users_pipeline_gets_its_own_summary_or_none(output):
         output.bucket.put(f"{output.prefix}/places.json", b"{}")
         run(job)
     assert (list(read_summary(job).splits), output.files()) == (["train"], output.expected(**NEW))
-    with open_job("detection", output.source, output=output.url, options=Options(**NEW)) as job:
+    with (
+        pytest.raises(TransientError, match="a later run"),
+        open_job("detection", output.source, output=output.url, options=Options(**NEW)) as job,
+    ):
         output.convert_elsewhere(**OLD)
-        for step in (run, read_summary):
-            with pytest.raises(TransientError, match="a later run"):
-                step(job)
+        run(job)
+    with pytest.raises(TransientError, match="a later run"):
+        read_summary(job)
     assert output.files() == output.expected(**OLD)
 
 
