@@ -19,7 +19,6 @@ from transforms.kinds import kind_called
 from transforms.kinds.kind import Kind
 from transforms.options import Options
 from transforms.output.ownership import refuse_foreign_files
-from transforms.output.packing import pack
 from transforms.output.work_folder import WorkFolder, open_work_folder
 from transforms.sources import names
 from transforms.sources.arguments import Argument, list_sources, parse_source
@@ -63,11 +62,6 @@ class Job:
     @property
     def schema(self) -> Schema:
         return SCHEMAS[self.kind.name, "raw" if self.options.is_raw else "encoded"]
-
-    @property
-    def file_account(self) -> str:
-        """Where the launcher leaves its account of files for the last step. It may be too large to travel here."""
-        return f"{self.work.run}/files"
 
     @property
     def buckets(self) -> int:
@@ -137,6 +131,7 @@ def job_that_writes(
     if folder:
         refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
     with open_work_folder(folder, work_dir) as work:
+        work.write_account(account)
         chunks = 0
         for chunks, chunk in enumerate(_chunked(groups), 1):
             work.write_chunk(chunks - 1, chunk)
@@ -145,10 +140,8 @@ def job_that_writes(
         # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
         digest = _source_digest(listing, arguments) if folder and is_cheap else ""
-        del listed, listing, groups, choices
+        del listed, listing, groups, choices, account
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
-        storage.write_bytes(job.file_account, pack(account))
-        del account
         yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
 
 

@@ -8,6 +8,7 @@ from shardsmith import layout, storage
 from shardsmith.errors import TransientError
 from shardsmith.manifest import Manifest
 from shardsmith.text import counted
+from shardsmith.tfds_metadata import renamed_splits
 from transforms.elements import WrittenShard
 from transforms.job import Job
 from transforms.output import bucket_swap, disk_swap, ownership, saved_shards
@@ -33,6 +34,11 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
     }
     manifest, side_files = describe(named, totals, summary, job)
     warnings = _warnings(ownership.earlier_manifest(output), manifest, job)
+    if manifest.compression == "none":
+        warnings += tuple(
+            f"In TFDS, {old!r} means every split, so this split is called {new!r} there."
+            for old, new in renamed_splits(manifest).items()
+        )
     ownership.refuse_foreign_files(output, manifest.files())
 
     def note_arrival(name: str) -> None:

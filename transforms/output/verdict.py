@@ -15,7 +15,6 @@ from transforms.elements import Plan, Receipt, WrittenShard
 from transforms.findings import FATAL_CODES, Code, Finding
 from transforms.job import Job
 from transforms.output.measuring import add_shards
-from transforms.output.packing import unpack
 from transforms.output.sorted_parts import merge_parts, write_part
 from transforms.summary import FindingGroup, SplitSummary, Summary
 
@@ -68,7 +67,7 @@ def judge(totals: Totals, job: Job) -> Summary:
     planned = totals.plan.classes if totals.plan else ()
     classes, parameters = job.kind.conclude(planned, statistics, job.options, findings)
     findings += _not_in_train(statistics, job)
-    files, unread_notes = unpack(storage.read_bytes(job.file_account)).settled(totals.counts)
+    files, unread_notes = job.work.read_account().settled(totals.counts)
     findings += unread_notes
     groups = _write_findings(job, totals.finding_parts + write_part(job.work, map(Finding.to_row, findings)))
     splits = {

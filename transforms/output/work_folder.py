@@ -14,6 +14,7 @@ import filelock
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
 from transforms.output import bucket_owner, packing
+from transforms.sources.account import Account
 from transforms.sources.source import FileGroup
 
 _RUN_PREFIX = "run-"
@@ -81,6 +82,14 @@ class WorkFolder:
     def read_chunk(self, number: int) -> list[FileGroup]:
         groups: list[FileGroup] = packing.unpack(storage.read_bytes(f"{self.run}/chunks/{number}"))
         return groups
+
+    def write_account(self, account: Account) -> None:
+        """For the last step. With a note for each folder, it may be too large to travel in the job."""
+        storage.write_bytes(f"{self.run}/files", packing.pack(account))
+
+    def read_account(self) -> Account:
+        account: Account = packing.unpack(storage.read_bytes(f"{self.run}/files"))
+        return account
 
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
