@@ -39,6 +39,37 @@ def lacking(reason):
     pytest.skip(reason)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _quick_pipelines():
+    """Beam inspects each step and parses its options hundreds of times, which is most of a small pipeline's time."""
+    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.transforms import userstate
+
+    inspect_step, make_view, specs = userstate.get_dofn_specs, PipelineOptions.view_as, {}
+
+    def specs_of(step):
+        if not type(step).__module__.startswith("transforms."):
+            return inspect_step(step)
+        if type(step) not in specs:
+            specs[type(step)] = inspect_step(step)
+        return specs[type(step)]
+
+    views = {}
+
+    def view_as(options, group):
+        # Views share their values, so one serves as well as the next. Keeping `options` keeps its id its own.
+        if (id(options), group) not in views:
+            if len(views) > 200:
+                views.clear()
+            views[id(options), group] = options, make_view(options, group)
+        return views[id(options), group][1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(userstate, "get_dofn_specs", specs_of)
+        patch.setattr(PipelineOptions, "view_as", view_as)
+        yield
+
+
 @pytest.fixture(scope="session")
 def project():
     return PROJECT

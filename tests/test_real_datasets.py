@@ -36,7 +36,7 @@ def converted(data, tmp_path_factory):
             {"train": 205, "val": 87, "test": 72},
             {"empty-box": 2, "other-annotations": 1},
         ),
-        ("bccd/test.csv", 364, (4888, 4886, 0, 2), {"test": 364}, {"empty-box": 2}),
+        ("bccd/test.csv", 364, (4888, 4886, 0, 2), {"test": 364}, {"empty-box": 2, "unread-file": 2}),
         ("vocdevkit", 10, (28, 28, 0, 0), {"train": 10, "test": 10}, {"leakage-listed-twice": 10, "unused-labels": 1}),
         (
             "fiber",

@@ -17,7 +17,10 @@ class Code(enum.Enum):
     SHIFTING_PALETTE = "reject", "The indexes are no class ids. Pass --palette with a file of r g b name lines."
     AMBIGUOUS_LABELS = "reject", "Nothing can be written until only one reading is left."
     MALFORMED_ANNOTATION = "reject", "Left out. Mend the file, or save it again from the labelling tool."
-    WRONG_ENCODING = "reject", "Left out. Save it as UTF-8, or name its encoding: --encoding gbk."
+    WRONG_ENCODING = (
+        "reject",
+        "Left out. Save it as UTF-8, or name its encoding: --encoding gbk, cp1252, utf-16 or another.",
+    )
     ANNOTATION_TOO_LARGE = "reject", "Left out. --max-annotation-size raises the limit."
     UNREADABLE_BOX = "reject", "Left out with its image. Mend or delete the box."
     ROTATED_BOX = "reject", "Left out with its image. Records hold upright boxes: draw it as one."

@@ -1,6 +1,7 @@
 """A table with a file name and a label a row: a class, or a text."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 
 from transforms.captions import Caption
@@ -21,6 +22,8 @@ from transforms.sources.listing import Listing
 _CLASS_TABLE = Columns({"filename": FILENAME, "label": label_columns.CLASS}, ("filename", "label"))
 _TEXT_TABLE = Columns({"filename": FILENAME, "label": label_columns.TEXT}, ("filename", "label"))
 _ROWS_TRIED = 20
+_MOST_CLASS_FOLDERS = 30_000
+_FEW_TABLES = 20
 
 
 def _discover(columns: Columns, listing: Listing, options: Options, descriptor: str) -> Discovery:
@@ -36,7 +39,12 @@ def _discover(columns: Columns, listing: Listing, options: Options, descriptor: 
         return any(names.pairing_key(unguard(row[at])) in listing.image_keys for row in rows if len(row) > at)
 
     found = Discovery({} if options.parsed.columns else listing.select(("csv", "tsv"), is_plain))
-    return found.without(list(filter(names.is_submission, found.paths())))
+    found = found.without(list(filter(names.is_submission, found.paths())))
+    if columns is not _CLASS_TABLE or not found.files:
+        return found
+    # A folder's name may be a class that a cell starts with.
+    folder_names = frozenset(itertools.islice(dict.fromkeys(map(names.name_of, listing.images)), _MOST_CLASS_FOLDERS))
+    return Discovery(found.files, dict.fromkeys(found.files, folder_names) if found.count <= _FEW_TABLES else {})
 
 
 def _missing_header(lines: list[str], columns: Columns) -> Header | None:
@@ -65,7 +73,17 @@ def _settings(file: AnnotationFile, columns: Columns, ledger: Ledger) -> LabelTa
 
 def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     table, known = _settings(file, _CLASS_TABLE, ledger)
-    classes_in = functools.lru_cache(maxsize=1 << 14)(lambda cell: label_columns.classes_in(cell, known))
+    folder_names = file.settings if isinstance(file.settings, frozenset) else known
+
+    @functools.cache
+    def cells() -> set[str]:
+        return {row["label"] for _, row in read_rows(file, table)}
+
+    @functools.lru_cache(maxsize=1 << 14)
+    def classes_in(cell: str) -> list[str]:
+        name = label_columns.before_measures(cell) if cell not in folder_names else ""
+        return [name] if name and (name in folder_names or name in cells()) else label_columns.classes_in(cell, known)
+
     for line, row in read_rows(file, table):
         if "label" in row:
             found = classes_in(row["label"])

@@ -47,7 +47,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         # A sentence may start with a word that is also an image's name.
         is_sure = "\t" in start or any(has_image_extension(image) or re.search(r"\d", image) for image, _ in rows)
         return (is_sure or sum(is_named) >= max(len(rows) / 2, min(2, len(listing.image_keys)))) and not have_boxes(
-            [text for _, text in rows]
+            [text for image, text in rows if not image.startswith("#")]
         )
 
     found = Discovery(

@@ -32,6 +32,8 @@ _UNUSED_SHAPES = {
 }
 # These say how the tool stores an object, and nothing about the object.
 _BOOKKEEPING = ("id", "type", "date", "verified", "robndbox")
+_SMALL_FOLDER = 2_000
+_DIGIT = re.compile(r"\d")
 _COORDINATE = re.compile(r"([xy])_?\d*")
 
 _class_name = functools.lru_cache(maxsize=1 << 14)(values.class_name)
@@ -62,7 +64,9 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
 
     def without_other_xml(folder: str, files: NameList) -> NameList:
         """Looks at the few that are named for no image. The reader reports any others."""
-        odd = files.where(lambda name: names.pairing_key(names.without_extension(name)) not in listing.image_keys)
+        # The images' names in a large folder are numbered, which spares a look-up for each.
+        odd = files if len(files) <= _SMALL_FOLDER else files.where(lambda name: not _DIGIT.search(name))
+        odd = odd.where(lambda name: names.pairing_key(names.without_extension(name)) not in listing.image_keys)
         if len(odd) > SAMPLE:
             return files
         others = set(sampling.passing(listing, folder, odd, lambda path: _is_other_xml(start_of(path))))

@@ -62,7 +62,16 @@ class LabelFiles:
             is_parallel = is_parallel and (folder in self._listing.images) in beside_images
             if (folder in self._with_rows or is_described or is_parallel) and (labels := self._labels(folder, texts)):
                 found[folder] = labels
-        return found
+        paired = {
+            folder for folder, labels in found.items() if any(_key(n) in self._listing.image_keys for n in labels)
+        }
+        # A log of numbers beside the dataset is no label. A folder of labels may have lost its images.
+        logs = {folder for folder in found.keys() - paired if paired and self._may_hold_logs(folder, found[folder])}
+        return {folder: labels for folder, labels in found.items() if folder not in logs}
+
+    def _may_hold_logs(self, folder: str, files: NameList) -> bool:
+        is_for_labels = names.without_roles(folder) != folder.replace("-", "_") or names.split_in_folders(folder)
+        return len(files) <= _SMALL_FOLDER and not is_for_labels and not self.respelled(files)
 
     def respelled(self, files: NameList) -> dict[str, str]:
         """The image's stem for each label file whose name differs from it only by escapes."""

@@ -46,11 +46,19 @@ def audit(
         if path in listing.unopenable:
             return "Fetch it"
         if entry := other_formats.get(path):
-            return f"It is {entry.title}, and a source has one format: name each set of annotations as a source"
+            return (
+                f"It is {entry.title}, and a source has one format: name each set of annotations as a source of its own"
+            )
+        if choices[0].format.reads_paths:
+            return "Write them as the folders are named, or pass --format csv to take all labels from tables"
         return "Name it as a second source, or write its labels as the others are written"
 
     tops = [choice.top for choice in choices if choice.argument.is_folder and not choice.is_forced]
     own = {folder: files for folder, files in left.items() if any(names.is_within(folder, top) for top in tops)}
+    for path in (entry.path for choice in choices if not choice.is_forced for entry in choice.lists):
+        if len(listing.peek(path).strip().partition("\n")[0].split()) > 1:  # A split list may hold labels too.
+            files = own.setdefault(names.folder_of(path), {})
+            own[names.folder_of(path)] = files | {"txt": [*files.get("txt", ()), names.name_of(path)]}
     refuse_lost_labels(listing, own, coverage, unit, options, cure_of)
     hidden = listed.hidden
     cure = "It lies in the output folder, which is not read: choose another --output"

@@ -7,7 +7,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from shardsmith.label_map import read_label_map
 from transforms.formats.format import Format, Reading, listed_file
@@ -16,7 +15,7 @@ from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
-from transforms.sources.mentions import ImageNames, keys_in_own_name, mentions_in, text_blocks
+from transforms.sources.mentions import MARKUP_EXTENSIONS, ImageNames, keys_in_own_name, mentions_by_block
 from transforms.sources.name_lists import NameList, NameSet
 
 _TABLES_SAMPLED = 8
@@ -37,6 +36,18 @@ class Coverage:
     ) -> None:
         self._readings, self._listing, self._options = readings, listing, options
         self._formats = [entry for entry in formats if entry.interpret]
+        self._may_have_tags = self._reads_tags = False
+
+    def learn_from_tags(self) -> bool:
+        """Reads the annotations that are named for no image, as a tag may name one. False if that changes nothing.
+
+        It can cost a request for each image, so it is for a run that would otherwise stop.
+        """
+        if self._reads_tags or not self._may_have_tags:
+            return False
+        self._reads_tags = True
+        del self.unlabelled_files, self.unlabelled
+        return True
 
     @cached_property
     def unlabelled_files(self) -> dict[str, NameList]:
@@ -65,7 +76,7 @@ class Coverage:
             return (names.pairing_key(name) for name in files if name not in unlabelled)
 
         others = itertools.chain.from_iterable(itertools.starmap(labelled, self._listing.images.items()))
-        return ImageNames(left, NameSet(others if self._readings else ()))
+        return ImageNames(left, NameSet(others if self._readings and left else ()))
 
     @cached_property
     def classes(self) -> frozenset[str]:
@@ -121,17 +132,17 @@ class Coverage:
         """Those of the images that the annotations may name."""
         listing, known = self._listing, self._listing.image_keys
         for path in reading.discovery.paths():
-            file = listed_file(listing, path, self._options, reading.discovery.settings_of(path))
             if reading.format.one_file_an_image:
-                if (key := names.pairing_key(reading.format.image_of(file))) in known:
+                if (key := names.pairing_key(names.without_extension(path))) in known:
                     yield key
                     continue
-                yield from known.among({*keys_in_own_name(path), names.pairing_key(unquote(file.own_name))})
-            if names.extension(path) not in names.IMAGE_EXTENSIONS:
-                for block in text_blocks(file.location, self._options.parsed.text_encoding):
-                    mentions = mentions_in(block, path)
-                    # Where names have extensions, a bare `7` is a class or a coordinate.
-                    yield from known.among(mentions.with_extension) or known.among(mentions.bare)
+                file = listed_file(listing, path, self._options, reading.discovery.settings_of(path))
+                yield from known.among({*keys_in_own_name(path), names.pairing_key(reading.format.image_of(file))})
+                self._may_have_tags |= names.extension(path) in MARKUP_EXTENSIONS
+                if not self._reads_tags or names.extension(path) not in MARKUP_EXTENSIONS:
+                    continue
+            for _, mentions in mentions_by_block(listing.roots.locate(path), self._options.parsed.text_encoding):
+                yield from mentions.among(known)
 
 
 def _splits(reading: Reading) -> set[str]:

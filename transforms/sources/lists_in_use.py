@@ -7,7 +7,7 @@ from transforms.formats.format import Reading
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
-from transforms.sources.mentions import mentions_in, text_blocks
+from transforms.sources.mentions import names_an_image, text_blocks
 from transforms.sources.name_lists import NameSet
 from transforms.sources.split_lists import SplitList, find_lists, read_rows
 
@@ -71,11 +71,8 @@ class _Known:
 
 
 def _names_an_image(reading: Reading, listing: Listing, options: Options) -> bool:
-    return reading.format.one_file_an_image or any(
-        listing.image_keys.among(set().union(*mentions_in(block, path)))
-        for path in reading.discovery.paths()
-        for block in text_blocks(listing.roots.locate(path), options.parsed.text_encoding)
-    )
+    paths, encoding = reading.discovery.paths(), options.parsed.text_encoding
+    return reading.format.one_file_an_image or any(names_an_image(listing, path, encoding) for path in paths)
 
 
 def _divide_class_folders(lists: list[SplitList], folders: Reading, known: _Known) -> bool:

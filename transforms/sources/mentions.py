@@ -3,16 +3,18 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from functools import cached_property
 
 from shardsmith import storage
 from transforms.sources import names
 from transforms.sources.encodings import encoding_of
+from transforms.sources.listing import Listing
 from transforms.sources.name_lists import NameSet
 
 MARKUP_EXTENSIONS = ("json", "jsonl", "ndjson", "geojson", "xml")
 
 _BLOCK = 1 << 20
+_LONGEST_NAME = 300
 _IMAGE_ENDING = re.compile(rf"(?:\.(?:{'|'.join(sorted(names.IMAGE_EXTENSIONS))}))+(?![\w.])")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 # A name may hold commas and spaces, so the text is cut in three ways.
@@ -21,11 +23,38 @@ _FIELD, _CELL, _WORD = (re.compile(rf'[^"<>/\\\t\r\n{more}]+') for more in ("", 
 _SMALL_NUMBER = re.compile(r"0|[1-9]\d{0,3}")
 
 
-class Mentions(NamedTuple):
-    """The pairing keys that a text may name."""
+class Mentions:
+    """The pairing keys that a piece of a file may name."""
 
-    with_extension: set[str]
-    bare: set[str]
+    def __init__(self, text: str, path: str) -> None:
+        self._is_markup = names.extension(path) in MARKUP_EXTENSIONS
+        if self._is_markup and "\\u" in text:
+            text = _ESCAPES.sub(lambda found: _unescaped(found[0]), text)
+        self._text = _IMAGE_ENDING.sub("\0\n", names.folded(text))
+
+    @cached_property
+    def with_extension(self) -> set[str]:
+        *before_extensions, _ = self._text.split("\0")
+        ends = (_FIELD.findall(part[-_LONGEST_NAME:] + "\0")[-1] for part in before_extensions)
+        return {piece[:-1] for piece in self._pieces("\n".join(ends)) if piece.endswith("\0")}
+
+    @cached_property
+    def bare(self) -> set[str]:
+        return self._pieces(self._text)
+
+    def among(self, keys: NameSet) -> list[str]:
+        """Where names have extensions, a bare `7` is a class or a coordinate."""
+        return keys.among(self.with_extension) or keys.among(self.bare)
+
+    def _pieces(self, text: str) -> set[str]:
+        cuts = (_FIELD,) if self._is_markup else (_FIELD, _CELL, _WORD)
+        return set(map(str.strip, set().union(*(cut.findall(text) for cut in cuts))))
+
+
+class _OnlyWithExtension(Mentions):
+    @cached_property
+    def bare(self) -> set[str]:
+        return set()
 
 
 class ImageNames:
@@ -74,16 +103,23 @@ def text_blocks(location: str, given_encoding: str) -> Iterator[str]:
         yield held
 
 
-def mentions_in(text: str, path: str) -> Mentions:
-    is_markup = names.extension(path) in MARKUP_EXTENSIONS
-    if is_markup and "\\u" in text:
-        text = _ESCAPES.sub(
-            lambda found: bytes.fromhex(found[0].replace("\\u", "")).decode("utf-16-be", "ignore"), text
-        )
-    text = _IMAGE_ENDING.sub("\0\n", names.folded(text))
-    cuts = (_FIELD,) if is_markup else (_FIELD, _CELL, _WORD)
-    pieces = set(map(str.strip, set().union(*(cut.findall(text) for cut in cuts))))
-    return Mentions({piece[:-1] for piece in pieces if piece.endswith("\0")} if "\0" in text else set(), pieces)
+def mentions_by_block(location: str, given_encoding: str) -> Iterator[tuple[str, Mentions]]:
+    """Once JSON or XML has shown extensions, bare names are not looked for: that is most of the work."""
+    reading = Mentions
+    for block in text_blocks(location, given_encoding):
+        yield block, (mentions := reading(block, location))
+        if mentions.with_extension and names.extension(location) in MARKUP_EXTENSIONS:
+            reading = _OnlyWithExtension
+
+
+def names_an_image(listing: Listing, path: str, given_encoding: str) -> bool:
+    """True too for text in an encoding that was not named, so that its reader says so."""
+    blocks = mentions_by_block(listing.roots.locate(path), given_encoding)
+    return any("\ufffd" in text or mentions.among(listing.image_keys) for text, mentions in blocks)
+
+
+def _unescaped(escapes: str) -> str:
+    return bytes.fromhex(escapes.replace("\\u", "")).decode("utf-16-be", "ignore")
 
 
 def keys_in_own_name(path: str) -> set[str]:

@@ -21,7 +21,7 @@ _DRAWING_WORDS = re.compile(r"vis|viz|visuali[sz](ations?|ed?)|overlays?|overlai
 _JOINED_ANNOT = re.compile(r"(train|val|test)(annot)", re.IGNORECASE)
 _FILLER_WORDS = re.compile(r"data(set)?s?|sets?|splits?|lists?|files?|obj|voc|coco|yolo")
 _PREDICTION_WORDS = re.compile(r"preds?|predict(ed|ions?)?|results?|runs|detections|outputs?|inferences?")
-_PART_WORDS = {"part", "batch", "chunk", "fold", "shard", "set", "subset", "folder", "archive", "download"}
+_PART_WORDS = {"part", "batch", "chunk", "fold", "shard", "set", "subset", "folder", "dir", "archive", "download"}
 _NO_LABEL_WORDS = {"unlabeled", "unlabelled", "unknown", "unsorted"}
 _SPLIT_WORDS = {
     "train": "train", "training": "train", "trainval": "trainval", "val": "val", "valid": "val",

@@ -10,6 +10,7 @@ from shardsmith.text import counted
 from transforms.elements import Place
 from transforms.findings import Code, Finding
 from transforms.formats.format import Format, Reading
+from transforms.option_text import flag_name
 from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.annotations import Choice, choose_annotations
@@ -80,6 +81,11 @@ def detect(
     image_count = sum(len(group.files) for group in images)
     notes = [note for choice in choices for note in choice.notes]
     notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
+    if not any(reading.format.interpret for choice in choices for reading in choice.readings):
+        given = (name for name in ("box_format", "class_name") if getattr(options, name) != getattr(Options, name))
+        notes += (
+            Finding(Code.UNUSED_OPTION, "", f"{flag_name(name)} is for tables, and none is read") for name in given
+        )
     source = Source(
         roots=listing.roots,
         image_folder=image_folder,

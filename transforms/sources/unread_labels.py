@@ -19,17 +19,17 @@ from transforms.sources.listing import Listing, sample_of
 from transforms.sources.mentions import (
     MARKUP_EXTENSIONS,
     ImageNames,
+    Mentions,
     has_image_extension,
     is_small_number,
     keys_in_own_name,
-    mentions_in,
-    text_blocks,
+    mentions_by_block,
 )
 
 Files = Mapping[str, Mapping[str, Sequence[str]]]
 
 _TEXT_EXTENSIONS = {*TABLE_EXTENSIONS, *MARKUP_EXTENSIONS, "yaml", "yml", "gt", "box"}
-_FOUR_NUMBERS = r"(?:\D{1,120}+[\d.]++){4}"
+_FOUR_NUMBERS = r"(?!.?\s*:\s*(?:null|\[[\s\[]*\]))(?:\D{1,120}+[\d.]++){4}"
 _OUTLINE = rf"\b(?:points|polygons?|segmentation|all_points_x|counts|rle)\b{_FOUR_NUMBERS}|polygonlabels|encodedpixels"
 _BOX = rf"\b(?:bboxe?s?|bndbox|box(?:es|2d)?|bounding_?box|x_?min|xtl|shape_attributes)\b{_FOUR_NUMBERS}"
 # By the kind's unit: what marks its labels in any text, and in a file of plain rows.
@@ -42,6 +42,7 @@ _SIGNS = {
         "characters": (r'["<](?:text|labels?|transcription|transcript|words?)[">]', r"\A\s*\S.*\s*\Z"),
     }.items()
 }
+_FEW_FILES = 200
 _HOW_TO_READ = "Write a table with a file name and its label on each row"
 _LIST_WORDS = re.compile(r"(?:images?|files?|names?|file_?names?|paths?|ids?)?")
 
@@ -74,14 +75,23 @@ def refuse_lost_labels(
     for folder, files in possible_labels(listing, _with_unopenable(listing, unread)):
         if names.extension(files[0]) not in _TEXT_EXTENSIONS or names.holds_predictions(folder):
             continue
+        for path in (names.join(folder, name) for name in files if listing.unopenable):
+            if path in listing.unopenable and names.split_in_file_name(names.name_of(path)):
+                flag = ignore_flag(folder, [names.name_of(path)])
+                _stop(path, f"{listing.unopenable[path]}, so its split would be lost. Fetch it, or pass {flag}")
         if not (images := coverage.unlabelled):
-            return
+            continue
         own = _named_for_images(folder, files, images, at_least=1)
-        for name in dict.fromkeys([*sample_of(own), *sample_of(files)]):
+        # A folder with a file for each image is not read through.
+        for name in dict.fromkeys([*sample_of(own), *(files if len(files) <= _FEW_FILES else sample_of(files))]):
             path = names.join(folder, name)
             if names.holds_predictions(path):
                 continue
-            if seen := _labels_held(listing, path, name in own, coverage, unit, options):
+            seen = _labels_held(listing, path, name in own, coverage, unit, options)
+            if seen and coverage.learn_from_tags():
+                refuse_lost_labels(listing, unread, coverage, unit, options, cure_of)
+                return
+            if seen:
                 flag = ignore_flag(folder, files if name in own else [name])
                 _stop(path, f"{seen}. {cure_of(path)}. To go on without it, pass {flag}")
 
@@ -103,12 +113,12 @@ def _labels_held(listing: Listing, path: str, is_own: bool, coverage: Coverage, 
     is_plain = names.extension(path) not in MARKUP_EXTENSIONS and not (table and any(table.sample.layout.header))
     named: list[str] = []
     has_labels = False
-    for block in text_blocks(listing.roots.locate(path), options.parsed.text_encoding):
+    for block, mentions in mentions_by_block(listing.roots.locate(path), options.parsed.text_encoding):
         if '"segments_info"' in block and unit == "boxes":
             return ""
         has_rows = is_plain and (is_own or unit == "boxes") and in_rows.search(block)
         has_labels = has_labels or bool(has_rows or anywhere.search(block))
-        named = named or _named_in(block, path, coverage.unlabelled)
+        named = named or _named_in(mentions, path, coverage.unlabelled)
         if has_labels and (named or is_own):
             return "holds labels for an image that would go unlabelled" + "".join(f", {key!r}" for key in named[:1])
     return ""
@@ -128,8 +138,7 @@ def _own_key(name: str) -> str:
     return names.pairing_key(names.without_extension(name))
 
 
-def _named_in(block: str, path: str, images: ImageNames) -> list[str]:
-    mentions = mentions_in(block, path)
+def _named_in(mentions: Mentions, path: str, images: ImageNames) -> list[str]:
     if named := images.among(mentions.with_extension, path):
         return sorted(named)
     # In prose or among numbers, a name with no extension proves nothing.
@@ -139,8 +148,8 @@ def _named_in(block: str, path: str, images: ImageNames) -> list[str]:
 
 
 def _has_more_than_names(listing: Listing, path: str, images: ImageNames, options: Options) -> bool:
-    for block in text_blocks(listing.roots.locate(path), options.parsed.text_encoding):
-        if _named_in(block, path, images):
+    for block, mentions in mentions_by_block(listing.roots.locate(path), options.parsed.text_encoding):
+        if _named_in(mentions, path, images):
             return not _is_bare_list(block, path, images)
     return False
 

@@ -31,7 +31,8 @@ def add(source, stem, mask):
 
 def test_camvid11_agrees_with_segnets_own_labels(data, tmp_path):
     result = convert(data / "camvid", output=tmp_path, kind="segmentation", palette="camvid11")
-    assert (result.images, result.codes, list(result.classes)[:3]) == ((12, 12, 0, 0), {}, ["Sky", "Building", "Pole"])
+    assert (result.images, list(result.classes)[:3]) == ((12, 12, 0, 0), ["Sky", "Building", "Pole"])
+    assert (result.codes, result.findings("unread-file")[0]["path"]) == ({"unread-file": 1}, "label_colors.txt")
     agreements = []
     for name, example in result.examples.items():
         theirs = np.asarray(Image.open(data / "camvid-segnet/valannot" / name))
@@ -44,7 +45,9 @@ def test_camvid32_is_the_palette_file_beside_the_data(data, tmp_path):
     found, named = (
         convert(data / "camvid", output=tmp_path / str(p), kind="segmentation", palette=p) for p in (None, "camvid32")
     )
-    assert found.manifest == named.manifest
+    of_the_source = dict.fromkeys(("files", "findings", "cures"))
+    assert found.manifest | of_the_source == named.manifest | of_the_source
+    assert (found.codes, named.codes) == ({}, {"unread-file": 1})
     assert (len(found.classes), found.classes["Animal"], found.classes["Wall"], "Void" in found.classes) == (
         31,
         0,

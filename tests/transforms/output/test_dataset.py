@@ -136,6 +136,7 @@ def test_a_second_run_on_one_output_is_refused(source):
 
 
 def test_an_unchanged_rerun_opens_no_image(forty, monkeypatch):
+    forty.write("README.md", "Forty images.")
     before = dataset_bytes(forty.convert(shards=8, split="train=0.5,val=0.5").output)
     fetch = local.Fetch.__init__
 
@@ -144,7 +145,7 @@ def test_an_unchanged_rerun_opens_no_image(forty, monkeypatch):
         fetch(self, path, limit)
 
     monkeypatch.setattr(local.Fetch, "__init__", no_image)
-    forty.write("README.md", "A new file makes the pipeline run.")
+    forty.write("README.md", "A changed file makes the pipeline run.")
     assert forty.convert(shards=8, split="train=0.5,val=0.5").summary.shards_kept == 16
     assert dataset_bytes(forty.output) == before
 

@@ -184,3 +184,14 @@ def test_a_stray_file_never_changes_the_records_in_silence(tmp_path, kind):
             ends.add((number % 2, is_used))
         (source / name).unlink()
     assert {(0, False), (1, False)} <= ends
+
+
+def test_a_splits_file_that_cannot_be_opened_stops_the_run(source):
+    source.pair("a")
+    (source / "val.txt").symlink_to("gone")
+    assert source.refusal().startswith("val.txt: is a link that leads nowhere, so its split would be lost")
+
+
+def test_a_log_of_numbers_is_no_label_file(source):
+    source.fill({"images/a.jpg": None, "labels/a.txt": "0 0.3 0.5 0.4 0.6", "loss.txt": "1 0.5 0.4 0.3 0.2"})
+    assert source.convert().findings("unread-file")[0]["path"] == "loss.txt"

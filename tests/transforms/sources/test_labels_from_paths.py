@@ -132,3 +132,10 @@ def test_names_that_only_count_get_a_note(lines):
 def test_a_text_file_for_each_image_is_read_on_request(lines):
     message = lines.fill(pictures("a.jpg", "b.jpg") | {"a.txt": "sun\n", "b.txt": "moon"}).refusal()
     assert lines.convert(**advised(message, "format")).labels == {"a": "sun", "b": "moon"}
+
+
+def test_a_split_list_that_alone_labels_its_images_is_not_lost(classes):
+    lists = {"train.txt": "owl/a.jpg 0\ngull/b.jpg 1", "val.txt": "c.jpg 1"}
+    message = classes.fill(TRAIN | {"val/c.jpg": None} | lists).refusal()
+    assert message.startswith("val.txt: holds labels for images that would go unlabelled")
+    assert classes.convert(**advised(message, "format")).labels == {"a": "0", "b": "1", "c": "1"}

@@ -60,6 +60,7 @@ class BoxTable(NamedTuple):
 
 
 def interpret_boxes(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
+    sample = _in_words(sample)
     given, header = columns.given_columns(sample, options), sample.layout.header
     box, formats = _given_box(sample, given) or _titled_box(header) or _untitled_box(sample) or ([], ())
     if not box:
@@ -103,6 +104,19 @@ def more_points(header: tuple[str, ...]) -> dict[str, int]:
 def numbers_in(cell: str) -> list[str]:
     """The parts of a cell such as `[834.0, 222.0, 56.0, 36.0]`."""
     return re.findall(r"[^\s,;()\[\]]+", cell)
+
+
+def _in_words(sample: Sample) -> Sample:
+    """Gives each word a column, in a list whose rows all have as many, such as `a.jpg cat 20 10 60 40`."""
+    if sample.layout.syntax != "name first" or len(counts := {len(row[1].split()) for row in sample.rows}) > 1:
+        return sample
+    titles = sample.layout.header[1].split()
+    header = (sample.layout.header[0], *titles) if {len(titles)} == counts else ("",) * (1 + counts.pop())
+    return sample._replace(
+        layout=sample.layout._replace(syntax="words", header=header),
+        rows=[[name, *rest.split()] for name, rest in sample.rows],
+        named_rows=[[name, *rest.split()] for name, rest in sample.named_rows],
+    )
 
 
 def _given_box(sample: Sample, given: dict[str, int]) -> tuple[list[int], tuple[BoxFormat, ...]] | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shardsmith.text import canonical
 from transforms.formats.tables import columns
-from transforms.formats.tables.headers import spelt_columns
+from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
 from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
 from transforms.options import Options
@@ -51,6 +51,9 @@ def interpret_classes(sample: Sample, options: Options, known: Collection[str]) 
         settings = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
         certainty = Certainty.LIKELY if set(titles).isdisjoint(known) else Certainty.NAMED
         return Interpretation(certainty, _chosen(sample, "a column for each class"), settings, frozenset(titles))
+    if not chosen and not flags and len(others) > 1 and _flag_columns(sample, others) == others:
+        remark = f"gives an image any number of the classes {sample.listing(others)}, and a record holds one"
+        return Interpretation(Certainty.POSSIBLE, f"{remark}. Leave one 1 in each row")
     if not chosen:
         chosen, certainty = _likely_columns(sample, others) if not flags else (others, Certainty.POSSIBLE)
     if len(chosen) > 1 or ("label" not in given and not _could_be_classes(sample, chosen[0], certainty)):
@@ -88,6 +91,12 @@ def classes_in(cell: str, known: Collection[str]) -> list[str]:
     if parts and all(len(part[2].replace(",", " ").split()) >= _NUMBERS_OF_A_BOX for part in parts):
         return list(dict.fromkeys(part[1] for part in parts))
     return [cell]
+
+
+def before_measures(cell: str) -> str:
+    """What stands before several numbers or a fraction. One whole number may be part of a name, as in `Boeing 707`."""
+    found = _WORDS_THEN_NUMBERS.fullmatch(cell) if cell[-1:].isdigit() and len(cell) < 200 else None
+    return found[1] if found and not found[2].strip(" ,").isdecimal() else ""
 
 
 def is_charset(path: str, rows: list[tuple[str, str]], images_named: int) -> bool:
@@ -131,8 +140,12 @@ def _holds_known_classes(sample: Sample, position: int, known: Collection[str]) 
     return 2 * sum(classes_in(cell, known)[0] in known for cell in values) >= len(values) > 0
 
 
+def _flag_columns(sample: Sample, others: list[int]) -> list[int]:
+    return [at for at in others if all(row[at].lower() in (*ONES, *_ZEROS) for row in sample.rows)]
+
+
 def _column_a_class(sample: Sample, others: list[int]) -> list[int]:
-    flags = [at for at in others if all(row[at].lower() in (*ONES, *_ZEROS) for row in sample.rows)]
+    flags = _flag_columns(sample, others)
     ones = [sum(row[at].lower() in ONES for at in flags) for row in sample.rows]
     # The few other rows become rejects.
     return flags if len(flags) > 1 and ones.count(1) >= 0.9 * len(ones) else []
@@ -155,8 +168,10 @@ def _lists_the_classes(sample: Sample, others: list[int], known: Collection[str]
     values = sample.values(others[0])
     if not all(is_small_number(row[sample.name_column]) for row in sample.rows) or len(set(values)) < len(values):
         return False
+    if _CLASS_LIST_NAME.search(names.name_of(sample.path)) or not set(values).isdisjoint(known):
+        return True
     is_whole = len(sample.named_rows) == len(sample.rows) == sample.image_count
-    return bool(known) or not is_whole or bool(_CLASS_LIST_NAME.search(names.name_of(sample.path)))
+    return not is_whole and plain(sample.layout.header[others[0]]) in ("", "name")
 
 
 def _decided(

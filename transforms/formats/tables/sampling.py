@@ -13,7 +13,14 @@ from transforms.formats.tables.headers import DELIMITERS, LINES_SEARCHED, plain,
 from transforms.formats.tables.rows import is_comment, padded, split_line
 from transforms.formats.tables.table import Layout, Sample
 from transforms.sources import names
-from transforms.sources.mentions import ImageNames, has_image_extension, is_small_number, mentions_in, text_blocks
+from transforms.sources.mentions import (
+    ImageNames,
+    Mentions,
+    has_image_extension,
+    is_small_number,
+    mentions_by_block,
+    text_blocks,
+)
 
 TABLE_EXTENSIONS = ("csv", "tsv", "tab", "txt", "lst", "list", "labels", "json", "jsonl", "ndjson")
 
@@ -67,15 +74,15 @@ def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
     lines: list[str] = []
     found: set[str] = set()
     later = 0
-    for block in text_blocks(file.location, file.options.parsed.text_encoding):
+    for block, mentions in mentions_by_block(file.location, file.options.parsed.text_encoding):
         own = [line[:_LONGEST_LINE] for line in block.removesuffix("\n").split("\n")] if block else []
         room = max(0, _FIRST_ROWS - len(lines))
         lines += own[:room]
-        mentions = mentions_in(block, file.path)
-        wanted = set(images.keys.among(mentions.with_extension) or images.keys.among(mentions.bare)) - found
+        wanted = set(mentions.among(images.keys)) - found
         found |= wanted
         for line in own[room:] if wanted else ():
-            if named := wanted & set().union(*mentions_in(line, file.path)):
+            in_line = Mentions(line, file.path)
+            if named := wanted & (in_line.with_extension | in_line.bare):
                 wanted -= named
                 lines.append(line)
                 if (later := later + 1) >= _LATER_ROWS:
@@ -83,9 +90,9 @@ def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
             if not wanted:
                 break
     # In JSON, a name that is a number has no quotes around it.
-    has_numbers = names.extension(file.path) in ("json", "jsonl") and any(re.search(r":\s*\d", line) for line in lines)
-    is_read_anyway = has_numbers and any(map(images.keys.__contains__, re.findall(r"\d+", " ".join(lines)[:10_000])))
-    return lines if found or is_read_anyway else []
+    if not found and names.extension(file.path) in ("json", "jsonl"):
+        found.update(images.keys.among(re.findall(r":\s*(\d+)", "".join(lines)[:_LONGEST_LINE])))
+    return lines if found else []
 
 
 def _line_layouts(file: AnnotationFile) -> Iterator[Layout]:

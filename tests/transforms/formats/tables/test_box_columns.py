@@ -14,6 +14,7 @@ def table(header, numbers, form="{name}.jpg,{label},{box}"):
 
 SETTLED = {
     "own name and class": table("shot,animal,xmin,ymin,xmax,ymax", CORNERS),
+    "spaces": table("shot,animal,xmin,ymin,xmax,ymax", CORNERS).replace(",", " "),
     "from x0": table("image,class,x0,y0,x1,y1", CORNERS),
     "left and top": table("image,class,left,top,width,height", SIZES),
     "the image's size too": table("image,width,height,class,xmin,ymin,w,h", SIZES, "{name},100,50,{label},{box}"),
@@ -83,3 +84,16 @@ def test_a_second_table_with_its_own_titles_adds_its_images(source):
     source.fill(IMAGES | {"train.csv": "filename,class,xmin,ymin,xmax,ymax\np1.jpg,cat,10,10,50,40"})
     result = source.fill({"val.csv": "shot,animal,left,top,width,height\np2,dog,60,5,30,20"}).convert()
     assert (result.boxes, result.splits) == (BOXES, {"train": ["p1.jpg"], "val": ["p2.jpg"]})
+
+
+def test_a_table_that_names_no_image_is_a_note_unless_it_is_a_splits(source):
+    content = SETTLED["from x0"].replace("x0,y0,x1,y1", "xmin,ymin,xmax,ymax")
+    result = source.fill(IMAGES | {"boxes.csv": content, "other.csv": content.replace("\np", "\nq")}).convert()
+    assert (result.boxes, result.findings("unread-file")[0]["path"]) == (BOXES, "other.csv")
+    (source / "other.csv").rename(source / "val.csv")
+    assert source.fail().codes["missing-image"] == 2
+
+
+def test_a_flag_for_tables_with_no_table_gets_a_note(source):
+    source.pair("a")
+    assert "--box-format is for tables" in source.convert(box_format="xywh").message("unused-option")

@@ -63,6 +63,8 @@ def test_a_table_is_told_by_its_content(tmp_path, kind, form):
         "shot,owl,gull,wren,weight\np01,1.0,0.0,0.0,7\np02,0.0,1.0,0.0,9\np03,1.0,0.0,0.0,4",
         "p01.jpg owl 3 4 50 40\np02.jpg gull 1 1 9 9 gull 5 5 20 20\np03.jpg owl 0 0 7.5 8",
         "image,label\np01,owl 3 4 50 40\np02,gull 1 1 9 9\np03,owl",
+        "image,label\np01,owl\np02,gull\np03,owl 12 30",
+        "image,label\np01,owl\np02,gull\np03,owl 0.93",
         "p01.jpg,owl,3,4\np02.jpg,gull,1,1\np03.jpg,owl,0,0",
     ],
 )
@@ -210,3 +212,20 @@ def test_a_class_of_any_length_is_a_short_reject(classes):
     message = classes.fill(IMAGES | {"t.csv": f"id,label\np01,{'x' * 5_000}"}).fail().message("unusable-label")
     assert message.startswith("t.csv:2: ")
     assert "over 1,000 characters" in message[:200]
+
+
+def test_several_ones_in_most_rows_are_no_classes(classes):
+    table = "shot,owl,gull\np01,1,1\np02,0,1\np03,1,1"
+    assert "any number of the classes owl ('1'), gull ('1')" in classes.fill(IMAGES | {"t.csv": table}).refusal()
+
+
+def test_numbered_images_may_each_have_a_class_of_their_own(classes):
+    classes.fill(pictures("train/1.png", "train/2.png", "test/1.png") | {"trainLabels.csv": "id,kind\n1,frog\n2,ship"})
+    assert classes.convert().splits == {"train": ["1.png", "2.png"]}
+
+
+def test_a_list_with_comments_and_boxes_is_no_list_of_texts(lines):
+    lines.fill(
+        IMAGES | {"words.txt": "# id, threshold, box, tag, word\n" + rows("{name} ok 154 408 768 27 51 NN {bird}")}
+    )
+    assert lines.refusal().startswith("words.txt: holds the boxes of words")
