@@ -1,4 +1,5 @@
 import functools
+import gc
 import importlib
 import os
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import samples
+from tests import beam_caches, samples
 from tests.datasets import Folder
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -27,6 +28,8 @@ os.environ.update(
     NO_GCE_CHECK="true",
 )
 
+gc.set_threshold(200_000)  # As the command does: Beam and TensorFlow make many objects, and little garbage.
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -41,32 +44,8 @@ def lacking(reason):
 
 @pytest.fixture(scope="session", autouse=True)
 def _quick_pipelines():
-    """Beam inspects each step and parses its options hundreds of times, which is most of a small pipeline's time."""
-    from apache_beam.options.pipeline_options import PipelineOptions
-    from apache_beam.transforms import userstate
-
-    inspect_step, make_view, specs = userstate.get_dofn_specs, PipelineOptions.view_as, {}
-
-    def specs_of(step):
-        if not type(step).__module__.startswith("transforms."):
-            return inspect_step(step)
-        if type(step) not in specs:
-            specs[type(step)] = inspect_step(step)
-        return specs[type(step)]
-
-    views = {}
-
-    def view_as(options, group):
-        # Views share their values, so one serves as well as the next. Keeping `options` keeps its id its own.
-        if (id(options), group) not in views:
-            if len(views) > 200:
-                views.clear()
-            views[id(options), group] = options, make_view(options, group)
-        return views[id(options), group][1]
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(userstate, "get_dofn_specs", specs_of)
-        patch.setattr(PipelineOptions, "view_as", view_as)
+        beam_caches.install(patch)
         yield
 
 

@@ -16,7 +16,10 @@ from shardsmith.tfrecord import checksum
 from tests.datasets import Folder, encoded, picture, run_command, voc
 from tests.shardsmith.test_decoding import chunk
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts all memory towards RLIMIT_DATA")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts all memory towards RLIMIT_DATA"),
+]
 
 CAPPED = {
     "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (900 << 20,) * 2),

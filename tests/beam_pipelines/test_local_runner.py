@@ -100,6 +100,7 @@ def in_mid_run(source, worker_processes):
         (2, "launcher", signal.SIGKILL, -signal.SIGKILL, ""),
     ],
 )
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_process_and_is_resumed(
     source, in_mid_run, worker_processes, victim, sent, status, words
 ):

@@ -221,7 +221,7 @@ def test_several_ones_in_most_rows_are_no_classes(classes):
 
 def test_numbered_images_may_each_have_a_class_of_their_own(classes):
     classes.fill(pictures("train/1.png", "train/2.png", "test/1.png") | {"trainLabels.csv": "id,kind\n1,frog\n2,ship"})
-    assert classes.convert().splits == {"train": ["1.png", "2.png"]}
+    assert classes.convert().splits == {"train": ["train/1.png", "train/2.png"]}
 
 
 def test_a_list_with_comments_and_boxes_is_no_list_of_texts(lines):
