@@ -57,6 +57,22 @@ def test_a_listing_of_several_pages_is_made_once_and_each_object_is_read_once_an
     assert proxy.most_waiting >= 8
 
 
+def test_unread_files_cost_no_request_for_each_image(s3, source, prefix):
+    data = encoded(picture())
+    for number in range(300):
+        source.write(f"images/{number}.jpg", data)
+        source.write(f"exposure/{number}.json", '{"seconds": 0.01}')
+        if number % 10:
+            source.write(f"annotations/take{number}.xml", voc(f"{number}.jpg"))
+    source.write("notes.txt", "to do")
+    url = upload(s3, source.path, prefix)
+    with proxied(s3.endpoint) as proxy:
+        summary = convert(url, source.output.parent / "remote", f"--s3_endpoint_url={proxy.endpoint}", workers=1)
+    assert tuple(vars(summary.files).values()) == (871, 570, 0, 301)
+    asked = collections.Counter(path.rpartition(".")[2] for _, path in proxy.requests)
+    assert (asked["jpg"], asked["xml"] < 270 + 60, asked["json"] < 150) == (270, True, True)
+
+
 def test_a_dataset_in_a_bucket_is_verified_read_viewed_kept_and_replaced(bucket, twenty, prefix):
     source, output = upload(bucket, twenty.path, prefix), f"{bucket.url}/{prefix}/records"
     convert(source, output, shards=4)

@@ -111,6 +111,8 @@ def _labels_held(listing: Listing, path: str, is_own: bool, coverage: Coverage, 
     if table and unit in ("images", "characters"):
         return ""
     is_plain = names.extension(path) not in MARKUP_EXTENSIONS and not (table and any(table.sample.layout.header))
+    if is_own and names.extension(path) in ("csv", "tsv"):  # `loss.csv` may lie beside its plot, `loss.png`.
+        is_plain = is_plain and bool(in_rows.search(listing.peek(path).partition("\n")[0]))
     named: list[str] = []
     has_labels = False
     for block, mentions in mentions_by_block(listing.roots.locate(path), options.parsed.text_encoding):
@@ -156,7 +158,8 @@ def _has_more_than_names(listing: Listing, path: str, images: ImageNames, option
 
 def _is_bare_list(text: str, path: str, images: ImageNames) -> bool:
     if names.extension(path) not in MARKUP_EXTENSIONS:
-        entries: Iterable[str] = (line.strip(" \t-,;:\"'") for line in text.splitlines() if not line.startswith("#"))
+        first, *others = [line.strip(" \t-,;:\"'") for line in text.splitlines() if not line.startswith("#")] or [""]
+        entries: Iterable[str] = others if first.isidentifier() else [first, *others]  # It may have a title.
     elif '"file_name"' in text and '"images"' in text and '"annotations"' not in text:
         return True  # COCO's image info.
     else:

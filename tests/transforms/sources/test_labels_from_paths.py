@@ -55,6 +55,7 @@ def test_a_file_that_could_label_the_images_stops_a_poor_fallback(tmp_path, name
     ("name", "content"),
     [
         ("chosen.txt", "birds/a.jpg\nbirds/b.jpg"),
+        ("chosen.csv", "shot\na.jpg\nb.jpg"),
         ("parts.json", {"train": ["a.jpg"], "val": ["b.jpg"]}),
         ("sample_submission.csv", "id,label\na,0\nb,0"),
         ("sizes.csv", "file,width,height\na.jpg,100,50\nb.jpg,100,50"),
@@ -139,3 +140,8 @@ def test_a_split_list_that_alone_labels_its_images_is_not_lost(classes):
     message = classes.fill(TRAIN | {"val/c.jpg": None} | lists).refusal()
     assert message.startswith("val.txt: holds labels for images that would go unlabelled")
     assert classes.convert(**advised(message, "format")).labels == {"a": "0", "b": "1", "c": "1"}
+
+
+def test_a_table_whose_labels_are_all_empty_does_not_leave_the_names_as_texts(lines):
+    lines.fill(pictures("a.jpg", "b.jpg") | {"t.csv": "shot,reading\na.jpg,\nb.jpg,"})
+    assert lines.refusal().startswith("t.csv: names the images, and its column 'reading' is empty")

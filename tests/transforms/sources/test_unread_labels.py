@@ -53,6 +53,7 @@ def test_an_image_with_unread_boxes_is_no_negative(source):
         ("runs/detect/b.txt", "0 0.3 0.5 0.4 0.6"),
         ("places.csv", "file,width,height,lat,lon\nb.jpg,100,50,48.1,11.5"),
         ("b.json", {"camera": "left", "exposure": 0.01, "gps": [48.1, 11.5]}),
+        ("b.csv", "epoch,loss,accuracy,rate\n1,0.9,0.4,0.01"),
         ("same.csv", CSV_HEADER + "a.jpg,100,50,cat,10,10,50,40"),
     ],
 )

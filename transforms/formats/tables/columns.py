@@ -21,7 +21,7 @@ _ROW_NUMBER_TITLES = ("unnamed0", "index", "idx", "row", "no", "nr")
 _INCIDENTAL_TITLE = re.compile(
     r"(image|img|file)?(width|height|size|bytes|format|dpi|channels|depth)|[wh]|licen[cs]e\w*|copyright|credits?"
     r"|attribution|authors?|photographer|owner|writer|annotator|user\w*|source|origin|url|link|date\w*|time\w*|year"
-    r"|camera|device|font\w*|lat\w*|lon\w*|location|site|age\w*|sex|gender|patient\w*|fold|comments?|notes?"
+    r"|camera|device|font\w*|lat\w*|lon\w*|location|site|age\w*|sex|gender|patient\w*|fold|comments?|notes?|remarks?"
     r"|description|title|captions?|score|conf\w*|prob\w*|quality|md5\w*|sha\d*|hash|checksum|version"
 )
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

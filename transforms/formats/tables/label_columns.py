@@ -38,7 +38,9 @@ class LabelTable(NamedTuple):
 def interpret_classes(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
     given, splits = columns.given_columns(sample, options), columns.split_column(sample, options)
     others = columns.other_columns(sample, splits.values())
-    if "label" not in given and (not others or _lists_the_classes(sample, others, known)):
+    if "label" not in given and not others:
+        return _emptied(sample)
+    if "label" not in given and _lists_the_classes(sample, others, known):
         return None
     chosen, certainty = _named_columns(sample, given, others, CLASS)
     with_known = [at for at in chosen or others if _holds_known_classes(sample, at, known)]
@@ -66,7 +68,9 @@ def interpret_texts(sample: Sample, options: Options, known: Collection[str]) ->
     given, splits = columns.given_columns(sample, options), columns.split_column(sample, options)
     others = columns.other_columns(sample, splits.values())
     rows = [(row[sample.name_column], row[others[0]]) for row in sample.rows] if len(others) == 1 else []
-    if "label" not in given and (not others or is_charset(sample.path, rows, len(sample.named_rows))):
+    if "label" not in given and not others:
+        return _emptied(sample)
+    if "label" not in given and is_charset(sample.path, rows, len(sample.named_rows)):
         return None
     if "label" not in given and have_boxes([text for _, text in rows]):
         remark = "holds the boxes of words, and no one text for each image. Name a list of cropped words as the source"
@@ -87,7 +91,7 @@ def classes_in(cell: str, known: Collection[str]) -> list[str]:
     starts = [cell[: gap.start()] for gap in re.finditer("[ ,]", cell[:200]) if cell[: gap.start()] in known]
     if starts and all(map(columns.is_number, re.split("[ ,]+", cell[len(starts[-1]) + 1 :].strip()))):
         return starts[-1:]
-    parts = list(_WORDS_THEN_NUMBERS.finditer(cell)) if len(cell) < 5_000 else []
+    parts = list(_WORDS_THEN_NUMBERS.finditer(cell)) if len(cell) < 5_000 and _WORDS_THEN_NUMBERS.match(cell) else []
     if parts and all(len(part[2].replace(",", " ").split()) >= _NUMBERS_OF_A_BOX for part in parts):
         return list(dict.fromkeys(part[1] for part in parts))
     return [cell]
@@ -113,6 +117,16 @@ def is_charset(path: str, rows: list[tuple[str, str]], images_named: int) -> boo
 def have_boxes(texts: list[str]) -> bool:
     """Whether each is the label of text detection, which says where words are."""
     return bool(texts) and all(map(_TEXT_WITH_BOXES.match, texts))
+
+
+def _emptied(sample: Sample) -> Interpretation | None:
+    """For a table with no label, what to say if it has a column for one."""
+    for at, title in enumerate(sample.layout.header):
+        if title and not columns.is_incidental(title) and not any(row[at] for row in sample.named_rows):
+            return Interpretation(
+                Certainty.POSSIBLE, f"names the images, and its column {title!r} is empty. Fill it in"
+            )
+    return None
 
 
 def _named_columns(
