@@ -18,9 +18,17 @@ from tests.conftest import PROJECT, installed, lacking
 TOOLS = Path(os.environ.get("SHARDSMITH_TOOLS", PROJECT / ".venv/tools"))
 
 
+_ports_given = set()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """The system may offer a port again before its first taker has bound it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 def wait_for(condition, seconds=120, pause=0.1):

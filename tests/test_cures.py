@@ -326,3 +326,16 @@ def test_each_flag_in_any_advice_is_followed():
         (code.public, flag.replace("-", "_")) for code in Code for flag in re.findall(r"--([a-z-]+)", code.advice)
     }
     assert offered - NO_CURES - {(cure.code, name) for cure in CURES for name in cure.options} == set()
+
+
+@pytest.mark.parametrize(
+    ("kind", "files", "words"),
+    [
+        (D, pair("train/a") | pair("val/b", [("dog", *CAT[1:])]), "The class 'dog' has 1 image"),
+        (S, masked(0, 1, "train/a") | masked(0, 2, "val/b"), "The class '2' has 1 image"),
+        (C, pictures("train/cat/a.jpg", "train/owl/b.jpg", "val/dog/c.jpg"), "The class 'dog' has 1 image"),
+        ("fsns", pictures("train/ab.jpg", "val/bc.jpg"), "The character 'c' has 1 image"),
+    ],
+)
+def test_a_class_that_train_lacks_is_named_in_every_kind(tmp_path, kind, files, words):
+    assert Folder(tmp_path / "source", kind).fill(files).convert().message("class-not-in-train").startswith(words)

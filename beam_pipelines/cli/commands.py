@@ -115,7 +115,7 @@ def verify(
 
 
 @app.command()
-@with_options(["encoding", "unlabelled", "max_rejects", "max_annotation_size", "workers"])
+@with_options(["ignore", "encoding", "unlabelled", "max_rejects", "max_annotation_size", "workers"])
 def xml_to_csv(
     settings: dict[str, Any],
     xml_dir: Annotated[str, _script_flag("xml_dir", "-x", "The folder of XML files.")],

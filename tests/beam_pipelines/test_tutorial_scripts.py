@@ -118,3 +118,12 @@ def test_the_output_may_be_neither_an_input_nor_a_folder(source):
     for output, words in ((table, "is also an input"), (source, "is a folder")):
         with pytest.raises(UsageError, match=words):
             generate_tfrecord(table, output)
+
+
+def test_xml_to_csv_takes_the_flag_that_its_refusal_names(source):
+    source.pair("a")
+    source.fill({"b.jpg": None, "b.txt": "0 0.3 0.5 0.4 0.6"})
+    command = "xml-to-csv", "-x", source.path, "-c", source.output
+    assert "--ignore b.txt" in run_command(*command).stderr
+    assert run_command(*command, "--ignore", "b.txt").returncode == 0
+    assert source.output.read_text().splitlines()[1:] == ["a.jpg,100,50,cat,10,10,50,40"]

@@ -116,6 +116,7 @@ def test_each_file_of_the_folder_is_held_against_the_manifest(dataset, name, con
     ("change", "words"),
     [
         (lambda manifest: manifest["images"].update(found=4), "images found are not the sum"),
+        (lambda manifest: manifest["files"].update(unread=1), "files found are not the sum"),
         (lambda manifest: manifest["boxes"].update(found=7, written=7), "7 boxes are said to be written"),
         (lambda manifest: manifest["splits"]["train"].update(examples=4), "train is said to have 4 examples"),
         (lambda manifest: manifest["splits"]["train"]["shards"][0].update(path="../x.tfrecord"), "is no shard name"),

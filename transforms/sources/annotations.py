@@ -74,12 +74,13 @@ def choose_annotations(
     path = whole.roots.relative(argument.location)
     listing = whole.only(path) if argument.is_table else whole.within(top)
     descriptor = path if argument.is_descriptor else ""
-    by_columns = "csv" if options.parsed.columns else ""
-    if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else by_columns):
+    if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else ""):
         formats = [_format_called(forced, formats)]
-    elif argument.is_table:
+    elif options.parsed.columns:
+        formats = [entry for entry in formats if entry.interpret or entry.reads_paths]
+    if argument.is_table and not forced:
         formats = [entry for entry in formats if not entry.reads_paths]
-    is_forced = bool(forced) or argument.is_table
+    is_forced = bool(forced or options.parsed.columns) or argument.is_table
 
     found = _discover_all(listing, [entry for entry in formats if not entry.reads_paths], options, descriptor)
     others = [entry for entry in found[1:] if entry.discovery.files != found[0].discovery.files]

@@ -24,19 +24,23 @@ def completed(
     if found and not found[0].format.interpret:
         return found
     fallback = next((entry for entry in formats if entry.reads_paths), None)
+    has_tables = bool(found or options.parsed.columns)
+    # Class folders may add to tables. File names as texts never do.
     by_path = (
-        fallback.discover(listing, options, "") if fallback and not (found and unit != "images") else Discovery({})
+        fallback.discover(listing, options, "") if fallback and (unit == "images" or not has_tables) else Discovery({})
     )
     sound = by_path.only_in(by_path.files.keys() - by_path.doubtful)
-    readings = found or ([Reading(fallback, sound)] if fallback and sound.files else [])
+    readings = [Reading(fallback, sound)] if fallback and sound.files and not has_tables else found
     if any(entry.interpret for entry in formats):
         # A column of licences is a poor label, but better than none.
-        least = Certainty.POSSIBLE if by_path.files and not by_path.refusal else Certainty.INCIDENTAL
+        least = Certainty.POSSIBLE if by_path.files and not (by_path.refusal or has_tables) else Certainty.INCIDENTAL
         readings = [*readings, *tables_by_content(readings, listing, formats, options, least, is_forced)]
     if fallback is None:
         return readings
     if any(not entry.format.reads_paths for entry in readings):
         return _with_class_folders(readings, Reading(fallback, by_path), listing, formats, options)
+    if has_tables:  # No table has the columns that were named.
+        return []
     if not readings and (by_path.files or by_path.refusal) and not is_forced:
         refuse_senseless_labels(listing, Coverage([], listing, formats, options), fallback, unit, options)
     if by_path.refusal:
@@ -64,11 +68,19 @@ def _with_class_folders(
     if not left or by_path.files.keys() - by_path.doubtful - left:
         return readings
     kept = by_path.only_in(left)
-    return (
-        readings
-        if coverage.classes.isdisjoint(kept.classes.values())
-        else [folders._replace(discovery=kept), *readings]
-    )
+    classes = set(kept.classes.values())
+    is_a_split = len(classes) > 1 and all(map(names.split_in_folders, left))
+    if not coverage.classes.isdisjoint(classes) or (is_a_split and options.parsed.columns):
+        return [folders._replace(discovery=kept), *readings]
+    if is_a_split:
+        raise UsageError(
+            printable(
+                f"{next(readings[0].discovery.paths())}: has none of the classes of folders such as {min(left)}, whose "
+                "images it leaves out. Write its labels as the folders are named, or pass --format folders or "
+                "--format csv to read only one of the two."
+            )
+        )
+    return readings
 
 
 def _root_of(listing: Listing) -> str:

@@ -302,3 +302,10 @@ def test_more_parts_than_can_be_open_merge_in_order(tmp_path):
     work = WorkFolder(str(tmp_path), "run")
     parts = [path for n in range(250) for path in sorted_parts.write_part(work, [[n + 250], [n]])]
     assert list(sorted_parts.merge_parts(work, parts)) == [[n] for n in range(500)]
+
+
+def test_a_split_that_tfds_calls_otherwise_gets_a_warning(source):
+    source.pair("a")
+    assert source.convert(split="all=1").summary.warnings == (
+        "In TFDS, 'all' means every split, so this split is called 'all_' there.",
+    )

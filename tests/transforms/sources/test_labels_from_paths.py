@@ -145,3 +145,18 @@ def test_a_split_list_that_alone_labels_its_images_is_not_lost(classes):
 def test_a_table_whose_labels_are_all_empty_does_not_leave_the_names_as_texts(lines):
     lines.fill(pictures("a.jpg", "b.jpg") | {"t.csv": "shot,reading\na.jpg,\nb.jpg,"})
     assert lines.refusal().startswith("t.csv: names the images, and its column 'reading' is empty")
+
+
+def test_a_table_that_cannot_be_told_stops_the_run_for_images_that_only_it_labels(classes):
+    table = "shot,bird,habitat\nc,wren,wood"
+    assert classes.fill(TRAIN | {"test/c.jpg": None, "test.csv": table}).convert().labels == BIRDS
+    classes.output = classes.output.with_name("second")
+    message = classes.fill({"val/d.jpg": None, "val.csv": table.replace("c,", "d,")}).refusal()
+    assert message.startswith("val.csv: holds labels for images that would go unlabelled")
+    assert classes.convert(ignore="test.csv", **advised(message, "column")).labels == BIRDS | {"d": "wren"}
+
+
+def test_a_table_of_other_classes_does_not_drop_the_class_folders(classes):
+    message = classes.fill(TRAIN | {"val/c.jpg": None, "val.csv": "filename,label\nc.jpg,1"}).refusal()
+    assert message.startswith("val.csv: has none of the classes of folders such as train/gull")
+    assert (classes.convert(format="folders").labels, classes.convert(format="csv").labels) == (BIRDS, {"c": "1"})

@@ -11,7 +11,7 @@ from transforms.formats.tables.json_records import NESTED
 from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
 from transforms.options import Options
 from transforms.sources import names
-from transforms.sources.mentions import is_small_number
+from transforms.sources.mentions import has_image_extension, is_small_number
 
 CLASS = "label / class classname labels category target breed species / classid categoryid labelid"
 TEXT = "text / label labels word words transcription transcript gt identity"
@@ -146,7 +146,10 @@ def _likely_columns(sample: Sample, others: list[int]) -> tuple[list[int], Certa
     with_text = [at for at in others if columns.has_text(sample, at)]
     if len(others) > 1 and len(with_text) == 1 and not columns.is_incidental(header[with_text[0]]):
         others = with_text
-    return others, Certainty.LIKELY if len(others) == 1 or not any(header) else Certainty.POSSIBLE
+    # A competition's test table has ids and several features. One for training has a label among them.
+    split, has_files = names.table_split(sample.path), has_image_extension(sample.named_rows[0][sample.name_column])
+    is_for_training = split != "test" and (split or has_files)
+    return others, Certainty.LIKELY if len(others) == 1 or not any(header) or is_for_training else Certainty.POSSIBLE
 
 
 def _holds_known_classes(sample: Sample, position: int, known: Collection[str]) -> bool:
