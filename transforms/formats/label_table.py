@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 
+from shardsmith.text import canonical, shortened
 from transforms.captions import Caption
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
@@ -84,9 +85,14 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         name = label_columns.before_measures(cell) if cell not in folder_names else ""
         return [name] if name and (name in folder_names or name in cells()) else label_columns.classes_in(cell, known)
 
+    is_noted = False
     for line, row in read_rows(file, table):
         if "label" in row:
-            found = classes_in(row["label"])
+            found = classes_in(cell := row["label"])
+            if not is_noted and found[0] != cell and found[0] != canonical(cell):
+                seen = f"cells such as {shortened(cell, 60)!r} were read as a class, {found[0]!r}, and numbers"
+                ledger.findings.append(Finding(Code.UNUSED_LABELS, file.path, seen, line))
+                is_noted = True
         else:
             found = [role[3:] for role, cell in row.items() if role.startswith("is ") and cell.lower() in ONES]
         yield from (_annotation(file, line, row, name) for name in found or [""])

@@ -1,7 +1,6 @@
 """Lists of images and their text: after a tab or a space, as ICDAR quotes it, as JSON Lines, or as MMOCR's JSON."""
 
 import csv
-import functools
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -10,7 +9,7 @@ from typing import Any
 from transforms.captions import Caption
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import json_stream
+from transforms.formats import json_stream, sampling
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
 from transforms.formats.tables.table import Certainty, Interpretation, Sample
@@ -19,6 +18,7 @@ from transforms.options import Options
 from transforms.sources import names
 from transforms.sources.listing import Listing
 from transforms.sources.mentions import has_image_extension
+from transforms.sources.name_lists import NameSet
 
 _NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
 _TEXT_KEYS = ("text", "label", "transcription")
@@ -35,34 +35,44 @@ _Row = tuple[int, str, str]
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     """The lists whose first rows say what they are. Any other is told by its content."""
+    if options.parsed.columns:
+        return Discovery({})
 
-    def is_list(path: str, start: str) -> bool:
-        if '"data_list"' in start:
-            return bool(re.search(r'"img_path"', start)) and not re.search(r'"(bbox|polygon)"\s*:', start)
-        lines = [line for line in start.splitlines()[:_ROWS_SAMPLED] if line.strip()]
-        rows = list(map(_split, lines))
-        is_named = [bool(text) and names.pairing_key(image) in listing.image_keys for image, text in rows]
-        if not any(is_named[:_ROWS_TRIED]) or _has_columns(lines) or is_charset(path, rows, sum(is_named)):
-            return False
-        # A sentence may start with a word that is also an image's name.
-        is_sure = "\t" in start or any(has_image_extension(image) or re.search(r"\d", image) for image, _ in rows)
-        return (is_sure or sum(is_named) >= max(len(rows) / 2, min(2, len(listing.image_keys)))) and not have_boxes(
-            [text for image, text in rows if not image.startswith("#")]
-        )
+    def is_list(path: str) -> bool:
+        return _is_list(path, listing.peek(path), listing.image_keys)
 
-    found = Discovery(
-        {} if options.parsed.columns else listing.select(FORMAT.extensions, functools.partial(is_list, ""))
-    )
-    return found.without([path for path in found.paths() if not is_list(path, listing.peek(path))])
+    candidates = listing.with_extension(*FORMAT.extensions).items()
+    found = {
+        folder: sampling.passing(listing, folder, files, is_list)
+        for folder, files in candidates
+        if sampling.any_passes(listing, folder, files, is_list)
+    }
+    return Discovery(found)
 
 
-def _has_columns(lines: list[str]) -> bool:
-    """Whether a file with tabs is a table, with a header of its own or with more than a name and a text."""
-    rows = [line.strip().split("\t") for line in lines]
-    if len(rows[0]) > 1 and _HEADER.fullmatch(lines[0].strip()):
+def _is_list(path: str, start: str, image_keys: NameSet) -> bool:
+    if '"data_list"' in start:
+        return '"img_path"' in start and not re.search(r'"(bbox|polygon)"\s*:', start)
+    lines = [line for line in start.splitlines()[:_ROWS_SAMPLED] if line.strip()]
+    rows = list(map(_split, lines))
+    is_named = [bool(text) and names.pairing_key(image) in image_keys for image, text in rows]
+    if not any(is_named[:_ROWS_TRIED]) or _is_table(lines, rows) or is_charset(path, rows, sum(is_named)):
         return False
-    has_header = len(rows[0]) > 1 < len(rows) and not has_image_extension(rows[0][0].strip('"'))
-    return min(map(len, rows)) > 2 or (has_header and all(has_image_extension(row[0]) for row in rows[1:]))
+    if have_boxes([text for image, text in rows if not image.startswith("#")]):
+        return False
+    # A sentence may start with a word that is also an image's name.
+    is_sure = "\t" in start or any(has_image_extension(image) or re.search(r"\d", image) for image, _ in rows)
+    return is_sure or sum(is_named) >= max(len(rows) / 2, min(2, len(image_keys)))
+
+
+def _is_table(lines: list[str], rows: list[tuple[str, str]]) -> bool:
+    """Whether it has a header of its own, or more columns than a name and a text."""
+    if _HEADER.fullmatch(lines[0].strip()):
+        return False
+    (title, other_title), *others = rows
+    has_header = bool(other_title and others) and not has_image_extension(title) and not title.startswith("#")
+    has_more_columns = all(line.strip().count("\t") > 1 for line in lines)
+    return has_more_columns or (has_header and all(has_image_extension(image) for image, _ in others))
 
 
 def _interpret(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:

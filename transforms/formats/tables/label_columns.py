@@ -18,7 +18,8 @@ TEXT = "text / label labels word words transcription transcript gt identity"
 ONES = ("1", "1.0", "1,0", "true", "yes")
 
 _ZEROS = ("0", "0.0", "0,0", "false", "no", "")
-_WORDS_THEN_NUMBERS = re.compile(r"(.+?)((?:[ ,]+[-+]?[\d.]+(?![^ ,]))+)[ ,]*")
+# Nothing but numbers is a list of classes, and stays whole.
+_WORDS_THEN_NUMBERS = re.compile(r"(?![-+\d., ]+$)(.+?)((?:[ ,]+[-+]?[\d.]+(?![^ ,]))+)[ ,]*")
 _NUMBERS_OF_A_BOX = 4
 _CLASS_LIST_NAME = re.compile(r"class|categor|synset|names|map", re.IGNORECASE)
 _CHARSET_NAME = re.compile(r"char|alphabet|vocab|dict|keys|table|symbol", re.IGNORECASE)
@@ -98,9 +99,9 @@ def classes_in(cell: str, known: Collection[str]) -> list[str]:
 
 
 def before_measures(cell: str) -> str:
-    """What stands before several numbers or a fraction. One whole number may be part of a name, as in `Boeing 707`."""
+    """What stands before several numbers or a score. Any other number may be part of a name, as in `Boeing 707`."""
     found = _WORDS_THEN_NUMBERS.fullmatch(cell) if cell[-1:].isdigit() and len(cell) < 200 else None
-    return found[1] if found and not found[2].strip(" ,").isdecimal() else ""
+    return found[1] if found and re.search(r"\d[ ,]+[-+\d.]|^[ ,]+0?\.\d", found[2]) else ""
 
 
 def is_charset(path: str, rows: list[tuple[str, str]], images_named: int) -> bool:
@@ -183,6 +184,8 @@ def _could_be_classes(sample: Sample, position: int, certainty: Certainty) -> bo
 def _lists_the_classes(sample: Sample, others: list[int], known: Collection[str]) -> bool:
     """`0 cat`, `1 dog` numbers the classes, though there may be images called `0.jpg` and `1.jpg`."""
     values = sample.values(others[0])
+    if names.table_split(sample.path):
+        return False
     if not all(is_small_number(row[sample.name_column]) for row in sample.rows) or len(set(values)) < len(values):
         return False
     if _CLASS_LIST_NAME.search(names.name_of(sample.path)) or not set(values).isdisjoint(known):

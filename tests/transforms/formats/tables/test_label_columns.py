@@ -37,6 +37,7 @@ FORMS = {
     "a mask's path too": ("t.csv", rows("{name}.jpg,m/{name}_m.png,{bird}", "shot,cut,bird\n")),
     "tabs in a text file": ("t.txt", rows("{name}.jpg\t{bird}", "shot\tbird\n")),
     "spaces": ("t.txt", rows("images/{name}.jpg {bird}")),
+    "spaces and a header": ("t.txt", rows("{name}.jpg {bird}", "shot bird\n")),
     "spaces and no extension": ("t.lst", rows("{name}  {bird}")),
     "label first": ("t.txt", rows("{bird} {name}.jpg")),
     "objects": ("t.json", RECORDS),
@@ -80,12 +81,28 @@ def test_a_row_with_two_ones_or_none_is_a_reject(classes):
 
 def test_a_known_class_before_a_score_is_that_class(classes):
     classes.fill(pictures("train/owl/a.jpg", "train/gull/b.jpg", "val/c.jpg") | {"val.csv": "shot,guess\nc,gull 1"})
-    assert classes.convert().labels == {"a": "owl", "b": "gull", "c": "gull"}
+    result = classes.convert()
+    assert result.labels == {"a": "owl", "b": "gull", "c": "gull"}
+    assert result.message("unused-labels").startswith("val.csv:2: cells such as 'gull 1' were read as a class, 'gull'")
 
 
-def test_a_class_that_ends_in_a_number_stays_whole(classes):
-    classes.fill(IMAGES | {"t.txt": "p01 Boeing 707\np02 Boeing\np03 Boeing 747"})
-    assert classes.convert().labels == {"p01": "Boeing 707", "p02": "Boeing", "p03": "Boeing 747"}
+@pytest.mark.parametrize(
+    "cells", [("Boeing 707", "Boeing", "Boeing 747"), ("Python", "Python 3.8", "C"), ("16", "16 0 5", "16 0 5 7 2")]
+)
+def test_a_class_that_ends_in_numbers_may_stay_whole(classes, cells):
+    expected = dict(zip(BIRDS, cells, strict=True))
+    classes.fill(IMAGES | {"t.csv": "id,target\n" + "".join(f"{name},{cell}\n" for name, cell in expected.items())})
+    assert classes.convert().labels == expected
+
+
+def test_a_splits_table_labels_numbered_images_with_known_classes(classes):
+    classes.fill(pictures("train/owl/a.jpg", "train/gull/b.jpg", "val/0.jpg", "val/1.jpg"))
+    assert classes.fill({"val.txt": "0 gull\n1 owl"}).convert().labels == {
+        "a": "owl",
+        "b": "gull",
+        "0": "gull",
+        "1": "owl",
+    }
 
 
 @pytest.mark.parametrize(("name", "form"), [("t.csv", "{name}.jpg,{bird}"), ("t.txt", "{name} {bird}")])
