@@ -33,11 +33,13 @@ def prepare(work: WorkFolder) -> None:
 
 def swap(new: Replacement, work: WorkFolder) -> None:
     arriving = new.arriving()
-    changing = [*arriving, *new.stale]
-    _reserve(new, changing, work)
+    _reserve(new, [*arriving, *new.stale], work)
     placeholder = objects.mark_of(io.BytesIO(_placeholder(work)))
+    objects.each(lambda name: _fill(new, name, placeholder), arriving)
+    # A store that ignores conditions stops no late deletion, so none may be pending during the slow copies.
+    work.require_current()
     try:
-        objects.each(lambda name: _fill(new, name, placeholder), changing)
+        objects.each(lambda name: _fill(new, name, placeholder), new.stale)
     finally:
         if new.stale and not work.is_current():
             _withdraw_if_harmed(new)
