@@ -233,7 +233,9 @@ def test_a_gzipped_object_gives_its_content_in_every_way_and_keeps_the_listings_
             assert ahead.read(url) == (read, storage.listed_stamp(name))
 
 
-@pytest.mark.parametrize(("name", "stored"), [("a.tfrecord.gz", gzip.compress(b"records")), ("a.xml", b"<plain/>")])
+@pytest.mark.parametrize(
+    ("name", "stored"), [("a.tfrecord.gz", gzip.compress(b"records", mtime=0)), ("a.xml", b"<plain/>")]
+)
 def test_an_object_that_has_the_encoding_by_mistake_is_read_as_it_is(store, gcs, name, stored):
     store.answer = holding(stored, "gzip")
     assert storage.read_bytes(f"gs://data/{name}") == storage.read_start(f"gs://data/{name}", 99) == stored
