@@ -8,16 +8,6 @@ TRAIN = pictures("train/owl/a.jpg", "train/gull/b.jpg")
 BIRDS = {"a": "owl", "b": "gull"}
 
 
-@pytest.fixture
-def classes(tmp_path):
-    return Folder(tmp_path / "source", "classification")
-
-
-@pytest.fixture
-def lines(tmp_path):
-    return Folder(tmp_path / "source", "ctc")
-
-
 @pytest.mark.parametrize("folder", ["images", "JPEGImages", "data/photos", "images_001"])
 def test_a_folder_that_only_holds_the_images_is_no_class(classes, folder):
     message = classes.fill(pictures(f"{folder}/a.jpg", f"{folder}/b.jpg")).refusal()

@@ -15,16 +15,6 @@ def rows(form, header=""):
     )
 
 
-@pytest.fixture
-def classes(tmp_path):
-    return Folder(tmp_path / "source", "classification")
-
-
-@pytest.fixture
-def lines(tmp_path):
-    return Folder(tmp_path / "source", "ctc")
-
-
 FORMS = {
     "own titles": ("t.csv", rows("{name},{bird}", "shot,bird\n")),
     "name last": ("t.csv", rows("{bird};images\\{name}.JPG", "bird;shot\n")),
