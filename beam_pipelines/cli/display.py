@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shardsmith import layout
+from shardsmith.errors import RESTORE
 from shardsmith.manifest import Account
 from shardsmith.text import counted, printable
 from shardsmith.verification import Verification
@@ -77,10 +78,7 @@ def show_verification(result: Verification) -> None:
     if result.ok:
         say(f"Verified {scope}.", "bold green")
     else:
-        show_error(
-            f"Failed: {counted(result.fault_count, 'fault')} among {scope}. "
-            "Copy the data again, or convert it again with --force."
-        )
+        show_error(f"Failed: {counted(result.fault_count, 'fault')} among {scope}. {RESTORE}")
 
 
 def _split_table(summary: Summary, in_full: bool) -> Table:

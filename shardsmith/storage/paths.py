@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Callable
 
 from shardsmith.errors import UsageError
 
@@ -31,3 +32,18 @@ def absolute(path: StrPath) -> str:
     if not is_url(f"{scheme}://") or not bucket:
         raise UsageError(f"{text}: cannot be opened. Give a local or mounted path, s3://bucket/... or gs://bucket/....")
     return f"{scheme}://{bucket}{posixpath.normpath('/' + key.lstrip('/'))}".removesuffix("/")
+
+
+def is_same_as(target: str) -> Callable[[str], bool]:
+    """A test for the paths that lead to `target`: also through a link, or in a letter case that the disk ignores."""
+    if is_url(target):
+        return target.__eq__
+    status = _status(target)
+    return lambda path: bool(status and (other := _status(path)) and os.path.samestat(status, other))
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except OSError:
+        return None

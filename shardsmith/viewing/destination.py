@@ -1,12 +1,12 @@
 """Where a preview or a report is written: over no file but an earlier one, nor by default among the dataset's."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
+from shardsmith.storage.paths import is_same_as
 from shardsmith.viewing.dataset import Dataset, split_of
 
 
@@ -33,7 +33,7 @@ def destination(
         raise UsageError(f"{output}: does not end in {product.extension}. Give --output a file such as {example}.")
     if storage.exists(path):
         inputs = [*files, *_side_files(folders), *(storage.absolute(other) for other in others if other)]
-        if same := next((other for other in inputs if _is_same(path, other)), None):
+        if same := next(filter(is_same_as(path), inputs), None):
             raise UsageError(f"{output or path}: writing it would replace {same}, which is an input. {cure}")
         # An empty file holds nothing to lose, and is what mktemp leaves.
         if storage.is_folder(path) or (storage.stamp(path).size and not product.is_one(path)):
@@ -42,7 +42,7 @@ def destination(
                 "Give --output another name, or delete it."
             )
     is_like_shard = name.startswith(tuple(f"{split}-" for split in dataset.splits))
-    if output and is_like_shard and any(_is_same(folder, own) for own in folders):
+    if output and is_like_shard and any(map(is_same_as(folder), folders)):
         raise UsageError(f"{output}: a glob for its split would read it as a shard. {cure}")
     return path
 
@@ -64,10 +64,3 @@ def _side_files(folders: set[str]) -> list[str]:
         indexes = (f"{layout.INDEX_FOLDER}/{name}" for name in storage.names_in(f"{folder}/{layout.INDEX_FOLDER}"))
         paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *layout.SIDE_FILES, *indexes)]
     return paths
-
-
-def _is_same(first: str, second: str) -> bool:
-    """Also through a symbolic or a hard link."""
-    if storage.is_url(first) or storage.is_url(second):
-        return first == second
-    return storage.exists(first) and storage.exists(second) and os.path.samefile(first, second)

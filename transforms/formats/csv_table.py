@@ -68,7 +68,7 @@ def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]], box_format: B
 
 def _box_cells(row: Row) -> dict[str, str]:
     if "bbox" in row:
-        return {f"value {at} of the box": cell for at, cell in enumerate(box_columns.numbers_in(row["bbox"]), 1)}
+        return {f"value {at} of the box": cell for at, cell in enumerate(values.numbers_in(row["bbox"]), 1)}
     roles = (*CORNERS, *MORE_POINTS) if MORE_POINTS[0] in row else CORNERS if CORNERS[0] in row else SIDES
     return {role: row.get(role, "") for role in roles}
 

@@ -10,7 +10,7 @@ from shardsmith.statistics import Statistics
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import sampling, shapes, unused_labels, values, xml_text
+from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.options import Options
@@ -27,12 +27,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         start = xml_text.telling_start(listing, path, options)
         return xml_text.root_tag(start) == "annotations" and "bndbox>" not in start
 
-    found = {
-        folder: sampling.passing(listing, folder, files, is_cvat)
-        for folder, files in listing.with_extension("xml").items()
-        if sampling.any_passes(listing, folder, files, is_cvat)
-    }
-    return Discovery({folder: files for folder, files in found.items() if files})
+    return Discovery(listing.select_paths(("xml",), is_cvat))
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:

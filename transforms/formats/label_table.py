@@ -110,19 +110,8 @@ def _annotation(file: AnnotationFile, line: int, row: Row, label: str) -> Annota
     return Annotation(file.path, place, unguard(row["filename"]), "", caption, 0, faults, line)
 
 
-CLASS_FORMAT = Format(
-    "csv",
-    "CSV",
-    ("csv", "tsv"),
-    functools.partial(_discover, _CLASS_TABLE),
-    _read_classes,
-    interpret=label_columns.interpret_classes,
+_format = functools.partial(Format, "csv", "CSV", ("csv", "tsv"))
+CLASS_FORMAT = _format(
+    functools.partial(_discover, _CLASS_TABLE), _read_classes, interpret=label_columns.interpret_classes
 )
-TEXT_FORMAT = Format(
-    "csv",
-    "CSV",
-    ("csv", "tsv"),
-    functools.partial(_discover, _TEXT_TABLE),
-    _read_texts,
-    interpret=label_columns.interpret_texts,
-)
+TEXT_FORMAT = _format(functools.partial(_discover, _TEXT_TABLE), _read_texts, interpret=label_columns.interpret_texts)

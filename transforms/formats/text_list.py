@@ -9,7 +9,7 @@ from typing import Any
 from transforms.captions import Caption
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import json_stream, sampling
+from transforms.formats import json_stream
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
 from transforms.formats.tables.table import Certainty, Interpretation, Sample
@@ -41,13 +41,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
     def is_list(path: str) -> bool:
         return _is_list(path, listing.peek(path), listing.image_keys)
 
-    candidates = listing.with_extension(*FORMAT.extensions).items()
-    found = {
-        folder: sampling.passing(listing, folder, files, is_list)
-        for folder, files in candidates
-        if sampling.any_passes(listing, folder, files, is_list)
-    }
-    return Discovery(found)
+    return Discovery(listing.select_paths(FORMAT.extensions, is_list))
 
 
 def _is_list(path: str, start: str, image_keys: NameSet) -> bool:

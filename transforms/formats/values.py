@@ -55,6 +55,11 @@ def flag(value: object) -> bool:
     return str(value).strip().lower() in ("1", "1.0", "true", "yes")
 
 
+def numbers_in(text: str) -> list[str]:
+    """The parts of a text such as `[834.0, 222.0, 56.0, 36.0]` or `1,2;3,4`."""
+    return re.findall(r"[^\s,;()\[\]]+", text)
+
+
 def class_name(value: object) -> str:
     if not (name := "" if value is None else canonical(str(value))):
         raise BadBox("a box has no class name")

@@ -12,7 +12,7 @@ from shardsmith.statistics import Statistics
 from transforms.drawings import Box, Drawing
 from transforms.elements import Annotation, Ledger
 from transforms.findings import Code, Finding
-from transforms.formats import sampling, shapes, unused_labels, values, xml_text
+from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
@@ -54,22 +54,22 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         return xml_text.telling_start(listing, path, options)
 
     def holds_annotations(folder: str, files: NameList) -> bool:
-        if sampling.any_passes(listing, folder, files, lambda path: _is_voc(start_of(path))):
+        if listing.any_passes(folder, files, lambda path: _is_voc(start_of(path))):
             return True
         # Files too damaged to tell must still be reported.
-        is_named_as_image = names.pairing_key(names.without_extension(files[0])) in listing.image_keys
-        return is_named_as_image and not sampling.any_passes(
-            listing, folder, files, lambda path: xml_text.root_tag(start_of(path))
+        is_named_as_image = names.own_key(files[0]) in listing.image_keys
+        return is_named_as_image and not listing.any_passes(
+            folder, files, lambda path: xml_text.root_tag(start_of(path))
         )
 
     def without_other_xml(folder: str, files: NameList) -> NameList:
         """Looks at the few that are named for no image. The reader reports any others."""
         # The images' names in a large folder are numbered, which spares a look-up for each.
         odd = files if len(files) <= _SMALL_FOLDER else files.where(lambda name: not _DIGIT.search(name))
-        odd = odd.where(lambda name: names.pairing_key(names.without_extension(name)) not in listing.image_keys)
+        odd = odd.where(lambda name: names.own_key(name) not in listing.image_keys)
         if len(odd) > SAMPLE:
             return files
-        others = set(sampling.passing(listing, folder, odd, lambda path: _is_other_xml(start_of(path))))
+        others = set(listing.passing(folder, odd, lambda path: _is_other_xml(start_of(path))))
         return files.where(lambda name: name not in others) if others else files
 
     files = listing.with_extension("xml")
@@ -193,7 +193,7 @@ def _points(outline: etree._Element) -> list[float]:
     if axes["x"]:
         return [value for point in zip(axes["x"], axes["y"], strict=True) for value in point]
     text = " ".join(child.text or "" for child in outline.iter())
-    return [values.number(value, "a point") for value in re.findall(r"[^\s,;()\[\]]+", text)]
+    return [values.number(value, "a point") for value in values.numbers_in(text)]
 
 
 def _count_unused(element: etree._Element, fields: dict[str, str | None], counts: Statistics) -> None:

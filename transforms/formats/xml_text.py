@@ -10,7 +10,7 @@ from shardsmith import storage
 from transforms.findings import Code
 from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.options import Options
-from transforms.sources.listing import Listing
+from transforms.sources.listing import PEEK_BYTES, Listing
 
 # collect_ids=False would be faster, but as a side effect it makes libxml2 load external entities.
 SAFE_SETTINGS: dict[str, Any] = {
@@ -23,12 +23,11 @@ SAFE_SETTINGS: dict[str, Any] = {
 
 _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
 _TELLING_TAG = re.compile(r"bndbox>|<(?:[\w.-]+:)?(?:image|track)\s")
-_FIRST_READ = 1 << 16
 
 
 def telling_start(listing: Listing, path: str, options: Options) -> str:
     """The start of a file, without comments, and long enough to tell its format behind a long comment or <meta>."""
-    text, size = listing.peek(path), _FIRST_READ
+    text, size = listing.peek(path), PEEK_BYTES
     is_all = len(text) < size // 5  # A character has 4 bytes at most.
     while True:
         start = _without_comments(text)

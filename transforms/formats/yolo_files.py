@@ -36,7 +36,7 @@ def starts(listing: Listing, folder: str, files: NameList) -> Iterator[tuple[str
 def _has_rows(listing: Listing, folder: str, texts: NameList) -> bool:
     """Empty files tell nothing, so a folder of negatives is searched until some files with text were seen."""
     return any(
-        _FIRST_ROW.match(start) or (_key(name) in listing.image_keys and _ANY_ROW.search(start))
+        _FIRST_ROW.match(start) or (names.own_key(name) in listing.image_keys and _ANY_ROW.search(start))
         for name, start in itertools.islice(starts(listing, folder, texts), 2 * SAMPLE)
     )
 
@@ -63,7 +63,9 @@ class LabelFiles:
             if (folder in self._with_rows or is_described or is_parallel) and (labels := self._labels(folder, texts)):
                 found[folder] = labels
         paired = {
-            folder for folder, labels in found.items() if any(_key(n) in self._listing.image_keys for n in labels)
+            folder
+            for folder, labels in found.items()
+            if any(names.own_key(n) in self._listing.image_keys for n in labels)
         }
         # A log of numbers beside the dataset is no label. A folder of labels may have lost its images.
         logs = {folder for folder in found.keys() - paired if paired and self._may_hold_logs(folder, found[folder])}
@@ -79,7 +81,7 @@ class LabelFiles:
 
     def without_strays(self, files: dict[str, NameList], findings: list[Finding]) -> dict[str, NameList]:
         """Leaves out a small folder that labels images otherwise than their own folder of labels does."""
-        small = {_key(name) for own in files.values() if len(own) <= _SMALL_FOLDER for name in own}
+        small = {names.own_key(name) for own in files.values() if len(own) <= _SMALL_FOLDER for name in own}
         if len(files) < 2 or not small:
             return files
         images = (names.pairing_key(name) for own in self._listing.images.values() for name in own)
@@ -87,7 +89,7 @@ class LabelFiles:
         claims: defaultdict[str, list[str]] = defaultdict(list)
         for folder, own in files.items():
             for name in own:
-                if copies[key := _key(name)] == 1:
+                if copies[key := names.own_key(name)] == 1:
                     claims[key].append(names.join(folder, name))
         strays = set()
         for paths in claims.values():
@@ -122,35 +124,33 @@ class LabelFiles:
         """Leaves out split lists, class names and READMEs."""
 
         def is_label(name: str) -> bool:
-            if _key(name) in self._listing.image_keys or self._respelling(name):
+            if names.own_key(name) in self._listing.image_keys or self._respelling(name):
                 return True
             return folder in self._with_rows and bool(_FIRST_ROW.match(self._listing.peek(names.join(folder, name))))
 
         return texts.where(is_label)
 
     def _respelling(self, name: str) -> str:
-        if _key(name) in self._listing.image_keys:
+        if names.own_key(name) in self._listing.image_keys:
             return ""
         stems = self._unclaimed_images.get(_loose_key(names.without_extension(name)), set())
         # Of `a b` and `a_b`, `a%20b` is the first.
-        stems = {stem for stem in stems if names.folded(stem) == _key(urllib.parse.unquote(name))} or stems
+        stems = {stem for stem in stems if names.folded(stem) == names.own_key(urllib.parse.unquote(name))} or stems
         return next(iter(stems)) if len(stems) == 1 else ""
 
     @cached_property
     def _unclaimed_images(self) -> dict[str, set[str]]:
         """The stems of the images that no text file is named after, where one's name is theirs but for escapes."""
-        claimed = NameSet(_key(name) for own in self._texts.values() for name in own)
-        unpaired = (name for own in self._texts.values() for name in own if _key(name) not in self._listing.image_keys)
+        claimed = NameSet(names.own_key(name) for own in self._texts.values() for name in own)
+        unpaired = (
+            name for own in self._texts.values() for name in own if names.own_key(name) not in self._listing.image_keys
+        )
         wanted = NameSet(_loose_key(names.without_extension(name)) for name in unpaired)
         stems: defaultdict[str, set[str]] = defaultdict(set)
         for name in (name for own in self._listing.images.values() for name in own):
             if names.pairing_key(name) not in claimed and (key := _loose_key(name)) in wanted:
                 stems[key].add(names.stem(name))
         return stems
-
-
-def _key(name: str) -> str:
-    return names.pairing_key(names.without_extension(name))
 
 
 def _loose_key(name: str) -> str:

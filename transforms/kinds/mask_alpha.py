@@ -9,7 +9,7 @@ from PIL import Image
 from shardsmith.schemas import IGNORE
 from transforms.findings import Code, Finding, Rejected
 from transforms.kinds.mask_evidence import Decisions, Sign
-from transforms.kinds.mask_pixels import GREY, UNKNOWN, nearest_ids
+from transforms.kinds.mask_pixels import GREY, UNKNOWN, nearest_ids, runs_of
 from transforms.kinds.palettes import BLACK, WHITE, Palette
 from transforms.options import Options
 
@@ -99,9 +99,8 @@ def without_alpha(
 
 def _roles(image: Image.Image, rgba: _Array, palette: Palette | None, options: Options) -> tuple[_Array, int]:
     """What each pixel's colour says, and how many colours there are."""
-    flat = np.ascontiguousarray(rgba).view("<u4").ravel() & 0xFFFFFF
-    starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
-    colours, run_colours = np.unique(flat[starts].astype(np.int64), return_inverse=True)
+    values, run_colours, lengths = runs_of(np.ascontiguousarray(rgba).view("<u4").ravel() & 0xFFFFFF)
+    colours = values.astype(np.int64)
     greys = np.where(colours == (colours & 0xFF) * GREY, colours & 0xFF, UNKNOWN)
     if palette is None or (image.mode == "LA" and not palette.is_grey):
         ids, ground, classes = greys, 0, list(range(IGNORE + bool(palette and palette.has_white_class)))
@@ -110,7 +109,7 @@ def _roles(image: Image.Image, rgba: _Array, palette: Palette | None, options: O
         ground, classes = palette.ids.get(palette.background or (-1, -1, -1), IGNORE + 1), list(palette.names)
     is_class = np.isin(ids, classes) & (ids != options.ignore_value)
     roles = np.select([ids == ground, is_class, ids != UNKNOWN], [_GROUND, _CLASS, _VOID], _NOTHING).astype(np.uint8)
-    return np.repeat(roles[run_colours], np.diff(starts, append=flat.size)).reshape(rgba.shape[:2]), len(colours)
+    return np.repeat(roles[run_colours], lengths).reshape(rgba.shape[:2]), len(colours)
 
 
 def _present(roles: _Array) -> set[int]:

@@ -1,6 +1,5 @@
 """Files that name the ids of index masks, such as `class_names.txt` and Roboflow's `_classes.csv`."""
 
-import csv
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from shardsmith.label_map import class_name_fault, read_small_text, text_lines
 from shardsmith.schemas import IGNORE
 from shardsmith.text import canonical
 from transforms.findings import Code, Finding
+from transforms.formats.tables.headers import cells_of
 from transforms.kinds.palettes import BACKGROUND_NAME, TOTALS_NAME
 from transforms.sources import names
 from transforms.sources.listing import Listing
@@ -82,10 +82,7 @@ def _read(location: str, ids: Collection[int], ignore_value: int | None) -> dict
 def _numbered(rows: list[str]) -> dict[int, str]:
     """The names of a file that states each id, before or after its name. Empty for any other file."""
     for delimiter in ",;\t":
-        table = [
-            [cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))]
-            for row in rows
-        ]
+        table = [cells_of(row, delimiter) for row in rows]
         # A title may stand above a header.
         for at, header in enumerate(table[:10]):
             id_at = next((place for place, cell in enumerate(header) if _ID_HEADER.fullmatch(cell)), None)

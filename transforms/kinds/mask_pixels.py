@@ -50,9 +50,7 @@ def class_mask(
 ) -> ClassMask:
     """Turns a mask's pixels into class ids, and adds to `signs`. Raises `Rejected` if its colours cannot be told."""
     flat, colours_by_value = _values(image, path)
-    starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
-    lengths = np.diff(starts, append=flat.size)
-    values, run_values = np.unique(flat[starts], return_inverse=True)
+    values, run_values, lengths = runs_of(flat)
     pixels = np.bincount(run_values, lengths).astype(np.int64)
     colours = (values if colours_by_value is None else colours_by_value[values]).astype(np.int64) & 0xFFFFFF
     is_grey = bool((colours == (colours & 0xFF) * GREY).all())
@@ -98,6 +96,13 @@ def class_mask(
     return ClassMask(
         full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), signs, IGNORE in present, index_colours
     )
+
+
+def runs_of(flat: _Array) -> tuple[_Array, _Array, _Array]:
+    """The distinct values, and for each run of one value its position among those, and its length."""
+    starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
+    values, run_values = np.unique(flat[starts], return_inverse=True)
+    return values, run_values, np.diff(starts, append=flat.size)
 
 
 def _greys_are_colours(

@@ -91,8 +91,7 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
         if not storage.exists(storage.absolute(choice)):
             raise UsageError(f"--palette {name}: no such file. Name one, or camvid11, camvid32, voc or binary.")
         location = storage.absolute(choice)
-        is_listed = any(names.is_within(location, root) for root in listing.roots.by_label.values())
-        paths = [listing.roots.relative(location)] if is_listed else []
+        paths = [listing.roots.relative(location)] if listing.roots.hold(location) else []
         return _read(name, os.path.basename(name))._replace(paths=tuple(paths))
     named = (path for path in listing.paths("txt", "csv") if _FILE_NAME.search(names.name_of(path)))
     paths = [path for path in named if re.search(r"\d[ \t,;]+\d+[ \t,;]+\d", listing.peek(path))]

@@ -133,7 +133,7 @@ class Coverage:
         listing, known = self._listing, self._listing.image_keys
         for path in reading.discovery.paths():
             if reading.format.one_file_an_image:
-                if (key := names.pairing_key(names.without_extension(path))) in known:
+                if (key := names.own_key(path)) in known:
                     yield key
                     continue
                 file = listed_file(listing, path, self._options, reading.discovery.settings_of(path))

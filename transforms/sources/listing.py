@@ -28,8 +28,9 @@ _IGNORED_FOLDERS = {
 }
 _IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
 _DEEPEST_FOLDER = 100
-_PEEK_BYTES = 1 << 16
+PEEK_BYTES = 1 << 16
 SAMPLE = 24
+_TESTED_AT_ONCE = 64
 _NAMES_STAMPED_AT_ONCE = 2_000
 
 
@@ -140,27 +141,33 @@ class Listing:
 
     def peek(self, path: str) -> str:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
-        start = storage.read_start(self.roots.locate(path), _PEEK_BYTES)
+        start = storage.read_start(self.roots.locate(path), PEEK_BYTES)
         return start.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
 
-    def any_of(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
-        """Whether the start of any file in a sample of a folder passes a test."""
-        first, *others = (names.join(folder, name) for name in sample_of(files))
-        return bool(test(self.peek(first))) or any(
-            map(test, storage.each(self.roots.locate(folder), self.peek, others))
-        )
+    def any_passes(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
+        """Whether the path of any file in a sample of a folder passes a test."""
+        paths = [names.join(folder, name) for name in sample_of(files)]
+        return any(map(test, paths[:1])) or any(storage.each(self.roots.locate(folder), test, paths[1:]))
+
+    def passing(self, folder: str, files: NameList, test: Callable[[str], object]) -> NameList:
+        """All the files of a folder whose path passes a test."""
+        location, kept = self.roots.locate(folder), NameList(files.spool)
+        for block in in_blocks(files, _TESTED_AT_ONCE):
+            results = storage.each(location, test, [names.join(folder, name) for name in block])
+            kept.extend(name for name, result in zip(block, results, strict=True) if result)
+        return kept
 
     def select(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
-        """The files whose start passes a test. A large folder is read only if a sample of it does."""
+        """As `select_paths`, with a test of each file's start."""
+        return self.select_paths(extensions, lambda path: test(self.peek(path)))
 
-        def passing(folder: str, files: NameList) -> NameList:
-            return files.where(lambda name: test(self.peek(names.join(folder, name))))
-
-        found = self.with_extension(*extensions)
-        selected = {
-            folder: passing(folder, files) for folder, files in found.items() if self.any_of(folder, files, test)
+    def select_paths(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
+        """The files whose path passes a test. A large folder is read only if a sample of it does."""
+        return {
+            folder: self.passing(folder, files, test)
+            for folder, files in self.with_extension(*extensions).items()
+            if self.any_passes(folder, files, test)
         }
-        return {folder: files for folder, files in selected.items() if files}
 
     def digest(self) -> str:
         """Changes with the name or the stamp of any file."""

@@ -83,6 +83,11 @@ def pairing_key(path: str) -> str:
     return folded(stem(path))
 
 
+def own_key(name: str) -> str:
+    """The pairing key of the image that a file such as `a.xml` or `a.jpg.txt` is named after."""
+    return pairing_key(without_extension(name))
+
+
 def is_image_folder_name(name: str) -> bool:
     return any(map(_IMAGE_WORDS.fullmatch, _words(name)))
 

@@ -17,7 +17,7 @@ def rival_folders(listing: Listing, files: dict[str, NameList]) -> list[str]:
         return []
 
     def keys_in(folder: str) -> Iterator[str]:
-        return (names.pairing_key(names.without_extension(name)) for name in files[folder])
+        return (names.own_key(name) for name in files[folder])
 
     if not (repeated := NameSet(itertools.chain.from_iterable(map(keys_in, files)), only_repeated=True)):
         return []

@@ -61,9 +61,7 @@ def _plain_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[s
     return {
         names.join(folder, name): split
         for name, split in named.items()
-        if split
-        and names.pairing_key(names.without_extension(name)) not in listing.image_keys
-        and _has_rows(listing, names.join(folder, name))
+        if split and names.own_key(name) not in listing.image_keys and _has_rows(listing, names.join(folder, name))
     }
 
 

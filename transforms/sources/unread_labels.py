@@ -58,7 +58,7 @@ def refuse_senseless_labels(
         if ending in SPREADSHEETS:
             _stop(first, f"is a spreadsheet, which may label the images. Save it as CSV, or {cure}")
         if own := _named_for_images(folder, files, images):
-            is_text = unit == "characters" and ending == "txt" and _own_key(own[0]) in images.keys
+            is_text = unit == "characters" and ending == "txt" and names.own_key(own[0]) in images.keys
             reading = "If each holds its image's text, pass --format gt" if is_text else _HOW_TO_READ
             _stop(names.join(folder, own[0]), f"is named for an image, and may label it. {reading}, or {cure}")
         for path in (names.join(folder, name) for name in sample_of(files) if ending in _TEXT_EXTENSIONS):
@@ -129,15 +129,11 @@ def _labels_held(listing: Listing, path: str, is_own: bool, coverage: Coverage, 
 def _named_for_images(folder: str, files: Sequence[str], images: ImageNames, at_least: int = 3) -> list[str]:
     """The files whose own names contain an image's. One alone among many images may do so by chance."""
     path = names.join(folder, files[0])
-    exact = [name for name in files if images.is_named(_own_key(name), path)]
+    exact = [name for name in files if images.is_named(names.own_key(name), path)]
     if exact and (at_least == 1 or len(exact) >= min(at_least, len(images) / 2)):
         return exact
     found = [name for name in files if images.among(keys_in_own_name(name), path)]
     return found if len(found) >= min(3, len(images) / 2) else []
-
-
-def _own_key(name: str) -> str:
-    return names.pairing_key(names.without_extension(name))
 
 
 def _named_in(mentions: Mentions, path: str, images: ImageNames) -> list[str]:

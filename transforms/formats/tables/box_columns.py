@@ -1,15 +1,14 @@
 """Which columns of a table hold a box, what its four numbers are, and which column is its class."""
 
-import re
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from transforms.formats import values
+from transforms.formats import shapes, values
 from transforms.formats.tables import columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
 from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
-from transforms.formats.values import CORNERS, BadBox
+from transforms.formats.values import CORNERS, BadBox, numbers_in
 from transforms.options import Options
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
@@ -99,11 +98,6 @@ def interpret_boxes(sample: Sample, options: Options, known: Collection[str]) ->
 def more_points(header: tuple[str, ...]) -> dict[str, int]:
     titles = list(map(plain, header))
     return {role: titles.index(role) for role in MORE_POINTS} if set(MORE_POINTS) <= set(titles) else {}
-
-
-def numbers_in(cell: str) -> list[str]:
-    """The parts of a cell such as `[834.0, 222.0, 56.0, 36.0]`."""
-    return re.findall(r"[^\s,;()\[\]]+", cell)
 
 
 def _in_words(sample: Sample) -> Sample:
@@ -209,7 +203,7 @@ def _fitting(sample: Sample, box: list[int], formats: tuple[BoxFormat, ...], rol
     return [name for name in formats if misfits[name] <= _MOST_MISFITS * boxes] or list(formats)
 
 
-def _fits(corners: tuple[float, float, float, float], size: tuple[float, float]) -> bool:
+def _fits(corners: shapes.Corners, size: tuple[float, float]) -> bool:
     xmin, ymin, xmax, ymax = corners
     # Tools let a box reach a little past the edge.
     across, down = (xmax - xmin) / 10, (ymax - ymin) / 10
@@ -217,8 +211,8 @@ def _fits(corners: tuple[float, float, float, float], size: tuple[float, float])
     return across >= 0 and down >= 0 and xmin >= -across and ymin >= -down and is_inside
 
 
-def corners_of(numbers: list[float], box_format: BoxFormat) -> tuple[float, float, float, float]:
+def corners_of(numbers: list[float], box_format: BoxFormat) -> shapes.Corners:
     x, y, third, fourth = numbers
     if box_format == "cxcywh":
-        return x - third / 2, y - fourth / 2, x + third / 2, y + fourth / 2
+        return shapes.around(x, y, third, fourth)
     return (x, y, third, fourth) if box_format == "xyxy" else (x, y, x + third, y + fourth)
