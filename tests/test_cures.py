@@ -307,6 +307,7 @@ def run(source, options):
 
 
 @pytest.mark.parametrize("cure", CURES, ids=lambda cure: f"{cure.code} {' '.join(cure.options)}")
+@pytest.mark.slow
 def test_following_the_advice_gives_the_right_records(tmp_path, cure):
     source = Folder(tmp_path / "source", cure.kind).fill(cure.files)
     advice = " ".join(finding["message"] for finding in run(source, cure.before).findings(cure.code))

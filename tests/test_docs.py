@@ -43,6 +43,7 @@ def test_the_commands_run_and_print_what_is_shown(project, clone, page):
 
 
 @pytest.mark.parametrize("page", ["segmentation", "classification", "text", "training"])
+@pytest.mark.slow
 def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
     for name, folder in {"BCCD": "bccd", "CamVid": "camvid", "hymenoptera": "ants-bees", "lines": "text-lines"}.items():
         (tmp_path / name).symlink_to(data / folder)
@@ -53,7 +54,8 @@ def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
     assert len(run_commands(project / f"docs/{page}.md", tmp_path)) == len(list(tmp_path.glob("out/*/manifest.json")))
 
 
-@pytest.mark.parametrize(("page", "count"), [("python-api", 2), pytest.param("readers", 4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 4)])
+@pytest.mark.slow
 def test_the_python_examples_run(request, project, clone, page, count):
     programs = blocks(project / f"docs/{page}.md", "python")
     assert len(programs) == count

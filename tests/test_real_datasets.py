@@ -10,6 +10,8 @@ import shardsmith
 from beam_pipelines import Options
 from tests.datasets import boxes_of, by_name, convert, dataset_bytes
 
+pytestmark = pytest.mark.slow
+
 VOC100 = ["pascalvoc_format", "imagenet_format", "coco_format_v1", "coco_format_v2", "yolo_format", "cvat_format"]
 
 

@@ -197,6 +197,7 @@ def test_a_rerun_writes_only_the_shards_that_changed(forty):
     assert kept(label_map=label_map) == 0
 
 
+@pytest.mark.slow
 def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_path, monkeypatch):
     new = dataset_bytes(convert(forty, output=tmp_path / "fresh", shards=2).output)
     move = storage.move
@@ -265,6 +266,7 @@ def test_shards_of_one_size_and_time_are_told_apart(tmp_path):
 
 
 @pytest.mark.parametrize("last", [None, "findings.jsonl", "train-00001-of-00002.tfrecord", "manifest.json"])
+@pytest.mark.slow
 def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty, tmp_path, monkeypatch, last):
     forty.convert(shards=3)
     forty.pair("ant", [("ant", *DOG[1:])])
