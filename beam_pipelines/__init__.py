@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from beam_pipelines.api import check, convert, generate_tfrecord, xml_to_csv
     from beam_pipelines.local.runner import LocalRunner
     from beam_pipelines.running import read_summary
-    from transforms.options import Options
-    from transforms.output.progress import Progress
-    from transforms.summary import RunFailed, Summary
+    from transforms.config.options import Options
+    from transforms.model.summary import RunFailed, Summary
+    from transforms.workdir.progress import Progress
 
 __all__ = [
     "LocalRunner",

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 
 from beam_pipelines import beam_options
 from beam_pipelines.running import OnProgress, reaching_files, read_summary, run
-from shardsmith import layout, storage, tfrecord
+from shardsmith import layout, storage
+from shardsmith.containers import tfrecord
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
+from transforms.config.options import Options
 from transforms.formats.csv_table import COLUMNS
 from transforms.job import Job, job_that_writes, open_job
-from transforms.options import Options
-from transforms.output import last_run
-from transforms.output.box_table import UnjudgedBoxes
-from transforms.output.progress import Progress
-from transforms.output.record_file import label_map_beside
-from transforms.sources.overwriting import OutputFile
-from transforms.summary import RunFailed, Summary
+from transforms.listing.overwriting import OutputFile
+from transforms.model.summary import RunFailed, Summary
+from transforms.publishing import last_run
+from transforms.publishing.box_table import UnjudgedBoxes
+from transforms.publishing.record_file import label_map_beside
+from transforms.workdir.progress import Progress
 
 __all__ = [
     "Options",

@@ -9,8 +9,8 @@ from beam_pipelines.beam_import import import_beam
 from beam_pipelines.clusters import runners
 from beam_pipelines.storage_flags import refuse_secrets
 from shardsmith.errors import UsageError
-from transforms.option_text import flag_name
-from transforms.options import Options, declared_flags
+from transforms.config.option_text import flag_name
+from transforms.config.options import Options, declared_flags
 
 _REPLACED = ("--direct_num_workers", "--direct_running_mode")
 

@@ -19,8 +19,8 @@ from shardsmith.errors import ShardsmithError, TransientError, explain_os_error
 from shardsmith.machine import usable_cores
 from shardsmith.storage import settings
 from transforms.job import Job
-from transforms.output.progress import Progress, read_progress
-from transforms.summary import Summary
+from transforms.model.summary import Summary
+from transforms.workdir.progress import Progress, read_progress
 
 OnProgress = Callable[[Progress], None]
 

@@ -6,11 +6,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from shardsmith.containers.example import read_examples
+from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
-from shardsmith.example import read_examples
-from shardsmith.manifest import Manifest, read_manifest
 from shardsmith.readers.plain import Reader
-from shardsmith.verification import Verification, verify
+from shardsmith.verification.datasets import Verification, verify
 from shardsmith.version import VERSION as __version__
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import get_args
 
-from transforms.findings import Code
-from transforms.option_text import flag_name
-from transforms.options import Options, declared_flags
+from transforms.config.option_text import flag_name
+from transforms.config.options import Options, declared_flags
+from transforms.model.findings import Code
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 

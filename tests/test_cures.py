@@ -10,7 +10,7 @@ from PIL import Image
 
 from beam_pipelines import RunFailed
 from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, Result, encoded, picture, pictures, voc
-from transforms.findings import Code
+from transforms.model.findings import Code
 
 # These only say which flag caused the repair.
 NO_CURES = {

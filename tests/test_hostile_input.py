@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.datasets import COMMAND, voc
-from tests.transforms.test_pictures import png_claiming
+from tests.transforms.images.test_pictures import png_claiming
 
 LAUGHS = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10 if n else "ha"}">' for n in range(11))
 # A small process in between, as a child's peak starts from the size of its parent.

@@ -11,10 +11,11 @@ import zlib
 import pytest
 from PIL import Image
 
-from shardsmith import DataError, Reader, read_examples, tfrecord
-from shardsmith.tfrecord import checksum
+from shardsmith import DataError, Reader, read_examples
+from shardsmith.containers import tfrecord
+from shardsmith.containers.tfrecord import checksum
 from tests.datasets import Folder, encoded, picture, run_command, voc
-from tests.shardsmith.test_decoding import chunk
+from tests.shardsmith.images.test_decoding import chunk
 
 pytestmark = [
     pytest.mark.slow,

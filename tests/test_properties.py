@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from shardsmith.statistics import Statistics
 from tests.datasets import CAT, DOG, Folder, voc
-from transforms.drawings import Box, Drawing
-from transforms.findings import Rejected
+from transforms.config.options import Options
 from transforms.formats import shapes
-from transforms.kinds import box_units
-from transforms.kinds.box_placement import place_boxes
-from transforms.kinds.box_rules import clean_drawings
-from transforms.options import Options
+from transforms.kinds.detection import box_units
+from transforms.kinds.detection.box_placement import place_boxes
+from transforms.kinds.detection.box_rules import clean_drawings
+from transforms.model.drawings import Box, Drawing
+from transforms.model.findings import Rejected
 
 # Each fate of an image, with the boxes that it is drawn with and how many of them are written.
 FATES = {

@@ -5,7 +5,8 @@ import html.parser
 
 import numpy as np
 
-from shardsmith import storage, tfrecord
+from shardsmith import storage
+from shardsmith.containers import tfrecord
 from shardsmith.protos import ExampleMessage
 from tests.datasets import CSV_HEADER, Folder, encoded, picture
 

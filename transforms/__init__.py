@@ -9,10 +9,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from transforms.captions import Caption
-    from transforms.drawings import Box, Drawing
-    from transforms.elements import Batch, Example
     from transforms.job import Job, open_job
+    from transforms.model.captions import Caption
+    from transforms.model.drawings import Box, Drawing
+    from transforms.model.elements import Batch, Example
     from transforms.steps.assign import AssignShards
     from transforms.steps.group import GroupByImage, MapExamples
     from transforms.steps.publish import PublishDataset, ReportFindings
@@ -37,9 +37,9 @@ __all__ = [
 ]
 
 _MODULES = {
-    "captions": ("Caption",),
-    "drawings": ("Box", "Drawing"),
-    "elements": ("Batch", "Example"),
+    "model.captions": ("Caption",),
+    "model.drawings": ("Box", "Drawing"),
+    "model.elements": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),
     "steps.group": ("GroupByImage", "MapExamples"),

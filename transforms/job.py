@@ -10,24 +10,24 @@ from dataclasses import dataclass, field
 
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
-from shardsmith.label_map import read_label_map
-from shardsmith.schemas import SCHEMAS, Schema
+from shardsmith.labels.label_map import read_label_map
+from shardsmith.labels.schemas import SCHEMAS, Schema
 from shardsmith.storage import settings
 from shardsmith.storage.settings import Settings
-from transforms.classes import GivenClasses
+from transforms.config.options import Options
+from transforms.discovery.arguments import Argument, list_sources, parse_source
+from transforms.discovery.audit import audit, files_of_options, paths_read
+from transforms.discovery.source import FileGroup, Source, detect
 from transforms.kinds import kind_called
+from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
-from transforms.options import Options
-from transforms.output.ownership import refuse_foreign_files
-from transforms.output.work_folder import WorkFolder, open_work_folder
-from transforms.sources import names
-from transforms.sources.arguments import Argument, list_sources, parse_source
-from transforms.sources.audit import audit, files_of_options, paths_read
-from transforms.sources.listing import Listing
-from transforms.sources.name_lists import in_blocks
-from transforms.sources.output_folder import refuse_hidden_images
-from transforms.sources.overwriting import OutputFile, refuse_overwriting
-from transforms.sources.source import FileGroup, Source, detect
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.listing.name_lists import in_blocks
+from transforms.listing.output_folder import refuse_hidden_images
+from transforms.listing.overwriting import OutputFile, refuse_overwriting
+from transforms.publishing.ownership import refuse_foreign_files
+from transforms.workdir.work_folder import WorkFolder, open_work_folder
 
 _FILES_A_CHUNK = 2_000
 _IMAGES_A_BUCKET = 2_500

@@ -14,8 +14,8 @@ from beam_pipelines.cli.session import conclude, finish, session
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.machine import usable_cores
+from transforms.config.options import Options
 from transforms.kinds import KINDS
-from transforms.options import Options
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 app.add_typer(viewing.app)

@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from shardsmith import layout
+from shardsmith.dataset.manifest import Account
 from shardsmith.errors import RESTORE
-from shardsmith.manifest import Account
 from shardsmith.text import counted, printable
-from shardsmith.verification import Verification
-from transforms.findings import Code
-from transforms.summary import FindingGroup, Summary
+from shardsmith.verification.datasets import Verification
+from transforms.model.findings import Code
+from transforms.model.summary import FindingGroup, Summary
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from shardsmith.errors import UsageError
-from transforms.option_text import flag_name
-from transforms.options import declared_flags
+from transforms.config.option_text import flag_name
+from transforms.config.options import declared_flags
 
 _OWN = {*declared_flags(), "output", "work_dir", "findings", "json", "verbose"}
 _SWITCHES = {"json", "verbose", *(name for name, (python_type, _) in declared_flags().items() if python_type is bool)}

@@ -7,8 +7,8 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from transforms.option_text import flag_name
-from transforms.options import Options, declared_flags
+from transforms.config.option_text import flag_name
+from transforms.config.options import Options, declared_flags
 
 Command = Callable[..., None]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import rich.progress
 
 from beam_pipelines.cli.display import console, say
-from transforms.output.progress import Progress
+from transforms.workdir.progress import Progress
 
 _TITLES = {"read": ("Reading annotations", "files"), "write": ("Processing images", "images")}
 _SECONDS_BETWEEN_LINES = 10

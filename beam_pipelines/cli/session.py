@@ -13,7 +13,7 @@ import typer
 
 from beam_pipelines.cli import display
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain
-from transforms.summary import RunFailed, Summary
+from transforms.model.summary import RunFailed, Summary
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from typing import Any
 from beam_pipelines.beam_import import import_beam
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.version import VERSION
+from transforms.config.options import Options
 from transforms.job import Job
-from transforms.options import Options
 from transforms.preflight import ERROR_MARK
 
 # Beam's own table of names lacks it.

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from shardsmith.schemas import MASK, SCHEMAS
-from shardsmith.tfrecord import write_records
-from shardsmith.wire import serialize
+from shardsmith.containers.tfrecord import write_records
+from shardsmith.containers.wire import serialize
+from shardsmith.labels.schemas import MASK, SCHEMAS
 
 
 def colour_table(source: Path) -> NDArray[np.uint8]:

@@ -11,13 +11,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from shardsmith import example, storage
+from shardsmith import storage
+from shardsmith.containers import example
+from shardsmith.containers.tfrecord import Record, room_for_record
+from shardsmith.dataset.manifest import Manifest, read_manifest
+from shardsmith.dataset.shards import Shard, require_present
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.images.decoding import open_image
-from shardsmith.manifest import Manifest, read_manifest
-from shardsmith.schemas import MASK, label_key
-from shardsmith.shards import Shard, require_present
-from shardsmith.tfrecord import Record, room_for_record
+from shardsmith.labels.schemas import MASK, label_key
 
 WeightScheme = Literal["median_frequency", "inverse_frequency"]
 

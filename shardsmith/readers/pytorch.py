@@ -8,8 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torchvision import tv_tensors
 
 from shardsmith import storage
+from shardsmith.labels.schemas import IGNORE
 from shardsmith.readers.plain import Reader, WeightScheme
-from shardsmith.schemas import IGNORE
 
 __all__ = ["Dataset", "ExactDistributedSampler", "TextBatch"]
 

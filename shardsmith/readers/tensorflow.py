@@ -6,10 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from shardsmith import storage
+from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import RESTORE, UsageError
-from shardsmith.manifest import Manifest
+from shardsmith.labels.schemas import IGNORE, MASK, label_key
 from shardsmith.readers.plain import Reader
-from shardsmith.schemas import IGNORE, MASK, label_key
 
 __all__ = ["load"]
 

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shardsmith import layout, storage
-from shardsmith.charset import read_charset
+from shardsmith.dataset.manifest import Manifest, read_manifest
+from shardsmith.dataset.sample_index import Places, read_places
+from shardsmith.dataset.shards import Shard, require_present
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain_os_error
-from shardsmith.label_map import LabelClass, read_label_map
-from shardsmith.manifest import Manifest, read_manifest
-from shardsmith.places import Places, read_places
-from shardsmith.shards import Shard, require_present
+from shardsmith.labels.charset import read_charset
+from shardsmith.labels.label_map import LabelClass, read_label_map
 
 # Beyond this, the files' names are not those of splits.
 _MOST_LOOSE_SPLITS = 8

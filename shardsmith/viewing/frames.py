@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from shardsmith import histograms, storage
+from shardsmith import storage
+from shardsmith.labels import histograms
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from shardsmith.schemas import IGNORE
+from shardsmith.labels.schemas import IGNORE
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.scene import Label, Scene, Size
 

@@ -6,7 +6,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from shardsmith import example, storage, tfrecord
+from shardsmith import storage
+from shardsmith.containers import example, tfrecord
 from shardsmith.errors import DataError
 from shardsmith.viewing.dataset import Dataset, File
 

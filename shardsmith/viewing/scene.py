@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from shardsmith.containers.tfrecord import room_for_record
 from shardsmith.images import DamagedImage
 from shardsmith.images.decoding import MOST_DECODED, is_jpeg_or_png, open_image
-from shardsmith.schemas import IGNORE, MASK
-from shardsmith.tfrecord import room_for_record
+from shardsmith.labels.schemas import IGNORE, MASK
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import Stored
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from shardsmith.schemas import IGNORE
+from shardsmith.labels.schemas import IGNORE
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.fonts import Lettering
 from shardsmith.viewing.painting import IGNORE_STRIPES, aspect_of, fitting

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from shardsmith import histograms
-from shardsmith.schemas import IGNORE
+from shardsmith.labels import histograms
+from shardsmith.labels.schemas import IGNORE
 from shardsmith.statistics import Statistics
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import Skim, Stored

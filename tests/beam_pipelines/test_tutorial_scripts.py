@@ -5,7 +5,7 @@ import pytest
 
 from beam_pipelines import Options, RunFailed, generate_tfrecord, xml_to_csv
 from shardsmith import UsageError, read_examples, verify
-from shardsmith.label_map import read_label_map
+from shardsmith.labels.label_map import read_label_map
 from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG, boxes_of, by_name, run_command, voc
 
 

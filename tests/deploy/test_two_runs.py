@@ -21,7 +21,7 @@ from shardsmith.storage import objects
 from tests.buckets import dataset_in, proxied
 from tests.datasets import COMMAND, DOG, dataset_bytes
 from transforms import open_job
-from transforms.output import conclusion
+from transforms.publishing import conclusion
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("dask")]  # Which has an S3 server anyway.
 
@@ -232,11 +232,11 @@ def test_a_run_never_remembers_a_later_runs_dataset_as_its_own(output, monkeypat
     remember = beam_pipelines.api.last_run.remember
 
     def late(job, summary):
-        monkeypatch.setattr("transforms.output.last_run.remember", remember)
+        monkeypatch.setattr("transforms.publishing.last_run.remember", remember)
         output.convert_elsewhere(**OLD)
         remember(job, summary)
 
-    monkeypatch.setattr("transforms.output.last_run.remember", late)
+    monkeypatch.setattr("transforms.publishing.last_run.remember", late)
     with pytest.raises(TransientError, match="a later run"):
         output.convert(**NEW)
     output.convert(**NEW)

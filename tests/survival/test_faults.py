@@ -15,7 +15,7 @@ from shardsmith import TransientError, UsageError
 from shardsmith.storage import local
 from tests.conftest import lacking
 from tests.datasets import COMMAND, dataset_bytes
-from transforms.output import saved_shards
+from transforms.writing import saved_shards
 
 
 @pytest.fixture

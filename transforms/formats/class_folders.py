@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 
-from transforms.captions import Caption
-from transforms.elements import Annotation, Ledger
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.captions import Caption
+from transforms.model.elements import Annotation, Ledger
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
-from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
 from transforms.formats import coco_files, json_stream, shapes, unused_labels, values
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.values import BadBox
+from transforms.model.drawings import Box, Drawing
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 _UNUSABLE_ID = -1
 

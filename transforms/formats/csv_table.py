@@ -3,9 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats import values
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import box_columns
@@ -14,8 +12,10 @@ from transforms.formats.tables.columns import place_of, unread_split_column
 from transforms.formats.tables.headers import Columns, find_header, read_header, unguard
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.values import CORNERS, BadBox
-from transforms.options import Options
-from transforms.sources.listing import Listing
+from transforms.listing.listing import Listing
+from transforms.model.drawings import Box, Drawing
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from lxml import etree
 
 from shardsmith.statistics import Statistics
-from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.drawings import Box, Drawing
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 # These mark something other than an object's extent.
 _NOT_OBJECTS = ("tag", "points", "polyline", "skeleton")

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
 
 from shardsmith import storage
-from transforms.elements import Annotation, Ledger, Place
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats.tables.table import Interpretation, Sample
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.encodings import encoding_of
-from transforms.sources.listing import Listing, paths_of
-from transforms.sources.name_lists import NameList
+from transforms.listing import names
+from transforms.listing.encodings import encoding_of
+from transforms.listing.listing import Listing, paths_of
+from transforms.listing.name_lists import NameList
+from transforms.model.elements import Annotation, Ledger, Place
+from transforms.model.findings import Code, Finding
 
 
 class UnreadableFile(Exception):

@@ -5,9 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from shardsmith.text import canonical, shortened
-from transforms.captions import Caption
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import label_columns
 from transforms.formats.tables.bare_text import bare_cells
@@ -16,9 +14,11 @@ from transforms.formats.tables.headers import Columns, Header, cells_of, find_he
 from transforms.formats.tables.label_columns import ONES, LabelTable
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.tables.table import Layout
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.captions import Caption
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 _CLASS_TABLE = Columns({"filename": FILENAME, "label": label_columns.CLASS}, ("filename", "label"))
 _TEXT_TABLE = Columns({"filename": FILENAME, "label": label_columns.TEXT}, ("filename", "label"))

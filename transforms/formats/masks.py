@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from shardsmith import storage
-from transforms.elements import Annotation, Ledger
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
-from transforms.sources.name_lists import NameList, NameSet
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.listing.name_lists import NameList, NameSet
+from transforms.model.elements import Annotation, Ledger
 
 _SUFFIX = re.compile(r"[_.-](L|P|(?i:masks?|labels?|gt|seg|segmentation|annot))$")
 # VOC's instance masks, which number objects and not classes.

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from transforms.findings import Code
 from transforms.formats.values import BadBox, number
+from transforms.model.findings import Code
 
 Corners = tuple[float, float, float, float]
 

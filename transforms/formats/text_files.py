@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from transforms.captions import Caption
-from transforms.elements import Annotation, Ledger
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
-from transforms.sources.name_lists import NameList
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.listing.name_lists import NameList
+from transforms.model.captions import Caption
+from transforms.model.elements import Annotation, Ledger
 
 _ENDING = ".gt.txt"
 # `x.gt.txt` labels `x.png`, or its binarised or normalised copy.

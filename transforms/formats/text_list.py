@@ -6,19 +6,19 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from transforms.captions import Caption
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats import json_stream
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
 from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.formats.text_names import MJSYNTH
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
-from transforms.sources.mentions import has_image_extension
-from transforms.sources.name_lists import NameSet
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.listing.mentions import has_image_extension
+from transforms.listing.name_lists import NameSet
+from transforms.model.captions import Caption
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 _NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
 _TEXT_KEYS = ("text", "label", "transcription")

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from transforms.captions import Caption
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.captions import Caption
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 MJSYNTH = re.compile(r"\d+_(.+)_(\d+)")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
-from transforms.findings import Code, Finding
+from transforms.model.findings import Code, Finding
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

@@ -9,17 +9,17 @@ from typing import Any
 from lxml import etree
 
 from shardsmith.statistics import Statistics
-from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from transforms.config.options import Options
 from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import SAMPLE, Listing
-from transforms.sources.name_lists import NameList
+from transforms.listing import names
+from transforms.listing.listing import SAMPLE, Listing
+from transforms.listing.name_lists import NameList
+from transforms.model.drawings import Box, Drawing
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
 # The children of an <object> that its record holds.

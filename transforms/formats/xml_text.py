@@ -7,10 +7,10 @@ from typing import Any
 from lxml import etree
 
 from shardsmith import storage
-from transforms.findings import Code
+from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, UnreadableFile
-from transforms.options import Options
-from transforms.sources.listing import PEEK_BYTES, Listing
+from transforms.listing.listing import PEEK_BYTES, Listing
+from transforms.model.findings import Code
 
 # collect_ids=False would be faster, but as a side effect it makes libxml2 load external entities.
 SAFE_SETTINGS: dict[str, Any] = {

@@ -4,21 +4,21 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shardsmith.label_map import read_label_map
-from transforms.drawings import Box, Drawing
-from transforms.elements import Annotation, Ledger
-from transforms.findings import Code, Finding
+from shardsmith.labels.label_map import read_label_map
+from transforms.config.options import Options
 from transforms.formats import unused_labels, values, yolo_files, yolo_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.split_lists import find_lists
 from transforms.formats.values import BadBox
 from transforms.formats.yolo_classes import Descriptions
 from transforms.formats.yolo_descriptors import Descriptor, DescriptorReader
 from transforms.formats.yolo_rows import Layout
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import SAMPLE, Listing
-from transforms.sources.name_lists import NameList
-from transforms.sources.split_lists import find_lists
+from transforms.listing import names
+from transforms.listing.listing import SAMPLE, Listing
+from transforms.listing.name_lists import NameList
+from transforms.model.drawings import Box, Drawing
+from transforms.model.elements import Annotation, Ledger
+from transforms.model.findings import Code, Finding
 
 
 class _Settings(NamedTuple):

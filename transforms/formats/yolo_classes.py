@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from shardsmith.errors import DataError
 from shardsmith.text import counted, shortened
-from transforms.findings import Code, Finding
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, Descriptor, DescriptorReader
-from transforms.sources import names
-from transforms.sources.listing import Listing
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.findings import Code, Finding
 
 _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from shardsmith import storage
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
-from transforms.elements import Place
-from transforms.findings import Code
+from transforms.config.options import Options
 from transforms.formats import values, yaml_text
 from transforms.formats.format import AnnotationFile, UnreadableFile, listed_file
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.listing import Listing, Roots
+from transforms.listing import names
+from transforms.listing.listing import Listing, Roots
+from transforms.model.elements import Place
+from transforms.model.findings import Code
 
 YAML_EXTENSIONS = ("yaml", "yml")
 

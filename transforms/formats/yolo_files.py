@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from shardsmith import storage
-from transforms.findings import Code, Finding
-from transforms.sources import names
-from transforms.sources.listing import SAMPLE, Listing, sample_of
-from transforms.sources.name_lists import NameList, NameSet, in_blocks
+from transforms.listing import names
+from transforms.listing.listing import SAMPLE, Listing, sample_of
+from transforms.listing.name_lists import NameList, NameSet, in_blocks
+from transforms.model.findings import Code, Finding
 
 _ROW = r"\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}"
 _FIRST_ROW = re.compile(rf"\s*(#.*\n\s*)*{_ROW}", re.IGNORECASE)

@@ -2,11 +2,11 @@
 
 from shardsmith.errors import UsageError
 from transforms.kinds.classification import Classification
-from transforms.kinds.ctc import Ctc
-from transforms.kinds.detection import Detection
-from transforms.kinds.fsns import Fsns
+from transforms.kinds.detection.kind import Detection
 from transforms.kinds.kind import Kind
-from transforms.kinds.segmentation import Segmentation
+from transforms.kinds.segmentation.kind import Segmentation
+from transforms.kinds.text.ctc import Ctc
+from transforms.kinds.text.fsns import Fsns
 
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (Detection(), Segmentation(), Classification(), Fsns(), Ctc())}
 

@@ -1,16 +1,16 @@
 """Classification records, as Model Garden reads them."""
 
-from shardsmith.example import Features
+from shardsmith.containers.example import Features
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
-from transforms.captions import Caption, only_caption
-from transforms.elements import Example
-from transforms.findings import Code, Finding, Rejected
+from transforms.config.options import Options
 from transforms.formats import CLASSIFICATION_FORMATS
+from transforms.images.judging import Picture
+from transforms.images.storing import store
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
-from transforms.options import Options
-from transforms.pictures.judging import Picture
-from transforms.pictures.storing import store
+from transforms.model.captions import Caption, only_caption
+from transforms.model.elements import Example
+from transforms.model.findings import Code, Finding, Rejected
 
 
 class Classification(Kind):

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from shardsmith import layout
-from shardsmith.example import Features
-from shardsmith.label_map import LabelClass, format_label_map
-from shardsmith.manifest import Manifest
+from shardsmith.containers.example import Features
+from shardsmith.dataset.manifest import Manifest
+from shardsmith.labels.label_map import LabelClass, format_label_map
 from shardsmith.statistics import Statistics
 from shardsmith.storage import Stamp
 from shardsmith.text import utf8
-from transforms.classes import GivenClasses, choose_classes
-from transforms.elements import Example
-from transforms.findings import Finding
+from transforms.config.options import Options
+from transforms.discovery.source import FileGroup
 from transforms.formats.format import Format
-from transforms.options import Options
-from transforms.pictures.judging import Picture
-from transforms.pictures.storing import StoredImage
-from transforms.sources.listing import Listing
-from transforms.sources.source import FileGroup
+from transforms.images.judging import Picture
+from transforms.images.storing import StoredImage
+from transforms.kinds.classes import GivenClasses, choose_classes
+from transforms.listing.listing import Listing
+from transforms.model.elements import Example
+from transforms.model.findings import Finding
 
 Classes = tuple[LabelClass, ...]
 

@@ -1,13 +1,13 @@
 """Turns each match into an example, or accounts for why it is none."""
 
 from shardsmith import storage
-from transforms.elements import Batch, Entries, Example, ImageFile, Ledger
-from transforms.findings import Code, Finding, Rejected
+from transforms.discovery.account import ODD_IMAGES, group_of
 from transforms.job import Job
+from transforms.listing.names import name_of
+from transforms.model.elements import Batch, Entries, Example, ImageFile, Ledger
+from transforms.model.findings import Code, Finding, Rejected
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
-from transforms.sources.account import ODD_IMAGES, group_of
-from transforms.sources.names import name_of
 
 
 def make_examples(entries: Entries, job: Job) -> Batch:

@@ -6,9 +6,9 @@ copied XML keeps a stale tag.
 
 from collections import defaultdict
 
-from transforms.elements import Annotation, Entries, ImageFile
+from transforms.listing.names import pairing_key
+from transforms.model.elements import Annotation, Entries, ImageFile
 from transforms.pairing.candidates import Candidates, is_near
-from transforms.sources.names import pairing_key
 
 
 def annotation_key(annotation: Annotation) -> str:

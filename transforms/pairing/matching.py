@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from transforms.elements import Annotation, Entries, ImageFile, ListRow
-from transforms.findings import Code, Finding
+from transforms.listing import names
+from transforms.model.elements import Annotation, Entries, ImageFile, ListRow
+from transforms.model.findings import Code, Finding
 from transforms.pairing.candidates import Candidates, is_near, written_folder
 from transforms.pairing.keys import annotation_key, images_by_key
-from transforms.sources import names
 
 
 @dataclass(slots=True)

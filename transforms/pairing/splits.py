@@ -1,11 +1,11 @@
 """Which splits an image goes to."""
 
 from shardsmith.hashing import seeded_hash
-from transforms.findings import Code, Finding
-from transforms.options import Options
+from transforms.config.options import Options
+from transforms.discovery.source import Source
+from transforms.listing import names
+from transforms.model.findings import Code, Finding
 from transforms.pairing.matching import Match
-from transforms.sources import names
-from transforms.sources.source import Source
 
 
 def choose_splits(match: Match, source: Source, options: Options, findings: list[Finding]) -> tuple[str, ...]:

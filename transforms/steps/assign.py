@@ -4,11 +4,11 @@ from typing import Any
 
 import apache_beam as beam
 
-from transforms import planning
-from transforms.elements import Assignment, Batch, Shard
 from transforms.job import Job
-from transforms.output.packing import pack, unpack
+from transforms.model.elements import Assignment, Batch, Shard
+from transforms.sharding import planning
 from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.workdir.packing import pack, unpack
 
 # The keys of ledgers, which travel beside the shards.
 _LEDGER = -1

@@ -3,14 +3,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import apache_beam as beam
 
-from transforms.elements import Batch, Entries, Example, Ledger
-from transforms.findings import Code, Finding
 from transforms.job import Job
-from transforms.output.packing import pack, unpack
+from transforms.listing.names import pairing_key
+from transforms.model.elements import Batch, Entries, Example, Ledger
+from transforms.model.findings import Code, Finding
 from transforms.pairing.examples import make_examples
 from transforms.pairing.keys import annotation_key, is_settled, settle_names
-from transforms.sources.names import pairing_key
 from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.workdir.packing import pack, unpack
 
 _SETTLED, _UNSETTLED = b"s", b"u"
 

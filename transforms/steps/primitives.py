@@ -10,8 +10,8 @@ from apache_beam.internal import pickler
 
 from shardsmith.errors import explain
 from shardsmith.storage import settings
-from transforms.elements import Assignment, Batch, Entries, Receipt
 from transforms.job import Job
+from transforms.model.elements import Assignment, Batch, Entries, Receipt
 from transforms.preflight import SameBuild, marked, require_access
 
 PCollection = Any

@@ -7,13 +7,13 @@ import apache_beam as beam
 
 from shardsmith.errors import UsageError
 from shardsmith.storage import settings
-from transforms.elements import Batch, Receipt
 from transforms.job import Job
-from transforms.output import box_table, bucket_swap, conclusion
-from transforms.output.dataset import publish_dataset
-from transforms.output.packing import pack, unpack
-from transforms.output.record_file import publish_record_file
+from transforms.model.elements import Batch, Receipt
+from transforms.publishing import box_table, bucket_swap, conclusion
+from transforms.publishing.dataset import publish_dataset
+from transforms.publishing.record_file import publish_record_file
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
+from transforms.workdir.packing import pack, unpack
 
 
 class _Conclude(beam.PTransform):

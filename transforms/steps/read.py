@@ -2,9 +2,9 @@ from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
-from transforms.elements import Entries
+from transforms.formats.reading import read_chunk
 from transforms.job import Job
-from transforms.reading import read_chunk
+from transforms.model.elements import Entries
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
 
 

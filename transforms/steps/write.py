@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
-from transforms.elements import Assignment, Ledger, Receipt, Sighting
 from transforms.job import Job
-from transforms.leakage import find_leaks
-from transforms.output.packing import pack, unpack
-from transforms.output.shard_writer import carry_out, file_ledger
+from transforms.model.elements import Assignment, Ledger, Receipt, Sighting
 from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.workdir.packing import pack, unpack
+from transforms.writing.leakage import find_leaks
+from transforms.writing.shard_writer import carry_out, file_ledger
 
 
 class WriteShards(beam.PTransform):

@@ -76,7 +76,7 @@ def test_encoding_names_the_tables_own(source, encoding):
 
 def test_an_image_whose_rows_span_chunks_is_one_example(source, monkeypatch):
     monkeypatch.setattr("transforms.formats.tables.rows._ROWS_A_CHUNK", 3)
-    monkeypatch.setattr("transforms.reading._ENTRIES_A_PIECE", 2)
+    monkeypatch.setattr("transforms.formats.reading._ENTRIES_A_PIECE", 2)
     source.image("a.jpg")
     source.image("b.jpg")
     source.write(

@@ -8,9 +8,9 @@ import pytest
 from shardsmith import DataError
 from tests.datasets import CAT_OUT, DOG_OUT
 from tests.transforms.formats.test_yolo import CAT_ROW, DOG_ROW, write_pair
+from transforms.config.options import Options
+from transforms.discovery.arguments import list_sources, parse_source
 from transforms.formats import yolo
-from transforms.options import Options
-from transforms.sources.arguments import list_sources, parse_source
 
 
 @pytest.mark.parametrize("content", ["names: [dog", "names: coco.names"])

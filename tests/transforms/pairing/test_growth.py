@@ -2,7 +2,7 @@
 
 import sys
 
-from transforms.elements import Annotation, Entries, ImageFile, ListRow, Place
+from transforms.model.elements import Annotation, Entries, ImageFile, ListRow, Place
 from transforms.pairing.keys import settle_names
 from transforms.pairing.matching import match_entries
 

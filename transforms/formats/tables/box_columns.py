@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from transforms.config.options import Options
 from transforms.formats import shapes, values
 from transforms.formats.tables import columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
 from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
 from transforms.formats.values import CORNERS, BadBox, numbers_in
-from transforms.options import Options
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 

@@ -4,15 +4,15 @@ import re
 import shlex
 from collections.abc import Collection
 
-from transforms.elements import Place
+from transforms.config.option_text import SPLIT_NAME
+from transforms.config.options import Options
 from transforms.formats.format import UnreadableFile
 from transforms.formats.tables.headers import plain
 from transforms.formats.tables.rows import Row
 from transforms.formats.tables.table import Layout, Sample, Table
-from transforms.option_text import SPLIT_NAME
-from transforms.options import Options
-from transforms.sources import names
-from transforms.sources.mentions import has_image_extension
+from transforms.listing import names
+from transforms.listing.mentions import has_image_extension
+from transforms.model.elements import Place
 
 FILENAME = "filename / file filepath image imagename imagefile imagepath img imgname imgpath path / imageid id name"
 

@@ -12,8 +12,8 @@ from transforms.formats.tables.columns import FILENAME, given_column, is_number
 from transforms.formats.tables.headers import DELIMITERS, LINES_SEARCHED, plain, spelt_columns, unguard
 from transforms.formats.tables.rows import is_comment, padded, split_line
 from transforms.formats.tables.table import Layout, Sample
-from transforms.sources import names
-from transforms.sources.mentions import (
+from transforms.listing import names
+from transforms.listing.mentions import (
     ImageNames,
     Mentions,
     has_image_extension,

@@ -1,1 +1,0 @@
-"""What `verify` tests in each file and each example."""

@@ -1,0 +1,43 @@
+"""Reads `tf.train.Example` as plain lists, without TensorFlow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from shardsmith import storage
+from shardsmith.containers.tfrecord import DamagedRecord, read_records, room_for_record
+from shardsmith.memory import require_memory
+from shardsmith.protos import ExampleMessage
+
+Features = dict[str, list[Any]]
+
+
+def parse(payload: bytes) -> tuple[Features, dict[str, str]]:
+    """The values of each key, and the type of each key that states one. Raises ValueError."""
+    try:
+        example = ExampleMessage.FromString(payload)
+    except DecodeError:
+        require_memory(len(payload))  # Protobuf reports a lack of it in the same way.
+        raise ValueError("the record is no tf.train.Example") from None
+    features, types = {}, {}
+    for entry in example.features.entry:
+        key, feature = entry.key, entry.value
+        if value_type := feature.WhichOneof("type"):
+            features[key] = getattr(feature, value_type).value[:]
+            types[key] = value_type
+        else:
+            features[key] = []
+    return features, types
+
+
+def read_examples(path: storage.StrPath) -> Iterator[Features]:
+    """Yields each example of a plain or gzip TFRecord file as a dict of lists, testing every checksum."""
+    location = storage.absolute(path)
+    for number, record in enumerate(read_records(location)):
+        try:
+            with room_for_record(location, number):
+                features, _ = parse(record.payload)
+        except ValueError as error:
+            raise DamagedRecord(location, number, str(error)) from None
+        yield features

@@ -1,0 +1,1 @@
+"""A dataset folder: its manifest, its shards and its side files."""

@@ -1,0 +1,53 @@
+"""`places.json`: where some records lie, so that a viewer need not search for them."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shardsmith import layout, storage
+from shardsmith.dataset.manifest import Manifest
+from shardsmith.errors import RESTORE, DataError
+
+
+class Repair(NamedTuple):
+    example: int
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Places:
+    """Of one split. An example's number counts through the split's shards, from 0."""
+
+    # None where a name's hash does not tell its shard.
+    seed: int | None = None
+    # The first few examples of each class.
+    classes: dict[str, list[int]] = field(default_factory=dict)
+    # The first few examples of each repair.
+    repairs: list[Repair] = field(default_factory=list)
+
+
+def format_places(places: dict[str, Places]) -> bytes:
+    fields = {split: dataclasses.asdict(entry) for split, entry in places.items()}
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def read_places(folder: str, manifest: Manifest) -> dict[str, Places]:
+    """Empty for a dataset that was written without them."""
+    if layout.PLACES not in manifest.side_files:
+        return {}
+    path = f"{folder}/{layout.PLACES}"
+    try:
+        fields = json.loads(storage.read_bytes(path))
+        places = {}
+        for name, split in manifest.splits.items():
+            entry, numbers = fields[name], range(split.examples)
+            places[name] = Places(
+                None if entry["seed"] is None else int(entry["seed"]),
+                {label: [numbers[number] for number in listed] for label, listed in entry["classes"].items()},
+                [Repair(numbers[number], str(code), str(message)) for number, code, message in entry["repairs"]],
+            )
+        return places
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise DataError(f"{path}: missing or damaged. {RESTORE}") from None

@@ -1,0 +1,1 @@
+"""What `verify` tests in each dataset, file and example."""

@@ -1,0 +1,269 @@
+"""Every option, declared once. The command line and the docs are made from these fields."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
+
+from shardsmith.errors import UsageError
+from shardsmith.storage import StrPath
+from shardsmith.text import canonical
+from transforms.config import option_text
+from transforms.config.option_text import RejectBudget, flag_name
+
+_COUNTS = ("workers", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
+_RANGES: dict[str, Sequence[object]] = {
+    "shards": range(1, 100_000),
+    "ignore_value": range(256),
+    "color_tolerance": range(128),
+    "channels": (1, 3),
+    "encode": ("jpeg", "png", "raw"),
+    "box_format": ("xyxy", "xywh", "cxcywh"),
+}
+
+
+class Flag(NamedTuple):
+    group: str
+    metavar: str
+    help: str
+    # What the command line gives, where Python may give more.
+    type: Any = None
+    # The kinds that it applies to. Empty for all.
+    kinds: tuple[str, ...] = ()
+
+
+_BOXES, _MASKS, _TEXT = ("detection",), ("segmentation",), ("fsns", "ctc")
+_CLASSED = ("detection", "classification")
+_TABLED = (*_CLASSED, *_TEXT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each field is the flag of the same name: `max_rejects="5%"` is `--max-rejects 5%`."""
+
+    format: Annotated[
+        str | None, Flag("Source", "NAME", "The annotations' format, where looking finds the wrong one.")
+    ] = None
+    images: Annotated[
+        StrPath | Sequence[StrPath],
+        Flag("Source", "DIR", "Take the images from here. Repeatable.", list[str]),
+    ] = ()
+    ignore: Annotated[
+        Sequence[str], Flag("Source", "GLOB", "Pass over the files and folders that match. Repeatable.", list[str])
+    ] = ()
+    encoding: Annotated[
+        str | None, Flag("Source", "NAME", "The encoding of annotations that are not UTF-8: gbk, cp1252, utf-16.")
+    ] = None
+    unlabelled: Annotated[
+        Literal["skip", "keep"],
+        Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_BOXES),
+    ] = "skip"
+
+    column: Annotated[
+        Mapping[str, str | int] | Sequence[str],
+        Flag("Tables", "ROLE=NAME", "A table's column, by name or position from 1. Repeatable.", list[str], _TABLED),
+    ] = ()
+    box_format: Annotated[
+        Literal["xyxy", "xywh", "cxcywh"] | None,
+        Flag("Tables", "xyxy|xywh|cxcywh", "What the four numbers of a table's box are.", str | None, _BOXES),
+    ] = None
+    class_name: Annotated[
+        str, Flag("Tables", "NAME", "The class of the boxes in a table that gives none.", kinds=_BOXES)
+    ] = "object"
+
+    label_map: Annotated[
+        StrPath | None,
+        Flag("Classes", "FILE", "Take class ids from this .pbtxt or list of names.", str | None, _CLASSED),
+    ] = None
+    rename: Annotated[
+        Mapping[str, str] | Sequence[str],
+        Flag("Classes", "OLD=NEW", "Rename a class. Repeatable.", list[str], _CLASSED),
+    ] = ()
+    drop_class: Annotated[
+        Sequence[str], Flag("Classes", "NAME", "Leave out a class. Repeatable.", list[str], _CLASSED)
+    ] = ()
+    skip_difficult: Annotated[bool, Flag("Classes", "", "Leave out boxes that are marked difficult.", kinds=_BOXES)] = (
+        False
+    )
+
+    split: Annotated[
+        str | Mapping[str, float] | None,
+        Flag("Splits", "SHARES", "Replace the source's splits: train=0.8,val=0.2.", str | None),
+    ] = None
+    group_by: Annotated[
+        str | None, Flag("Splits", "REGEX", "With --split: images whose names match alike stay together.")
+    ] = None
+    seed: Annotated[int, Flag("Splits", "N", "Seeds the splits and the shuffle.")] = 0
+
+    check: Annotated[
+        Literal["structure", "decode"], Flag("Checks", "", "Walk each image's structure, or also decode it.")
+    ] = "structure"
+    max_rejects: Annotated[
+        int | float | str, Flag("Checks", "N|N%", "Fail when more images than this are rejected.", str)
+    ] = "1%"
+    size_mismatch: Annotated[
+        Literal["reject", "annotation", "image"],
+        Flag("Checks", "", "Which size the boxes were drawn at, where the two differ in shape.", kinds=_BOXES),
+    ] = "reject"
+    exif: Annotated[
+        Literal["upright", "stored"],
+        Flag("Checks", "", "Which pixels of an EXIF-rotated image were labelled."),
+    ] = "upright"
+    inverted: Annotated[
+        Literal["reject", "swap"],
+        Flag("Checks", "", "What to do with a box whose minimum passes its maximum.", kinds=_BOXES),
+    ] = "reject"
+    max_annotation_size: Annotated[
+        int | str, Flag("Checks", "SIZE", "Reject larger annotation files. Tables have no limit.", str)
+    ] = "64MiB"
+    max_image_size: Annotated[int | str, Flag("Checks", "SIZE", "Reject larger image files.", str)] = "1GiB"
+    max_megapixels: Annotated[int, Flag("Checks", "N", "Reject images with more pixels.")] = 500
+
+    max_side: Annotated[
+        int | None,
+        Flag("Images", "PIXELS", "Shrink images with a longer side. Labels follow.", kinds=(*_CLASSED, *_MASKS)),
+    ] = None
+
+    resize: Annotated[
+        str | None, Flag("Images", "WxH", "Stretch each image to this size.", kinds=("classification", *_MASKS))
+    ] = None
+    encode: Annotated[
+        Literal["jpeg", "png", "raw"] | None,
+        Flag("Images", "jpeg|png|raw", "Store each image so.", str | None, ("classification", "fsns")),
+    ] = None
+    layout: Annotated[
+        Literal["encoded", "raw"],
+        Flag("Images", "", "raw stores bare pixels, under older tutorials' keys.", kinds=("classification", "ctc")),
+    ] = "encoded"
+
+    masks: Annotated[StrPath | None, Flag("Masks", "DIR", "Take the masks from here.", str | None, _MASKS)] = None
+    palette: Annotated[
+        StrPath | None, Flag("Masks", "NAME|FILE", "camvid11, camvid32, voc, binary, or a file.", str | None, _MASKS)
+    ] = None
+    ignore_value: Annotated[int | None, Flag("Masks", "ID", "A void id, which becomes 255.", kinds=_MASKS)] = None
+    color_tolerance: Annotated[
+        int, Flag("Masks", "N", "Take the nearest colour if no channel is further off.", kinds=_MASKS)
+    ] = 0
+
+    charset: Annotated[
+        StrPath | None, Flag("Text", "FILE", "Take the characters' ids from this file.", str | None, _TEXT)
+    ] = None
+    label_pattern: Annotated[
+        str | None, Flag("Text", "REGEX", "The label is what this captures in the file's name.", kinds=_TEXT)
+    ] = None
+    spaced: Annotated[
+        bool, Flag("Text", "", "Spaces separate the characters, and <space> is a real one.", kinds=_TEXT)
+    ] = False
+    lowercase: Annotated[bool, Flag("Text", "", "Turn the labels to lower case.", kinds=_TEXT)] = False
+    size: Annotated[str, Flag("Text", "WxH", "The size of each image, with all views.", kinds=("fsns",))] = "600x150"
+    views: Annotated[int, Flag("Text", "N", "The views side by side in an image.", kinds=("fsns",))] = 4
+    max_length: Annotated[int, Flag("Text", "N", "Pad the ids to this length.", kinds=("fsns",))] = 37
+    height: Annotated[int, Flag("Text", "PIXELS", "The height of each line.", kinds=("ctc",))] = 32
+    channels: Annotated[int, Flag("Text", "1|3", "Grey or colour.", kinds=("ctc",))] = 1
+    max_width: Annotated[int | None, Flag("Text", "PIXELS", "The widest that a line may be.", kinds=("ctc",))] = None
+    too_wide: Annotated[
+        Literal["squeeze", "reject"], Flag("Text", "", "What to do with a wider line.", kinds=("ctc",))
+    ] = "squeeze"
+    stride: Annotated[
+        int | None, Flag("Text", "N", "Your model's pixels a step. Rejects lines with too few steps.", kinds=("ctc",))
+    ] = None
+
+    shards: Annotated[int | None, Flag("Shards", "N", "The number of shards in each split.")] = None
+    shard_size: Annotated[
+        int | str | None, Flag("Shards", "SIZE", "Aim at shards of this size, such as 200MB.", str | None)
+    ] = None
+    compression: Annotated[Literal["none", "gzip"], Flag("Shards", "", "Compress each shard.")] = "none"
+    force: Annotated[bool, Flag("Shards", "", "Keep no shard of an earlier run.")] = False
+
+    workers: Annotated[
+        int | None, Flag("Running", "N", "Processes, or a cluster's parallelism. By default, all that the job can use.")
+    ] = None
+    runner: Annotated[
+        str, Flag("Running", "NAME", "DirectRunner, or a cluster's: FlinkRunner, DaskRunner and others.")
+    ] = "DirectRunner"
+
+    def __post_init__(self) -> None:
+        for name, (annotation, _) in declared_flags().items():
+            if get_origin(annotation) is Literal and getattr(self, name) not in get_args(annotation):
+                raise option_text.wrong(name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}.")
+        for name, allowed in _RANGES.items():
+            if getattr(self, name) is not None and getattr(self, name) not in allowed:
+                raise option_text.wrong(name, getattr(self, name), f"Choose from {option_text.choices(allowed)}.")
+        for name in _COUNTS:
+            if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < 1):
+                raise option_text.wrong(name, value, "Give a whole number from 1.")
+        if self.resize and self.max_side:
+            raise UsageError("--resize and --max-side both set the size of the images. Give only one.")
+        if self.layout == "raw" and self.encode not in (None, "raw"):
+            raise UsageError("--encode and --layout raw both say how images are stored. Give only one.")
+        if self.shards and self.shard_size:
+            raise UsageError("--shards and --shard-size both set the number of shards. Give only one.")
+        if self.group_by and not self.split:
+            raise UsageError("--group-by steers --split. Add one, such as --split train=0.8,val=0.2.")
+        self.parsed  # noqa: B018 - Parsing now makes a wrong value fail before any work.
+
+    def require_kind(self, kind: str) -> None:
+        for name, (_, flag) in declared_flags().items():
+            value, default = getattr(self, name), getattr(Options, name)
+            if flag.kinds and kind not in flag.kinds and value != default and value not in ([], {}):
+                raise UsageError(f"{flag_name(name)} is for {' and '.join(flag.kinds)}, not for {kind}. Leave it out.")
+        if kind not in _BOXES and (roles := sorted(self.parsed.columns.keys() & option_text.BOX_ROLES)):
+            raise UsageError(f"--column {roles[0]}= is for detection, not for {kind}. Leave it out.")
+
+    @property
+    def is_raw(self) -> bool:
+        return "raw" in (self.layout, self.encode)
+
+    @property
+    def runs_locally(self) -> bool:
+        return self.runner.lower() in ("direct", "directrunner")
+
+    @cached_property
+    def parsed(self) -> "ParsedOptions":
+        """The options that users write as text, as values. For the pipeline's own use."""
+        return ParsedOptions(
+            image_folders=option_text.listed(self.images),
+            ignored=tuple(map(os.fspath, option_text.listed(self.ignore))),
+            columns=option_text.parse_columns(self.column),
+            text_encoding=option_text.text_encoding(self.encoding),
+            renames=option_text.parse_renames(self.rename),
+            dropped=frozenset(map(canonical, option_text.listed(self.drop_class))),
+            shares=option_text.parse_shares(self.split) if self.split is not None else {},
+            group_pattern=option_text.parse_pattern("group_by", self.group_by),
+            label_pattern=option_text.parse_pattern("label_pattern", self.label_pattern),
+            resize=option_text.parse_dimensions("resize", self.resize) if self.resize else None,
+            size=option_text.parse_dimensions("size", self.size),
+            reject_budget=option_text.parse_budget(self.max_rejects),
+            annotation_bytes=option_text.parse_size("max_annotation_size", self.max_annotation_size),
+            image_bytes=option_text.parse_size("max_image_size", self.max_image_size),
+            shard_bytes=option_text.parse_size("shard_size", self.shard_size) if self.shard_size is not None else None,
+        )
+
+
+@dataclass(frozen=True)
+class ParsedOptions:
+    image_folders: tuple[StrPath, ...]
+    ignored: tuple[str, ...]
+    columns: dict[str, str]
+    text_encoding: str
+    renames: dict[str, str]
+    dropped: frozenset[str]
+    shares: dict[str, float]
+    group_pattern: re.Pattern[str] | None
+    label_pattern: re.Pattern[str] | None
+    resize: tuple[int, int] | None
+    size: tuple[int, int]
+    reject_budget: RejectBudget
+    annotation_bytes: int
+    image_bytes: int
+    shard_bytes: int | None
+
+
+@cache
+def declared_flags() -> dict[str, tuple[Any, Flag]]:
+    """The type and the flag of each option."""
+    hints = get_type_hints(Options, include_extras=True)
+    return {field.name: get_args(hints[field.name]) for field in dataclasses.fields(Options)}

@@ -1,0 +1,160 @@
+"""Decides which files of one `SOURCE` are its annotations, and in which format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from shardsmith.errors import DataError, UsageError
+from shardsmith.text import counted, printable
+from transforms.config.options import Options
+from transforms.discovery.account import and_others
+from transforms.discovery.arguments import Argument
+from transforms.discovery.copies import without_copies
+from transforms.discovery.last_resorts import completed, unread_sentence
+from transforms.discovery.lists_in_use import choose_lists
+from transforms.formats.format import Discovery, Format, Reading
+from transforms.formats.split_lists import SplitList
+from transforms.formats.tables.box_columns import BoxTable
+from transforms.formats.tables.columns import given_column
+from transforms.formats.tables.label_columns import LabelTable
+from transforms.listing.listing import Listing
+from transforms.model.findings import Code, Finding
+
+
+@dataclass(frozen=True)
+class Choice:
+    argument: Argument
+    # The argument's folder in the listing.
+    top: str
+    # The first is the source's own format. Any others label images that it leaves out.
+    readings: list[Reading]
+    lists: list[SplitList]
+    # Lists that only repeat those.
+    repeated_lists: list[str]
+    # Annotations that are not read, as they are in a second format or repeat others.
+    others: list[Reading]
+    # The user said which format or file to read.
+    is_forced: bool
+
+    @property
+    def format(self) -> Format:
+        return self.readings[0].format
+
+    @property
+    def discovery(self) -> Discovery:
+        return self.readings[0].discovery
+
+    @cached_property
+    def declared_folders(self) -> dict[str, set[str]]:
+        """The splits that the format gives each folder of images."""
+        splits: dict[str, set[str]] = {}
+        for folder, split in self.discovery.declared_folders:
+            splits.setdefault(folder, set()).add(split)
+        return splits
+
+    @cached_property
+    def declared_splits(self) -> set[str]:
+        return {split for _, split in self.discovery.declared_folders}
+
+    @cached_property
+    def list_scopes(self) -> set[str]:
+        return {entry.scope for entry in self.lists}
+
+    @property
+    def notes(self) -> list[Finding]:
+        return [*map(_not_read, self.others), *(note for entry in self.readings for note in entry.discovery.notes)]
+
+
+def choose_annotations(
+    argument: Argument, whole: Listing, formats: Sequence[Format], unit: str, options: Options
+) -> Choice:
+    """`formats` is in order of precedence."""
+    top = whole.roots.relative(argument.folder)
+    path = whole.roots.relative(argument.location)
+    listing = whole.only(path) if argument.is_table else whole.within(top)
+    descriptor = path if argument.is_descriptor else ""
+    if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else ""):
+        formats = [_format_called(forced, formats)]
+    elif options.parsed.columns:
+        formats = [entry for entry in formats if entry.interpret or entry.reads_paths]
+    if argument.is_table and not forced:
+        formats = [entry for entry in formats if not entry.reads_paths]
+    is_forced = bool(forced or options.parsed.columns) or argument.is_table
+
+    found = _discover_all(listing, [entry for entry in formats if not entry.reads_paths], options, descriptor)
+    others = [entry for entry in found[1:] if entry.discovery.files != found[0].discovery.files]
+    left = listing.without_files(
+        path for entry in others if not entry.format.one_file_an_image for path in entry.discovery.paths()
+    )
+    readings = completed(found[:1], left, formats, unit, options, is_forced)
+    _require_columns(readings, argument, listing, options)
+    if not (readings := readings or _by_extension(listing, formats, argument.is_table or bool(options.format))):
+        raise UsageError(_nothing_found(argument, listing, formats))
+
+    listing = listing.without_images(readings[0].discovery.masks)
+    second_formats = list(others)
+    for at, reading in enumerate(readings):
+        readings[at], spare = without_copies(reading, argument, listing, top, options)
+        others += spare
+    lists, repeated = choose_lists(readings, second_formats, listing, top, options, is_divided=bool(argument.split))
+    return Choice(argument, top, readings, lists, repeated, others, is_forced)
+
+
+def _require_columns(readings: list[Reading], argument: Argument, listing: Listing, options: Options) -> None:
+    """A `--column` that changed nothing is a mistake."""
+    settings = (found for entry in readings for found in entry.discovery.settings.values())
+    layouts = [found.table.layout for found in settings if isinstance(found, LabelTable | BoxTable)]
+    for role, name in options.parsed.columns.items():
+        if all(given_column(layout, options, role) is None for layout in layouts):
+            titles = list(dict.fromkeys(layout.title(at) for layout in layouts for at in range(len(layout.header))))
+            cure = f"Choose from {', '.join(titles[:40])}." if titles else f"Check its name.{unread_sentence(listing)}"
+            raise UsageError(printable(f"--column {role}={name}: no table of {argument.as_given} has it. {cure}"))
+
+
+def _format_called(name: str, formats: Sequence[Format]) -> Format:
+    for entry in formats:
+        if entry.name == name.lower():
+            return entry
+    raise UsageError(f"--format {name}: not known. Choose from {', '.join(entry.name for entry in formats)}.")
+
+
+def _discover_all(listing: Listing, formats: Sequence[Format], options: Options, descriptor: str) -> list[Reading]:
+    found: list[Reading] = []
+    for entry in formats:
+        try:
+            found += [Reading(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
+        except (DataError, UsageError):
+            if not found:  # A fault in a format that is not read harms nothing.
+                raise
+    return found
+
+
+def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) -> list[Reading]:
+    """Lets a reader say what is wrong with files that were surely meant as annotations."""
+    for entry in formats:
+        files = listing.with_extension(*entry.extensions)
+        if files and (insists or (listing.images and entry.claims_any_file)):
+            return [Reading(entry, Discovery(files))]
+    return []
+
+
+def _not_read(reading: Reading) -> Finding:
+    paths = list(reading.discovery.paths())
+    seen = f"holds {reading.format.title} annotations too{and_others(paths, ('as does', 'as do'))}"
+    return Finding(Code.OTHER_ANNOTATIONS, paths[0], seen)
+
+
+def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format]) -> str:
+    endings: Counter[str] = Counter()
+    for by_extension in listing.files.values():
+        endings.update({ending: len(files) for ending, files in by_extension.items()})
+    count, most = endings.total(), ", ".join(f"{number:,} .{ending}" for ending, number in endings.most_common(4))
+    titles = ", ".join(entry.title for entry in formats)
+    if argument.is_table:
+        return f"{argument.as_given}: no annotation file that can be read ({titles}). Name the dataset's folder."
+    seen = f"no annotations among its {counted(count, 'file')} ({most})" if count else "the folder is empty"
+    return printable(
+        f"{argument.as_given}: {seen}. Name the folder that holds the annotations ({titles}), "
+        f"and pass --images if the images lie elsewhere.{unread_sentence(listing)}"
+    )

@@ -1,0 +1,159 @@
+"""From `SOURCE...` and `--images` to a listing."""
+
+import dataclasses
+import heapq
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from transforms.config.option_text import SPLIT_NAME
+from transforms.config.options import Options
+from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
+from transforms.listing import names
+from transforms.listing.ignoring import Ignored, without_ignored
+from transforms.listing.listing import Listing, Roots, is_ignored_folder, list_files
+from transforms.listing.name_lists import NameList, Spool
+from transforms.listing.output_folder import hidden_by_output, spellings_of, without_dataset
+
+# These describe the folder that they lie in.
+_DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
+# VOC and the Oxford pets keep masks here, under the names of their images.
+_MASK_FOLDER = re.compile(r"(^|/)(Segmentation(Class|Object)\w*|trimaps)(/|$)")
+
+
+class Argument(NamedTuple):
+    as_given: str
+    location: str
+    split: str
+    is_folder: bool
+    # Where the dataset lies: the folder itself, the file's, or the one that a descriptor points to.
+    folder: str
+
+    @property
+    def is_descriptor(self) -> bool:
+        return not self.is_folder and names.extension(self.location) in _DESCRIPTOR_EXTENSIONS
+
+    @property
+    def is_table(self) -> bool:
+        return not self.is_folder and not self.is_descriptor
+
+
+def parse_source(source: storage.StrPath, options: Options) -> Argument:
+    text = os.fspath(source)
+    split, equals, path = text.partition("=")
+    if not (equals and SPLIT_NAME.fullmatch(split)) or storage.exists(storage.absolute(text)):
+        split, path = "", text
+    location = storage.absolute(path)
+    if not storage.exists(location):
+        raise UsageError(f"{path}: no such folder or file. Name the dataset's folder, or its annotation file.")
+    if storage.is_folder(location):
+        return Argument(path, location, split, True, location)
+    has_paths = names.extension(location) in (*YAML_EXTENSIONS, "data")
+    folder = described_folder(location, options) if has_paths else names.folder_of(location) or "/"
+    return Argument(path, location, split, False, folder)
+
+
+class Listed(NamedTuple):
+    listing: Listing
+    # The folders that the images were taken from, where not the sources themselves.
+    image_tops: list[str]
+    ignored: Ignored
+    # What lies in the output folder, where that is inside a source, and is no part of a dataset.
+    hidden: Listing
+
+
+def list_sources(arguments: Sequence[Argument], options: Options, output: str) -> Listed:
+    given = [_folder(path, "images") for path in options.parsed.image_folders]
+    masks = [_folder(options.masks, "masks")] if options.masks else []
+    if masks and len(arguments) > 1:
+        raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
+
+    def listed(image_folders: list[str], only_from: list[str]) -> Listed:
+        extra_folders = [*image_folders, *masks]
+        # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
+        needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
+        homes = [names.folder_of(entry.location) or "/" for entry in arguments if not entry.is_folder]
+        passed = [*needed, *homes, *(entry.folder for entry in arguments)]
+        outputs = spellings_of(output, passed)
+
+        def is_far(location: str) -> bool:
+            is_needed = any(names.is_within(location, folder) for folder in needed)
+            is_on_the_way = any(names.is_within(folder, location) for folder in passed)
+            return is_ignored_folder(location) or not (is_needed or is_on_the_way)
+
+        def skip(location: str) -> bool:
+            return location in outputs or is_far(location)
+
+        def with_images(listing: Listing) -> Listing:
+            images = {folder: found for folder, found in _pictures(listing).items() if _is_image_source(folder, tops)}
+            return dataclasses.replace(listing, images=images, masks=roots.relative(masks[0]) if masks else None)
+
+        roots = Roots.of(passed, skip)
+        tops = [roots.relative(folder) for folder in only_from]
+        listing = without_dataset(list_files(roots, skip), outputs)
+        listing, ignored = without_ignored(listing, options.parsed.ignored)
+        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), options.parsed.ignored)
+        ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
+        return Listed(with_images(listing), tops, ignored, with_images(hidden))
+
+    if given:
+        return listed(given, given)
+    first = listed([], [])
+    listing = first.listing
+    without_images = [
+        argument
+        for argument in arguments
+        if not any(names.is_within(folder, listing.roots.relative(argument.folder)) for folder in listing.images)
+    ]
+    if siblings := [folder for argument in without_images for folder in _image_folders_beside(argument, listing)]:
+        return listed(siblings, siblings if len(without_images) == len(arguments) else [])
+    return first
+
+
+def _pictures(listing: Listing) -> dict[str, NameList]:
+    """With the entries under an image's name that cannot be opened, so that they are rejected and not lost."""
+    pictures = listing.with_extension(*names.IMAGE_EXTENSIONS)
+    broken: defaultdict[str, list[str]] = defaultdict(list)
+    for folder, _, name in (path.rpartition("/") for path in listing.unopenable):
+        if names.extension(name) in names.IMAGE_EXTENSIONS:
+            broken[folder].append(name)
+    spool = Spool()
+    pictures |= {
+        folder: NameList(spool, heapq.merge(pictures.get(folder, ()), more)) for folder, more in broken.items()
+    }
+    return dict(sorted(pictures.items()))
+
+
+def _folder(path: storage.StrPath, content: str) -> str:
+    if not storage.is_folder(location := storage.absolute(path)):
+        raise UsageError(f"{path}: no such folder. Name the folder that holds the {content}.")
+    return location
+
+
+def _is_image_source(folder: str, tops: list[str]) -> bool:
+    below = [names.relative_to(folder, top) for top in tops or [""] if names.is_within(folder, top)]
+    return any(not _MASK_FOLDER.search(path) for path in below)
+
+
+def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
+    """For `annotations/` and `data/labels.csv`, `images/`; for `annotations/instances_val2017.json`, `val2017/`."""
+    own = listing.within(listing.roots.relative(argument.folder))
+    tables = own.paths("json", "csv") if argument.is_folder else iter([argument.location])
+    parent, own_name = argument.folder.rpartition("/")[::2]
+    if not own.files or parent.endswith(":/"):  # Nothing lies beside a bucket.
+        return []
+    splits = {names.split_in_file_name(names.name_of(path)) for path in tables} - {""}
+    return [
+        f"{parent}/{name}"
+        for name in storage.names_in(parent)
+        if name != own_name and _may_hold_images(name, own_name, splits) and storage.is_folder(f"{parent}/{name}")
+    ]
+
+
+def _may_hold_images(name: str, annotation_folder: str, splits: set[str]) -> bool:
+    is_twin = names.without_roles(name) in ("", names.without_roles(annotation_folder))
+    return (is_twin and names.is_image_folder_name(name)) or names.split_called(name) in splits

@@ -1,0 +1,85 @@
+"""Holds what will be read against what was listed, before any work starts."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Sequence
+
+from shardsmith import storage
+from transforms.config.options import Options
+from transforms.discovery.account import Account, draw_up, left_over
+from transforms.discovery.annotations import Choice
+from transforms.discovery.arguments import Listed
+from transforms.discovery.coverage import Coverage
+from transforms.discovery.source import FileGroup
+from transforms.discovery.unread_labels import refuse_lost_labels
+from transforms.formats.format import Format
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.listing.name_lists import NameList
+
+
+def audit(
+    listed: Listed,
+    choices: Sequence[Choice],
+    groups: Sequence[FileGroup],
+    side_files: Collection[str],
+    formats: Sequence[Format],
+    unit: str,
+    options: Options,
+) -> Account:
+    """Raises `UsageError` if an unread file, or one in the output folder, holds labels that would be lost."""
+    listing = listed.listing
+    used = [(group.folder, group.files) for group in groups if group.role != "unknown"]
+    used += (
+        (names.folder_of(path), [names.name_of(path)]) for path in paths_read(listing, choices, side_files, options)
+    )
+    left = left_over(listing, used)
+    images = {
+        group.folder: group.files for group in groups if group.role == "images" and isinstance(group.files, NameList)
+    }
+    with_images = dataclasses.replace(listing, images=images)
+    coverage = Coverage([entry for choice in choices for entry in choice.readings], with_images, formats, options)
+    other_formats = {
+        path: entry.format for choice in choices for entry in choice.others for path in entry.discovery.paths()
+    }
+
+    def cure_of(path: str) -> str:
+        if path in listing.unopenable:
+            return "Fetch it"
+        if entry := other_formats.get(path):
+            return (
+                f"It is {entry.title}, and a source has one format: name each set of annotations as a source of its own"
+            )
+        if choices[0].format.reads_paths:
+            return "Write them as the folders are named, or pass --format csv to take all labels from tables"
+        return "Name it as a second source, or write its labels as the others are written"
+
+    tops = [choice.top for choice in choices if choice.argument.is_folder and not choice.is_forced]
+    own = {folder: files for folder, files in left.items() if any(names.is_within(folder, top) for top in tops)}
+    for path in (entry.path for choice in choices if not choice.is_forced for entry in choice.lists):
+        if len(listing.peek(path).strip().partition("\n")[0].split()) > 1:  # A split list may hold labels too.
+            files = own.setdefault(names.folder_of(path), {})
+            own[names.folder_of(path)] = files | {"txt": [*files.get("txt", ()), names.name_of(path)]}
+    refuse_lost_labels(listing, own, coverage, unit, options, cure_of)
+    hidden = listed.hidden
+    cure = "It lies in the output folder, which is not read: choose another --output"
+    refuse_lost_labels(hidden, hidden.files, coverage, unit, options, lambda path: cure)
+    noted = {note.path for choice in choices for note in choice.notes}.union(other_formats)
+    return draw_up(listing, left, images, len(listed.ignored.paths), noted, unit)
+
+
+def paths_read(
+    listing: Listing, choices: Sequence[Choice], side_files: Collection[str], options: Options
+) -> Iterator[str]:
+    """The listed files that are read, and are neither images, annotations nor lists in use."""
+    yield from side_files
+    for choice in choices:
+        yield from choice.repeated_lists
+        yield from (path for entry in choice.readings for path in entry.discovery.side_files)
+    named = [choice.argument.location for choice in choices if not choice.argument.is_folder]
+    for location in (*named, *files_of_options(options)):
+        if listing.roots.hold(location):
+            yield listing.roots.relative(location)
+
+
+def files_of_options(options: Options) -> list[str]:
+    return [storage.absolute(path) for path in (options.label_map, options.charset, options.palette) if path]

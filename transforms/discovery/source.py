@@ -1,0 +1,205 @@
+"""Detection: one function from a listing to a frozen description of the source. No step guesses later."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from shardsmith.text import counted
+from transforms.config.option_text import flag_name
+from transforms.config.options import Options
+from transforms.discovery.annotations import Choice, choose_annotations
+from transforms.discovery.arguments import Argument, Listed
+from transforms.discovery.label_pictures import label_pictures
+from transforms.formats.format import Format, Reading
+from transforms.listing import names
+from transforms.listing.listing import Listing, Roots
+from transforms.model.elements import Place
+from transforms.model.findings import Code, Finding
+
+# Any other file might be an image under an odd name.
+_NO_IMAGE_EXTENSIONS = {"xml", "txt", "json", "csv", "tsv", "yaml", "yml", "md", "py", "mp4", "avi", "mov", "npy"}
+
+
+class FileGroup(NamedTuple):
+    """Files of one folder that are read alike."""
+
+    role: Literal["images", "unknown", "annotations", "list"]
+    folder: str
+    files: Sequence[str]
+    place: Place = Place()
+    format: str = ""
+    # The format's own settings, or the `SplitList`. For images, what is wrong with each that cannot be opened.
+    settings: Any = None
+    is_fallback: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    roots: Roots
+    # image/filename is relative to this.
+    image_folder: str
+    image_count: int
+    # The split of an image that nothing puts in one. Empty where the source divides its images itself.
+    fallback_split: str
+    # What was found, for the summary.
+    description: tuple[str, ...]
+    notes: tuple[Finding, ...]
+
+    def image_name(self, path: str) -> str:
+        return names.relative_to(path, self.image_folder)
+
+
+def detect(
+    arguments: Sequence[Argument], listed: Listed, formats: Sequence[Format], unit: str, options: Options
+) -> tuple[Source, list[FileGroup], list[Choice]]:
+    listing, image_tops = listed.listing, listed.image_tops
+    no_photographs = {} if unit == "pixels" else label_pictures(listing, image_tops)
+    photographs = listing.without_images(no_photographs)
+    choices = [choose_annotations(argument, photographs, formats, unit, options) for argument in arguments]
+    for choice in choices:
+        listing = listing.without_images(choice.discovery.masks)
+    twins = {names.without_roles(folder) for folder in listing.images}
+    annotations = _distinct([group for choice in choices for group in _annotation_groups(choice, choices, twins)])
+    annotated = {names.without_roles(group.folder) for group in annotations}
+    places = {folder: _image_place(folder, listing, choices, annotated, bool(image_tops)) for folder in listing.images}
+    # Among all pictures, so that setting masks aside renames no image.
+    in_use = [folder for folder, place in places.items() if place.is_negative or place.has_images]
+    image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
+    faults: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for path, fault in listing.unopenable.items():
+        faults[names.folder_of(path)][names.name_of(path)] = fault
+    images = [
+        FileGroup("images", folder, files, places[folder], settings=faults.get(folder))
+        for folder, files in listing.without_images(no_photographs).images.items()
+    ]
+    lists = [
+        FileGroup("list", names.folder_of(entry.path), [names.name_of(entry.path)], settings=entry)
+        for entry in dict.fromkeys(entry for choice in choices for entry in choice.lists)
+    ]
+    image_count = sum(len(group.files) for group in images)
+    notes = [note for choice in choices for note in choice.notes]
+    notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
+    if not any(reading.format.interpret for choice in choices for reading in choice.readings):
+        given = (name for name in ("box_format", "class_name") if getattr(options, name) != getattr(Options, name))
+        notes += (
+            Finding(Code.UNUSED_OPTION, "", f"{flag_name(name)} is for tables, and none is read") for name in given
+        )
+    source = Source(
+        roots=listing.roots,
+        image_folder=image_folder,
+        image_count=image_count,
+        fallback_split="" if _is_divided(annotations, images) else "train",
+        description=(
+            *(part for choice in choices for part in _describe(choice)),
+            _describe_images(image_count, image_folder),
+        ),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+    return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)], choices
+
+
+def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
+    if all(group.place.has_images for group in annotations):
+        # Copies that were sorted into folders for another tool divide nothing.
+        images = [group for group in images if group.place.has_images]
+    splits = {group.place.named_split for group in (*annotations, *images)}
+    # A lone `train` folder may be a class, as it is in VOC. With a second split beside it, it is a split.
+    return "train" in splits and bool(splits & {"val", "test"})
+
+
+def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -> Iterator[FileGroup]:
+    for file_format, discovery, is_fallback in choice.readings:
+        for folder, files in discovery.files.items():
+            # A source's own name says nothing, unless it stands beside others: `data/train data/val`.
+            below = names.relative_to(folder, names.folder_of(choice.top) if len(choices) > 1 else choice.top)
+            place = Place(
+                given_splits=(choice.argument.split,) if choice.argument.split else (),
+                named_split=names.as_split(names.split_in_folders(below)),
+                list_scope=_list_scope(folder if names.is_within(folder, choice.top) else choice.top, choice),
+                has_images=names.without_roles(folder) in twins,
+            )
+            if file_format.one_file_an_image:
+                yield FileGroup("annotations", folder, files, place, file_format.name, discovery.settings.get(folder))
+                continue
+            for name in files:
+                own = place._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
+                settings = discovery.settings_of(names.join(folder, name))
+                yield FileGroup("annotations", folder, [name], own, file_format.name, settings, is_fallback)
+
+
+def _distinct(groups: list[FileGroup]) -> list[FileGroup]:
+    """A file that two sources reach is read once, for the splits of both."""
+    merged: dict[tuple[str, str, int], FileGroup] = {}
+    for group in groups:
+        key = (group.folder, group.files[0], len(group.files))
+        earlier = merged.get(key, group)
+        splits = tuple(sorted({*earlier.place.given_splits, *group.place.given_splits}))
+        merged[key] = earlier._replace(place=earlier.place._replace(given_splits=splits))
+    return list(merged.values())
+
+
+def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated: set[str], is_given: bool) -> Place:
+    owners = [choice for choice in choices if names.is_within(folder, choice.top)]
+    is_outside = not owners
+    owners = owners or choices
+    owner = max(owners, key=lambda choice: len(choice.top))
+    is_near = names.without_roles(folder) in annotated
+    declared = {
+        split for choice in owners for top in names.ancestors(folder) for split in choice.declared_folders.get(top, ())
+    }
+    # Pictures in a README or a results folder are no negatives.
+    belongs = is_near or is_given or bool(declared) or "images" in names.relative_to(folder, owner.top).split("/")
+    given = {choice.argument.split for choice in owners if len(choice.top) == len(owner.top)}
+    below = folder if len(choices) > 1 else listing.roots.inside(folder)
+    return Place(
+        given_splits=(owner.argument.split,) if len(given) == 1 and owner.argument.split else (),
+        declared_splits=tuple(sorted(declared)),
+        named_split=names.as_split(names.split_in_folders(below)),
+        list_scope=_list_scope(next(iter(owner.discovery.files)) if is_outside else folder, owner),
+        has_images=is_near,
+        is_negative=owner.format.unlabelled_are_negatives and belongs,
+    )
+
+
+def _unknown_groups(
+    listing: Listing, image_tops: list[str], images: list[FileGroup], annotated: set[str]
+) -> Iterator[FileGroup]:
+    places = {group.folder: group.place for group in images}
+    for folder, by_extension in listing.files.items():
+        is_near = names.without_roles(folder) in annotated or names.is_image_folder_name(names.name_of(folder))
+        if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in places:
+            endings = set(by_extension) - names.IMAGE_EXTENSIONS - _NO_IMAGE_EXTENSIONS
+            for ending in sorted(endings):
+                yield FileGroup("unknown", folder, by_extension[ending], places.get(folder, Place()))
+
+
+def _list_scope(folder: str, choice: Choice) -> str | None:
+    if declared := choice.declared_splits:
+        # A `test` folder is that split, also where data.yaml forgets it or has a stale path for it.
+        named = names.as_split(names.split_in_folders(names.relative_to(folder, choice.top)))
+        return None if named and named not in declared else choice.top
+    return next((above for above in names.ancestors(folder) if above in choice.list_scopes), None)
+
+
+def _describe(choice: Choice) -> list[str]:
+    first, *others = (_describe_reading(reading, choice) for reading in choice.readings)
+    has_lists = choice.lists and not choice.format.reads_paths
+    return [f"{first}, with {counted(len(choice.lists), 'split list')}" if has_lists else first, *others]
+
+
+def _describe_reading(reading: Reading, choice: Choice) -> str:
+    file_format, discovery, _ = reading
+    if file_format.reads_paths:
+        return f"labels in the {file_format.title} of {choice.argument.as_given}"
+    if not choice.argument.is_folder:
+        return f"{file_format.title} from {choice.argument.as_given}"
+    where = posixpath.commonpath(list(discovery.files))
+    if names.is_within(where, choice.top):
+        where = names.join(choice.argument.as_given.rstrip("/"), names.relative_to(where, choice.top))
+    return f"{counted(discovery.count, file_format.title + ' file')} in {where}"
+
+
+def _describe_images(count: int, folder: str) -> str:
+    return counted(count, "image") + (f" in {folder}" if folder else "")

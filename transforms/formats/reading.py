@@ -1,0 +1,110 @@
+"""Reads one chunk of the listing into entries."""
+
+from collections.abc import Iterable, Iterator
+
+from shardsmith.storage import ReadAhead, listed_stamp
+from transforms.discovery.source import FileGroup
+from transforms.formats.format import AnnotationFile, Format, UnreadableFile
+from transforms.formats.split_lists import read_rows
+from transforms.job import Job
+from transforms.listing import names
+from transforms.model.elements import Annotation, Entries, ImageFile, Ledger
+from transforms.model.findings import Code, Finding
+from transforms.workdir.progress import Meter
+
+# A table of any length leaves the reader in pieces of this many entries.
+_ENTRIES_A_PIECE = 20_000
+
+
+def read_chunk(number: int, job: Job) -> Iterator[Entries]:
+    entries = Entries(ledger=Ledger(list(job.source.notes) if number == 0 else []))
+    with Meter(job.work, "read", job.annotation_files) as meter:
+        for group in job.work.read_chunk(number):
+            if group.role in ("images", "unknown"):
+                is_certain, faults = group.role == "images", group.settings or {}
+                entries.images += (
+                    ImageFile(
+                        names.join(group.folder, name),
+                        group.place,
+                        is_certain,
+                        listed_stamp(name),
+                        faults.get(name, ""),
+                    )
+                    for name in group.files
+                )
+                continue
+            for file in _files(group, job):
+                if group.role == "list":
+                    _read_list(file, entries)
+                    continue
+                for annotation in _annotations(file, _format_of(group, job), entries.ledger):
+                    entries.annotations.append(
+                        annotation._replace(is_fallback=True) if group.is_fallback else annotation
+                    )
+                    if len(entries.annotations) == _ENTRIES_A_PIECE:
+                        yield _counted(Entries(annotations=entries.annotations))
+                        entries.annotations = []
+                meter.advance()
+    yield _counted(entries)
+
+
+def _files(group: FileGroup, job: Job) -> Iterator[AnnotationFile]:
+    folder, limit = job.source.roots.locate(group.folder), job.options.parsed.annotation_bytes
+    files = [
+        AnnotationFile(
+            names.join(group.folder, name),
+            f"{folder}/{name}",
+            group.place,
+            job.options,
+            group.settings,
+            listed_stamp(name),
+        )
+        for name in group.files
+    ]
+    if group.role == "list" or not _format_of(group, job).reads_ahead:
+        yield from files
+        return
+    sizes = [file.known_stamp.size if file.known_stamp else 0 for file in files]
+    wanted = ((file.location, size) for file, size in zip(files, sizes, strict=True) if size <= limit)
+    with ReadAhead(wanted, limit) as ahead:
+        for file, size in zip(files, sizes, strict=True):
+            content, stamp = ahead.read(file.location) if size <= limit else (None, file.known_stamp)
+            yield AnnotationFile(*file[:5], stamp, content)
+
+
+def _counted(entries: Entries) -> Entries:
+    entries.ledger.count("found", boxes=sum(annotation.boxes_found for annotation in entries.annotations))
+    return entries
+
+
+def _format_of(group: FileGroup, job: Job) -> Format:
+    return next(entry for entry in job.kind.formats if entry.name == group.format)
+
+
+def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> Iterable[Annotation]:
+    try:
+        is_empty = True
+        for annotation in file_format.read(file, ledger):
+            is_empty = False
+            yield annotation
+        if is_empty and not file_format.one_file_an_image:
+            ledger.findings.append(Finding(Code.EMPTY_TABLE, file.path, "annotates no image"))
+    except UnreadableFile as error:
+        if file_format.one_file_an_image:
+            finding = Finding(error.code, file.path, error.seen, error.line)
+            yield Annotation(file.path, file.place, "", file_format.image_of(file), None, findings=(finding,))
+        else:
+            ledger.findings.append(_fatal(file, error))
+
+
+def _read_list(file: AnnotationFile, entries: Entries) -> None:
+    try:
+        with file.open_text() as lines:
+            entries.rows += read_rows(file.settings, lines)
+    except UnreadableFile as error:
+        entries.ledger.findings.append(_fatal(file, error))
+
+
+def _fatal(file: AnnotationFile, error: UnreadableFile) -> Finding:
+    cure = "" if error.code is Code.MALFORMED_ANNOTATION else f". {error.cure}"
+    return Finding(Code.UNREADABLE_FILE, file.path, error.seen + cure.rstrip("."), error.line)

@@ -1,0 +1,1 @@
+"""Checks an image's bytes, and makes the bytes that are stored."""

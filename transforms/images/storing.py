@@ -1,0 +1,126 @@
+"""The bytes that go into a record. Most images are stored as they are, and the rest are encoded again."""
+
+import hashlib
+import io
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from shardsmith.images.decoding import MOST_DECODED
+from transforms.config.options import Options
+from transforms.images.judging import Picture, Size, opened
+from transforms.listing import names
+from transforms.model.findings import Code, Finding, Rejected
+
+_EXTENSIONS = {"jpeg": ("jpg", "jpeg", "jpe", "jfif", "mpo"), "png": ("png",)}
+_T = Image.Transpose
+_TO_UPRIGHT = {
+    2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE,
+    6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
+}  # fmt: skip
+_TO_STORED = _TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
+
+
+class StoredImage(NamedTuple):
+    data: bytes
+    format: str
+    size: Size
+    channels: int
+    sha256: str
+
+
+def store(picture: Picture, upright: bool, options: Options, findings: list[Finding]) -> StoredImage:
+    """The image with no orientation tag. `upright` says whether to obey the tag first."""
+    path, data, header, orientation = picture
+    original = picture.size(upright)
+    size = options.parsed.resize or original
+    if options.max_side and max(size) > options.max_side:
+        size = scaled(size, options.max_side / max(size))
+        findings.append(Finding(Code.SHRUNK_IMAGE, path, "is {}x{}, and becomes {}x{}".format(*original, *size)))
+    plain_format = "jpeg" if header.format == "jpeg" else "png"
+    stored_format = "raw" if options.is_raw else options.encode or plain_format
+    samples_a_pixel = min(header.channels, 3) if stored_format == "jpeg" else 1
+    if stored_format != "raw" and size[0] * size[1] * samples_a_pixel > MOST_DECODED:
+        seen = "is {}x{}, which is more than TensorFlow decodes (--max-side shrinks it)".format(*size)
+        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
+    if is_odd := bool(header.oddity) or header.format != plain_format:
+        findings.append(
+            Finding(Code.CONVERTED_IMAGE, path, f"is {header.oddity} {header.format.upper()}".replace("  ", " "))
+        )
+    if is_odd or (upright and orientation > 1) or size != original or stored_format != header.format:
+        image = pixels(picture, upright, size, options, findings)
+        return encode(opaque(image, "RGB") if stored_format == "raw" else image, stored_format)
+    if orientation > 1:
+        findings.append(_orientation_finding(picture, upright))
+        data = _without(data, header.metadata)
+    elif names.extension(path) not in _EXTENSIONS[stored_format]:
+        findings.append(Finding(Code.WRONG_EXTENSION, path, f"is a {stored_format.upper()}"))
+    return StoredImage(data, stored_format, size, header.channels, hashlib.sha256(data).hexdigest())
+
+
+def scaled(size: Size, scale: float) -> Size:
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def pixels(picture: Picture, upright: bool, size: Size, options: Options, findings: list[Finding]) -> Image.Image:
+    """Decoded, turned and resized."""
+    orientation = picture.orientation
+    turns = upright and orientation > 1
+    unturned = size[::-1] if turns and orientation >= 5 else size
+    with opened(picture.path, picture.data, options) as file:
+        drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
+        is_turned_already = file.format == "TIFF" and orientation > 1
+        file.load()
+        image = _plain(file.transpose(_TO_STORED[orientation]) if is_turned_already else file)
+    if image.size != unturned:
+        image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+    if orientation > 1:
+        findings.append(_orientation_finding(picture, upright))
+    return image.transpose(_TO_UPRIGHT[orientation]) if turns else image
+
+
+def opaque(image: Image.Image, mode: str) -> Image.Image:
+    """On white: dropping the alpha would turn black text on a clear ground all black."""
+    if image.mode.endswith("A"):
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert(mode)
+
+
+def encode(image: Image.Image, stored_format: str) -> StoredImage:
+    output = io.BytesIO()
+    if stored_format == "jpeg":
+        image = opaque(image, image.mode.removesuffix("A"))
+    image.info = {}
+    if stored_format == "raw":
+        output.write(image.tobytes())
+    elif stored_format == "jpeg":
+        image.save(output, "JPEG", quality=95, subsampling=0)
+    else:
+        image.save(output, "PNG", compress_level=3)
+    data = output.getvalue()
+    return StoredImage(data, stored_format, image.size, len(image.mode), hashlib.sha256(data).hexdigest())
+
+
+def _orientation_finding(picture: Picture, upright: bool) -> Finding:
+    code = Code.EXIF_APPLIED if upright else Code.EXIF_REMOVED
+    return Finding(code, picture.path, f"has EXIF orientation {picture.orientation}")
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    """Grey or RGB of 8 bits, with alpha where there is any."""
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
+            raise ValueError("its samples are floating point, signed or over 16 bits, and have no one scale")
+        return Image.fromarray((values >> 8).astype(np.uint8))  # Pillow's own conversion clips at 255.
+    if image.mode == "P" and not image.getpalette():
+        raise ValueError("its palette is empty")
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
+    return image.convert(mode)
+
+
+def _without(data: bytes, ranges: tuple[tuple[int, int], ...]) -> bytes:
+    for start, end in reversed(ranges):
+        data = data[:start] + data[end:]
+    return data

@@ -1,0 +1,1 @@
+"""The detection kind, and its rules for boxes."""

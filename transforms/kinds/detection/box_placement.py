@@ -1,0 +1,92 @@
+"""Puts boxes on an image: which size they were drawn at, and where they lie in 0..1."""
+
+from collections.abc import Iterator, Sequence
+
+from transforms.config.options import Options
+from transforms.images.judging import Size, same_aspect
+from transforms.kinds.detection.box_rules import box_finding
+from transforms.model.drawings import Box, Drawing
+from transforms.model.findings import Code, Finding, Rejected
+
+# YOLO and COCO round their numbers, which puts an edge this far out without anyone's fault.
+_ROUNDING_PIXELS = 0.05
+
+_Scale = tuple[float, float]
+
+
+def place_boxes(
+    drawings: Sequence[Drawing], image_path: str, real: Size, options: Options, findings: list[Finding]
+) -> list[Box]:
+    """The boxes with corners in 0..1 and `area` as a share of the image. Raises `Rejected`."""
+    placed: dict[tuple[object, ...], Box] = {}
+    rejects: list[Finding] = []
+    about_size: list[Finding] = []
+    for drawing in drawings:
+        scale = _scale(drawing, image_path, real, options, about_size)
+        for box in drawing.boxes:
+            xmin, ymin, xmax, ymax = (
+                box.xmin / scale[0],
+                box.ymin / scale[1],
+                box.xmax / scale[0],
+                box.ymax / scale[1],
+            )
+            if xmin < 0 or ymin < 0 or xmax > 1 or ymax > 1:
+                whole = (xmax - xmin) * (ymax - ymin)
+                overshoot = max(-xmin * real[0], -ymin * real[1], (xmax - 1) * real[0], (ymax - 1) * real[1])
+                xmin, ymin, xmax, ymax = (min(1.0, max(0.0, value)) for value in (xmin, ymin, xmax, ymax))
+                inside = (xmax - xmin) * (ymax - ymin)
+                where = f"outside {image_path} ({real[0]}x{real[1]})"
+                if not inside or inside < whole * (0.5 - 1e-9):
+                    rejects.append(box_finding(Code.BOX_OUTSIDE, drawing, box, f"lies more than half {where}"))
+                    continue
+                if overshoot > _ROUNDING_PIXELS:
+                    findings.append(box_finding(Code.CLIPPED_BOX, drawing, box, f"lies partly {where}"))
+            key = (box.name, xmin, ymin, xmax, ymax, box.crowd)
+            if key in placed:
+                findings.append(box_finding(Code.DUPLICATE_BOX, drawing, box, "stands twice"))
+                continue
+            area = (xmax - xmin) * (ymax - ymin)
+            if box.area and not drawing.is_normalised:
+                area = min(1.0, box.area / (scale[0] * scale[1]))
+            placed[key] = Box(box.name, xmin, ymin, xmax, ymax, *box[5:-1], area)
+    if rejects:
+        raise Rejected(*rejects)
+    if about_size:  # Each run of an image's rows states the size again.
+        findings += {(finding.path, finding.seen): finding for finding in reversed(about_size)}.values()
+    return list(placed.values())
+
+
+def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, stored: Size) -> Iterator[Finding]:
+    for box in placed:
+        before, after = (((box.xmax - box.xmin) * size[0], (box.ymax - box.ymin) * size[1]) for size in (real, stored))
+        if min(after) < 1 - 1e-6 <= min(before):
+            seen = "a {!r} box of {:.4g}x{:.4g} pixels shrinks to {:.3g}x{:.3g}".format(box.name, *before, *after)
+            yield Finding(Code.TINY_BOX, image_path, seen)
+
+
+def _scale(drawing: Drawing, image_path: str, real: Size, options: Options, findings: list[Finding]) -> _Scale:
+    stated = drawing.size
+    if drawing.is_normalised:
+        return 1, 1
+    if stated is None or stated == real:
+        return real
+    is_real = f"{image_path} is {real[0]}x{real[1]}"
+    if not stated[0]:
+        findings.append(Finding(Code.MISSING_SIZE, drawing.path, f"states no size, and {is_real}", drawing.line))
+        return real
+    seen = f"says {stated[0]:g}x{stated[1]:g}, but {is_real}"
+    if same_aspect(stated, real):
+        trusts_stated = _fit(drawing.boxes, stated) or not _fit(drawing.boxes, real)
+    elif options.size_mismatch == "reject":
+        raise Rejected(Finding(Code.SIZE_MISMATCH, drawing.path, seen, drawing.line))
+    else:
+        trusts_stated = options.size_mismatch == "annotation"
+    seen += f"; the boxes were read at the {'stated' if trusts_stated else 'real'} size"
+    findings.append(Finding(Code.SIZE_DIFFERS, drawing.path, seen, drawing.line))
+    return stated if trusts_stated else real
+
+
+def _fit(boxes: Sequence[Box], size: _Scale) -> bool:
+    # Tools that count from 1 end a pixel outside.
+    right, bottom = (side + max(1, side / 100) for side in size)
+    return all(box.xmax <= right and box.ymax <= bottom for box in boxes)

@@ -1,0 +1,70 @@
+"""The rules for boxes that need no image."""
+
+from shardsmith.statistics import Statistics
+from transforms.config.options import Options
+from transforms.model.drawings import Box, Drawing
+from transforms.model.findings import Code, Finding, Rejected
+
+
+def clean_drawings(
+    drawings: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
+) -> tuple[Drawing, ...]:
+    cleaned, rejects = [], []
+    for drawing in drawings:
+        boxes = []
+        for box in drawing.boxes:
+            if (chosen := _chosen(box, drawing, options, findings, counts)) is None:
+                continue
+            box = chosen
+            if is_inverted(box) and options.inverted == "reject":
+                rejects.append(box_finding(Code.INVERTED_BOX, drawing, box, "has a minimum above its maximum"))
+                continue
+            if is_inverted(box):
+                findings.append(box_finding(Code.SWAPPED_BOX, drawing, box, "has a minimum above its maximum"))
+                box = in_order(box)
+            if has_area(box):
+                boxes.append(box)
+            else:
+                findings.append(box_finding(Code.EMPTY_BOX, drawing, box, "has no area"))
+        kept = tuple(boxes)
+        cleaned.append(drawing if kept == drawing.boxes else drawing._replace(boxes=kept))
+    if rejects:
+        raise Rejected(*rejects)
+    return tuple(cleaned)
+
+
+def is_inverted(box: Box) -> bool:
+    return box.xmin > box.xmax or box.ymin > box.ymax
+
+
+def in_order(box: Box) -> Box:
+    (xmin, xmax), (ymin, ymax) = sorted((box.xmin, box.xmax)), sorted((box.ymin, box.ymax))
+    return box._replace(xmin=xmin, ymin=ymin, xmax=xmax, ymax=ymax)
+
+
+def has_area(box: Box) -> bool:
+    # A stray click in a labelling tool leaves a point, which makes the loss NaN. So does a sliver that
+    # the record's 32-bit floats round to nothing.
+    return box.xmax - box.xmin > 1e-6 * (1 + abs(box.xmax)) and box.ymax - box.ymin > 1e-6 * (1 + abs(box.ymax))
+
+
+def box_finding(code: Code, drawing: Drawing, box: Box, fault: str) -> Finding:
+    # COCO has no lines to point at, so its findings name the image.
+    owner = f" of {drawing.image}" if drawing.image else ""
+    return Finding(code, drawing.path, f"{box}{owner} {fault}", box.line)
+
+
+def _chosen(box: Box, drawing: Drawing, options: Options, findings: list[Finding], counts: Statistics) -> Box | None:
+    """The box under its final name, or None where an option leaves it out."""
+    renames, dropped = options.parsed.renames, options.parsed.dropped
+    name = renames.get(box.name, box.name)
+    if box.name in renames:
+        counts["--rename"][box.name] += 1
+    if unwanted := dropped and dropped & {box.name, name}:
+        counts["--drop-class"].update(unwanted)
+        findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is of a dropped class"))
+        return None
+    if box.difficult and options.skip_difficult:
+        findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is marked difficult"))
+        return None
+    return box if name == box.name else box._replace(name=name)

@@ -1,0 +1,94 @@
+"""Detection records, as the Object Detection API, Model Garden and EfficientDet read them."""
+
+from collections.abc import Sequence
+
+from shardsmith.containers.example import Features
+from shardsmith.labels import histograms
+from shardsmith.statistics import Statistics
+from transforms.config.options import Options
+from transforms.formats import DETECTION_FORMATS, unused_labels
+from transforms.images.judging import Picture, labelled_upright
+from transforms.images.storing import store
+from transforms.kinds.detection import box_units
+from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
+from transforms.kinds.detection.box_rules import clean_drawings
+from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
+from transforms.model.drawings import Drawing
+from transforms.model.elements import Example
+from transforms.model.findings import Finding
+
+
+class _Repaired(tuple[Drawing, ...]):
+    """Drawings that bring the first finding of each repair to the writer, which knows their record's place."""
+
+    repairs: tuple[Finding, ...] = ()
+
+
+class Detection(Kind):
+    name = "detection"
+    unit = "boxes"
+    first_id = 1
+    formats = DETECTION_FORMATS
+
+    def merge(
+        self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
+    ) -> tuple[Drawing, ...]:
+        drawings = box_units.guess(labels, clean_drawings(labels, options, findings, counts), counts)
+        if findings and (repairs := {f.code: f for f in reversed(findings) if f.code.level == "repair"}):
+            drawings = _Repaired(drawings)
+            drawings.repairs = tuple(repairs.values())
+        return drawings
+
+    def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
+        return [box.name for drawing in label for box in drawing.boxes]
+
+    def count_boxes(self, label: tuple[Drawing, ...]) -> int:
+        return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
+
+    def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> dict[str, box_units.Unit]:
+        findings += unused_labels.notes(counts)
+        return box_units.decide(counts, findings)
+
+    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+        options, findings = encoding.options, encoding.findings
+        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, options)
+        drawings, real = box_units.settle(example.label, encoding.decisions or {}, findings), picture.size(upright)
+        boxes = place_boxes(drawings, picture.path, real, options, findings)
+        image = store(picture, upright, options, findings)
+        if image.size != real:
+            findings += shrunk_below_a_pixel(boxes, picture.path, real, image.size)
+        pixels = image.size[0] * image.size[1]
+        features: Features = {
+            **image_features(example, image),
+            "image/source_id": [b"%d" % encoding.source_id],
+            "image/key/sha256": [image.sha256.encode()],
+            "image/object/bbox/xmin": [box.xmin for box in boxes],
+            "image/object/bbox/ymin": [box.ymin for box in boxes],
+            "image/object/bbox/xmax": [box.xmax for box in boxes],
+            "image/object/bbox/ymax": [box.ymax for box in boxes],
+            "image/object/class/text": [box.name.encode() for box in boxes],
+            "image/object/class/label": [encoding.class_ids[box.name] for box in boxes],
+            "image/object/difficult": [int(box.difficult) for box in boxes],
+            "image/object/truncated": [int(box.truncated) for box in boxes],
+            "image/object/is_crowd": [int(box.crowd) for box in boxes],
+            "image/object/view": [box.pose.encode() for box in boxes],
+            "image/object/area": [box.area * pixels for box in boxes],
+        }
+        if isinstance(example.label, _Repaired):
+            findings = [*example.label.repairs, *findings]
+        return Encoded(features, image, len(boxes), boxes, findings)
+
+    def classes_in(self, encoded: Encoded) -> set[str]:
+        return {box.name for box in encoded.detail}
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        statistics["boxes_by_class"].update([box.name for encoded in records for box in encoded.detail])
+        sides = [
+            ((box.xmax - box.xmin) * width, (box.ymax - box.ymin) * height)
+            for encoded in records
+            for width, height in [encoded.image.size]
+            for box in encoded.detail
+            # A step of the user's own may leave a box with no area.
+            if box.xmax > box.xmin and box.ymax > box.ymin
+        ]
+        histograms.count_boxes([encoded.boxes for encoded in records], sides, statistics)

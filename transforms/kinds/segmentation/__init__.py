@@ -1,0 +1,1 @@
+"""The segmentation kind, and its rules for masks and palettes."""

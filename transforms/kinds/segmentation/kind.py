@@ -1,0 +1,214 @@
+"""Segmentation records, as DeepLab and Model Garden read them."""
+
+import bisect
+import dataclasses
+import itertools
+import statistics as maths
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shardsmith import storage
+from shardsmith.containers.example import Features
+from shardsmith.errors import UsageError
+from shardsmith.labels.label_map import LabelClass
+from shardsmith.labels.schemas import IGNORE, MASK
+from shardsmith.statistics import Statistics
+from transforms.config.options import Options
+from transforms.discovery.source import FileGroup
+from transforms.formats import SEGMENTATION_FORMATS
+from transforms.formats.masks import Mask, instance_folder
+from transforms.images.judging import Picture, examine, labelled_upright, opened
+from transforms.images.memory import room_for_pixels
+from transforms.images.storing import store
+from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
+from transforms.kinds.segmentation import mask_pixels
+from transforms.kinds.segmentation.mask_alpha import without_alpha
+from transforms.kinds.segmentation.mask_evidence import Decisions, Sign, decide
+from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, names_files
+from transforms.kinds.segmentation.mask_pixels import ClassMask
+from transforms.kinds.segmentation.mask_verdict import judge_masks
+from transforms.kinds.segmentation.palettes import Palette, choose_palette
+from transforms.listing import names
+from transforms.listing.listing import Listing
+from transforms.model.elements import Example
+from transforms.model.findings import Code, Finding, Rejected
+
+_FEWEST_SAMPLED, _MOST_SAMPLED = 8, 128
+# These leave nothing to decide.
+_PLAIN_SIGNS = {Sign.GREY_IDS, Sign.GREY_IDS_AND_255, Sign.ONLY_0_AND_1, Sign.ONLY_0_AND_255, Sign.PAINTED_AND_OPAQUE}
+
+
+@dataclass(frozen=True)
+class Segmentation(Kind):
+    name = "segmentation"
+    unit = "pixels"
+    formats = SEGMENTATION_FORMATS
+    seconds_an_image = 1e-2
+
+    palette: Palette | None = None
+    # From a sample of the masks. `conclude` holds them against all.
+    decisions: Decisions = Decisions()  # noqa: RUF009
+    class_names_file: ClassNames = ClassNames({})  # noqa: RUF009
+    # A folder of the masks whose name says that they number objects, unless --masks vouches for it.
+    instance_folder: str = ""
+
+    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        groups = [group for group in groups if group.role == "annotations"]
+        palette = choose_palette(options.palette, listing)
+        doubtful = "" if options.masks else instance_folder((group.folder for group in groups), listing)
+        kind = dataclasses.replace(
+            self, palette=palette, decisions=decide((), palette, options), instance_folder=doubtful
+        )
+        signs, ids = kind._sample(groups, listing, options)
+        names_file = ClassNames({}) if palette else choose_names(listing, ids, options.ignore_value)
+        return dataclasses.replace(kind, decisions=decide(signs, palette, options), class_names_file=names_file)
+
+    def files_read(self) -> Collection[str]:
+        return self.palette.paths if self.palette else self.class_names_file.paths
+
+    def merge(self, labels: list[Mask], options: Options, findings: list[Finding], counts: Statistics) -> Mask | None:
+        if len(labels) > 1:
+            raise Rejected(
+                Finding(Code.CONFLICTING_LABELS, labels[0].path, f"masks the same image as {labels[1].path}")
+            )
+        return labels[0] if labels else None
+
+    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+        options, findings, path = encoding.options, encoding.findings, example.label.path
+        mask = self._decode(path, encoding.read(*example.label), options, findings, set())
+        size = mask.ids.shape[1], mask.ids.shape[0]
+        upright = labelled_upright([size], picture, options)
+        if size != picture.size(upright):
+            seen = "is {}x{}, but {} is {}x{}".format(*size, picture.path, *picture.size(upright))
+            raise Rejected(Finding(Code.MASK_SIZE, path, seen))
+        if options.ignore_value != IGNORE and mask.has_255:
+            if Sign.ONLY_0_AND_255 in mask.signs:
+                findings.append(Finding(Code.ONLY_0_AND_255, path, "has no values but 0 and 255"))
+            elif Sign.SOFT_0_AND_255 in mask.signs:
+                findings.append(Finding(Code.ONLY_0_AND_255, path, "has 0 and 255, and only edges or noise between"))
+        image = store(picture, upright, options, findings)
+        if image.size != size:
+            mask = mask_pixels.resized(mask, image.size)
+        features: Features = {
+            **image_features(example, image),
+            MASK: [mask_pixels.encode_png(mask.ids)],
+            "image/segmentation/class/format": [b"png"],
+        }
+        return Encoded(features, image, detail=mask, findings=findings)
+
+    def classes_in(self, encoded: Encoded) -> list[str]:
+        return list(self._pixels_by_class(encoded.detail))
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        for encoded in records:
+            mask: ClassMask = encoded.detail
+            pixels = self._pixels_by_class(mask)
+            statistics["pixels_by_class"].update(pixels)
+            statistics["pixels_of_images_by_class"].update(dict.fromkeys(pixels, mask.ids.size))
+            statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
+            statistics["masks"].update(["all", *map(str, mask.signs), *["with_255"] * mask.has_255])
+            statistics["masks_by_index_colour"].update(mask.index_colours)
+
+    def conclude(
+        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+    ) -> tuple[Classes, dict[str, Any]]:
+        total = Statistics()
+        for split in statistics.values():
+            total.merge(split)
+        findings += judge_masks(total, self.decisions, self.palette, options)
+        names_by_id = self.palette.names if self.palette else self._names_by_id(total, findings)
+        class_names = [names_by_id.get(number, "") for number in range(max(names_by_id, default=-1) + 1)]
+        parameters: dict[str, Any] = {"num_classes": len(class_names), "ignore_id": IGNORE}
+        if "train" in statistics:
+            parameters["class_weights"] = class_weights(class_names, statistics["train"])
+        return tuple(LabelClass(*pair) for pair in names_by_id.items()), parameters
+
+    def _names_by_id(self, total: Statistics, findings: list[Finding]) -> dict[int, str]:
+        """The classes of masks that hold ids. An id that no file names is its own name."""
+        named, paths, notes = self.class_names_file
+        findings += notes
+        unnamed = sorted(map(int, total["pixels_by_class"].keys() - set(named.values())))
+        if named and unnamed:
+            seen = f"has no name for the id {unnamed[0]}, which the masks hold. Check that its names fit the other ids"
+            used = min(set(paths) - {note.path for note in notes})
+            findings.append(Finding(Code.UNUSED_LABELS, used, seen))
+        if self.instance_folder and not named and max(unnamed, default=0) > 1:
+            seen = (
+                "holds masks that number objects, by its name, or classes. For the first, export class masks. "
+                "For the second, name the folder with --masks"
+            )
+            findings.append(Finding(Code.AMBIGUOUS_LABELS, self.instance_folder, seen))
+        return {number: named.get(number, str(number)) for number in range(max([*named, *unnamed], default=-1) + 1)}
+
+    def _pixels_by_class(self, mask: ClassMask) -> dict[str, int]:
+        named = self.palette.names if self.palette else self.class_names_file.names
+        return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
+
+    def _decode(self, path: str, data: bytes, options: Options, findings: list[Finding], signs: set[Sign]) -> ClassMask:
+        examine(path, data, options)
+        with opened(path, data, options) as image:
+            image.load()
+        with room_for_pixels(path, image.size):
+            flat = without_alpha(image, path, self.palette, self.decisions, options, findings, signs)
+            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, options, findings, signs)
+
+    def _sample(self, groups: list[FileGroup], listing: Listing, options: Options) -> tuple[set[Sign], set[int]]:
+        """The signs and the ids of masks from all over the source. More are read only where they may matter."""
+        signs: set[Sign] = set()
+        ids: set[int] = set()
+        paths = _spread(groups, _MOST_SAMPLED)
+        is_wanted = self.palette.has_white_class and not self.palette.is_grey if self.palette else names_files(listing)
+        plain = _PLAIN_SIGNS
+        if self.palette and self.palette.is_grey and options.ignore_value != IGNORE:
+            plain = plain | {Sign.TOOK_GREYS_ARE_COLOURS}
+        unusable = 0
+        for count, path in enumerate(paths, 1):
+            data = storage.read_start(listing.roots.locate(path), options.parsed.image_bytes)
+            try:
+                ids.update(self._decode(path, data, options, [], signs).counts[:IGNORE].nonzero()[0].tolist())
+            except Rejected as rejection:
+                unusable += rejection.findings[0].code is Code.UNUSABLE_MASK
+            if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or signs - plain):
+                break
+        if self.palette is None and paths and unusable == len(paths):
+            # Says once, before the run, what would otherwise be said of each mask.
+            raise UsageError(_no_ids(min(paths), bool(self.instance_folder)))
+        return signs, ids
+
+
+def _spread(groups: list[FileGroup], most: int) -> list[str]:
+    """Paths at even steps through the groups, in such an order that the first few are far apart too."""
+    ends = list(itertools.accumulate(len(group.files) for group in groups))
+    count = min(most, ends[-1])
+    paths = []
+    for step in sorted(range(count), key=lambda step: f"{step:016b}"[::-1]):
+        at = bisect.bisect(ends, position := step * ends[-1] // count)
+        paths.append(names.join(groups[at].folder, groups[at].files[position - ends[at]]))
+    return paths
+
+
+def _no_ids(path: str, are_instances: bool) -> str:
+    if are_instances:
+        return (
+            f"{path}: the colours of panoptic and instance masks number objects, not classes. Export class masks, "
+            "or, if each colour here is a class, pass --palette with a file that has r g b name on each line."
+        )
+    return (
+        f"{path}: the masks hold no class ids, and no palette file lies beside them. "
+        "Pass --palette camvid11, camvid32, voc or binary, or a file with r g b name on each line."
+    )
+
+
+def class_weights(class_names: Sequence[str], train: Statistics) -> dict[str, list[float]]:
+    """A class with no pixel in the training split weighs 0."""
+    pixels, around = train["pixels_by_class"], train["pixels_of_images_by_class"]
+    # Median-frequency balancing takes a class's share of the images that show it, not of all images.
+    shares = {name: count / around[name] for name, count in pixels.items()}
+    median = maths.median(shares.values()) if shares else 0
+    return {
+        "inverse_frequency": [
+            pixels.total() / (len(shares) * pixels[name]) if name in shares else 0.0 for name in class_names
+        ],
+        "median_frequency": [median / shares[name] if name in shares else 0.0 for name in class_names],
+    }

@@ -1,0 +1,248 @@
+"""From a mask's pixels to class ids. Masks are long runs of one value, so each run is looked up once."""
+
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from shardsmith.images.png import PNG_SIGNATURE
+from shardsmith.labels.schemas import IGNORE
+from transforms.config.options import Options
+from transforms.kinds.segmentation.mask_evidence import Decisions, Sign
+from transforms.kinds.segmentation.palettes import Palette
+from transforms.model.findings import Code, Finding, Rejected
+
+GREY = 0x010101
+UNKNOWN = -1
+
+_MOST_OFF_PALETTE = 0.02
+_MOST_STRAY_IDS = 2
+_MOST_SHADES = 8
+# How far compression moves black and white, the grey that any soft edge reaches, and a number of pixels.
+_NOISE, _LOWEST_EDGE, _MOST_SPECKS = 16, 64, 16
+_COLOURS_AT_ONCE = 4096
+
+_Array = NDArray[Any]
+
+
+class ClassMask(NamedTuple):
+    ids: NDArray[np.uint8]
+    # Pixels by id.
+    counts: _Array
+    signs: set[Sign]
+    # Its values were ids already, and one is 255.
+    has_255: bool
+    # Of a palette PNG whose indexes were taken as ids: "index colour" for each one in use.
+    index_colours: list[str]
+
+
+def class_mask(
+    image: Image.Image,
+    path: str,
+    palette: Palette | None,
+    decisions: Decisions,
+    options: Options,
+    findings: list[Finding],
+    signs: set[Sign],
+) -> ClassMask:
+    """Turns a mask's pixels into class ids, and adds to `signs`. Raises `Rejected` if its colours cannot be told."""
+    flat, colours_by_value = _values(image, path)
+    values, run_values, lengths = runs_of(flat)
+    pixels = np.bincount(run_values, lengths).astype(np.int64)
+    colours = (values if colours_by_value is None else colours_by_value[values]).astype(np.int64) & 0xFFFFFF
+    is_grey = bool((colours == (colours & 0xFF) * GREY).all())
+
+    index_colours, by_colour = [], palette is not None
+    if palette and is_grey and (palette.is_grey or _holds_numbers(image, colours_by_value)):
+        if image.mode == "1" or image.format == "JPEG":
+            by_colour = palette.is_grey or palette.has_white_class
+        else:
+            greys = dict(zip((colours & 0xFF).tolist(), pixels.tolist(), strict=True))
+            by_colour = _greys_are_colours(greys, palette, decisions, options, signs)
+        # Only a grey file can mean 255 as ignore where the same values are colours too.
+        if not _holds_numbers(image, colours_by_value) and Sign.TOOK_GREYS_ARE_COLOURS in signs:
+            by_colour = True
+            signs.remove(Sign.TOOK_GREYS_ARE_COLOURS)
+    if palette and by_colour:
+        ids = _look_up(colours, pixels, palette, options.color_tolerance, path, findings)
+    elif image.format == "JPEG":
+        raise Rejected(Finding(Code.UNUSABLE_MASK, path, "is a JPEG, whose compression changes class ids"))
+    elif image.mode == "1" or (image.mode == "P" and (palette is None or _holds_numbers(image, colours_by_value))):
+        ids = (values > 0 if image.mode == "1" else values).astype(np.int64)
+        index_colours = [f"{index} {_spelt(colour)}" for index, colour in zip(ids, colours, strict=True)]
+    elif is_grey:
+        ids = colours & 0xFF
+    else:
+        raise Rejected(Finding(Code.UNUSABLE_MASK, path, "has colours, and no palette says what they mean"))
+    present = set() if by_colour else set(ids.tolist())
+    # A palette PNG may show a few ids as any greys.
+    may_be_soft = is_grey and (image.mode != "P" or IGNORE in present or len(present) > _MOST_SHADES)
+    if present and present <= {0, IGNORE}:
+        signs.add(Sign.ONLY_0_AND_255)
+    elif present and present <= {0, 1}:
+        signs.add(Sign.ONLY_0_AND_1)
+    elif present and may_be_soft and _is_soft(colours & 0xFF, pixels, flat.reshape(image.height, -1), values):
+        signs.add(Sign.SOFT_0_AND_255)
+    if options.ignore_value is not None:
+        ids[ids == options.ignore_value] = IGNORE
+    if palette:
+        ids[~np.isin(ids, [*palette.ids.values(), IGNORE])] = UNKNOWN
+        _judge_unknown(ids == UNKNOWN, colours, pixels, by_colour, path, palette, findings)
+        ids[~np.isin(ids, list(palette.names))] = IGNORE
+    full = np.repeat(ids.astype(np.uint8)[run_values], lengths).reshape(image.height, image.width)
+    return ClassMask(
+        full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), signs, IGNORE in present, index_colours
+    )
+
+
+def runs_of(flat: _Array) -> tuple[_Array, _Array, _Array]:
+    """The distinct values, and for each run of one value its position among those, and its length."""
+    starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
+    values, run_values = np.unique(flat[starts], return_inverse=True)
+    return values, run_values, np.diff(starts, append=flat.size)
+
+
+def _greys_are_colours(
+    pixels: dict[int, int], palette: Palette, decisions: Decisions, options: Options, signs: set[Sign]
+) -> bool:
+    """Whether a grey mask, given as its pixels by value, shows the palette's greys and not its ids."""
+    shades = {red: number for (red, green, blue), number in palette.ids.items() if red == green == blue}
+    numbers = set(palette.ids.values())
+    void = {IGNORE, options.ignore_value}
+    as_ids = sum(count for grey, count in pixels.items() if grey in numbers and grey not in {*shades, *void})
+    as_shades = sum(count for grey, count in pixels.items() if grey in shades and grey not in numbers | void)
+    strays = [count for grey, count in pixels.items() if grey not in {*numbers, *shades, *void}]
+    few = _MOST_OFF_PALETTE * sum(pixels.values())
+    if palette.is_grey:
+        # Noise near black has small values too.
+        are_ids = not (strays or as_shades) and (IGNORE not in pixels or (as_ids > few and not options.color_tolerance))
+    else:
+        are_ids = as_ids > sum(strays) and len(strays) <= _MOST_STRAY_IDS
+    if as_ids and are_ids:
+        signs.add(Sign.GREY_IDS_AND_255 if IGNORE in pixels else Sign.GREY_IDS)
+        return False
+    if as_shades > as_ids + sum(strays):
+        signs.add(Sign.GREY_COLOURS)
+        return True
+    if IGNORE in pixels and IGNORE not in shades:
+        return palette.is_grey
+    if any(shades.get(grey) != grey for grey in pixels):
+        signs.add(Sign.TOOK_GREYS_ARE_COLOURS)
+        return decisions.greys_are_colours
+    return palette.is_grey or palette.has_white_class
+
+
+def _is_soft(greys: _Array, pixels: _Array, rows: _Array, values: _Array) -> bool:
+    """Whether a mask is black and white, and its other greys are only edges or noise. A class fills an area."""
+    is_between = (greys > 0) & (greys < IGNORE)
+    white, between = int(pixels[greys == IGNORE].sum()), int(pixels[is_between].sum())
+    if not white or not between or 2 * pixels[(greys < _NOISE) | (greys > IGNORE - _NOISE)].sum() < pixels.sum():
+        return False
+    # Ids start at 1, so low greys alone are classes, unless they are a few specks.
+    if greys[is_between].max() < _LOWEST_EDGE and (between > _MOST_SPECKS or between > _MOST_OFF_PALETTE * white):
+        return False
+    if greys[is_between].max() > IGNORE - _NOISE and between < white // 4:  # Compression leaves flat blocks too.
+        return True
+    middle = rows[1:-1, 1:-1]
+    is_inner = (middle == rows[:-2, 1:-1]) & (middle == rows[2:, 1:-1])
+    is_inner &= (middle == rows[1:-1, :-2]) & (middle == rows[1:-1, 2:])
+    return bool(2 * np.isin(middle[is_inner], values[is_between]).sum() < between)
+
+
+def resized(mask: ClassMask, size: tuple[int, int]) -> ClassMask:
+    """By nearest neighbour: the mean of two ids is a third class."""
+    image = Image.fromarray(mask.ids).resize(size, Image.Resampling.NEAREST)
+    return mask._replace(ids=np.asarray(image), counts=np.array(image.histogram()))
+
+
+def encode_png(ids: NDArray[np.uint8]) -> bytes:
+    """8-bit grey. Pillow tries five filters on each row and takes over twice as long; for masks, Up is best."""
+    height, width = ids.shape
+    rows = np.full((height, width + 1), 2, np.uint8)
+    rows[0, 1:] = ids[0]
+    np.subtract(ids[1:], ids[:-1], out=rows[1:, 1:])
+    deflater = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0),
+        b"IDAT" + deflater.compress(rows.data) + deflater.flush(),
+        b"IEND",
+    )
+    return PNG_SIGNATURE + b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+
+
+def _values(image: Image.Image, path: str) -> tuple[_Array, _Array | None]:
+    """A number for each pixel, and the colour of each number. None where the number is the colour, as 0xBBGGRR."""
+    if image.mode == "P":
+        table = np.zeros((256, 3), np.int64)
+        listed = np.array(image.getpalette() or ()).reshape(-1, 3)
+        table[: len(listed)] = listed
+        return np.asarray(image).ravel(), table @ (1, 1 << 8, 1 << 16)
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image).ravel()
+        if not np.array_equal(values, values.astype(np.uint8)):
+            raise Rejected(Finding(Code.UNUSABLE_MASK, path, "has values that are no ids from 0 to 255"))
+        return values.astype(np.uint8), np.arange(256) * GREY
+    if image.mode in ("1", "L", "LA"):
+        return np.asarray(image.convert("L")).ravel(), np.arange(256) * GREY
+    return np.frombuffer((image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "RGBX"), "<u4"), None
+
+
+def _holds_numbers(image: Image.Image, colours_by_value: _Array | None) -> bool:
+    """A grey file holds ids. So does a palette PNG whose palette only shows each index as that grey."""
+    if image.mode != "P":
+        return colours_by_value is not None
+    listed = len(image.getpalette() or ()) // 3
+    return (
+        colours_by_value is not None and listed > 1 and bool((colours_by_value == np.arange(256) * GREY)[:listed].all())
+    )
+
+
+def nearest_ids(colours: _Array, palette: Palette, tolerance: int) -> tuple[_Array, _Array]:
+    """Each colour's id, or `UNKNOWN`, and whether it took the tolerance to find one."""
+    known, known_ids = np.array(list(palette.ids), np.int16), np.array(list(palette.ids.values()))
+    channels = (colours[:, None] >> (0, 8, 16) & 0xFF).astype(np.int16)
+    ids, is_near = np.empty(len(colours), np.int64), np.empty(len(colours), bool)
+    for start in range(0, len(colours), _COLOURS_AT_ONCE):  # A photograph given as a mask has very many.
+        part = slice(start, start + _COLOURS_AT_ONCE)
+        distances = np.abs(channels[part, None] - known).max(axis=2)
+        distance = distances.min(axis=1)
+        ids[part] = np.where(distance <= tolerance, known_ids[distances.argmin(axis=1)], UNKNOWN)
+        is_near[part] = (distance > 0) & (distance <= tolerance)
+    return ids, is_near
+
+
+def _look_up(
+    colours: _Array, pixels: _Array, palette: Palette, tolerance: int, path: str, findings: list[Finding]
+) -> _Array:
+    ids, is_near = nearest_ids(colours, palette, tolerance)
+    if near := int(pixels[is_near].sum()):
+        findings.append(Finding(Code.NEAR_COLOURS, path, f"{near:,} of its pixels are close to a palette colour"))
+    return ids
+
+
+def _judge_unknown(
+    is_unknown: _Array,
+    colours: _Array,
+    pixels: _Array,
+    by_colour: bool,
+    path: str,
+    palette: Palette,
+    findings: list[Finding],
+) -> None:
+    if not is_unknown.any():
+        return
+    counts, total = pixels[is_unknown], int(pixels[is_unknown].sum())
+    commonest = np.argsort(-counts, kind="stable")[:6]
+    spell = _spelt if by_colour else lambda colour: f"id {colour & 0xFF}"
+    listed = ", ".join(f"{spell(colours[is_unknown][at])} in {counts[at]:,}" for at in commonest)
+    seen = f"{total:,} of its pixels ({total / pixels.sum():.2%}) are not in the palette {palette.title}: {listed}"
+    if total > _MOST_OFF_PALETTE * pixels.sum():
+        raise Rejected(Finding(Code.OFF_PALETTE, path, seen))
+    findings.append(Finding(Code.STRAY_PIXELS, path, seen))
+
+
+def _spelt(colour: int) -> str:
+    return f"({colour & 0xFF}, {colour >> 8 & 0xFF}, {colour >> 16})"

@@ -1,0 +1,91 @@
+"""Text records of one shape and one length, as attention_ocr reads them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image
+
+from shardsmith import layout
+from shardsmith.containers.example import Features
+from shardsmith.dataset.manifest import Manifest
+from shardsmith.errors import UsageError
+from shardsmith.labels.charset import null_id
+from shardsmith.statistics import Statistics
+from transforms.config.options import Options
+from transforms.discovery.source import FileGroup
+from transforms.images import storing
+from transforms.images.judging import Picture
+from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
+from transforms.kinds.text.kind import TextKind, count_with_null
+from transforms.listing.listing import Listing
+from transforms.model.captions import Caption
+from transforms.model.elements import Example
+from transforms.model.findings import Code, Finding, Rejected
+
+
+class Fsns(TextKind):
+    name = "fsns"
+    seconds_an_image = 1e-2
+
+    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        if options.encode == "jpeg":
+            raise UsageError("--encode jpeg: fsns stores png or raw. Choose one of those.")
+        if options.parsed.size[0] % options.views:
+            raise UsageError(f"--size {options.size} does not divide into --views {options.views}. Change either.")
+        return super().configured(options, listing, groups)
+
+    def merge(
+        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
+    ) -> Caption | None:
+        caption = super().merge(labels, options, findings, counts)
+        if caption and len(caption.text) > options.max_length:
+            seen = f"{caption.text!r} has {len(caption.text)} characters, over the {options.max_length} allowed"
+            raise Rejected(caption.finding(Code.TEXT_TOO_LONG, seen))
+        return caption
+
+    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+        options, text = encoding.options, example.label.text
+        upright, shape = options.exif == "upright", options.parsed.size
+        original = picture.size(upright)
+        size = storing.scaled(original, min(shape[0] / original[0], shape[1] / original[1]))
+        # The reader reshapes and never resizes, and stretching would distort the letters.
+        canvas = Image.new("RGB", shape)
+        canvas.paste(storing.opaque(storing.pixels(picture, upright, size, options, encoding.findings), "RGB"))
+        image = storing.encode(canvas, options.encode or "png")
+        ids = [encoding.class_ids[character] for character in text]
+        features: Features = {
+            **image_features(example, image),
+            "image/orig_width": [size[0]],
+            "image/class": ids + [null_id(encoding.class_ids.values())] * (options.max_length - len(ids)),
+            "image/unpadded_class": ids,
+            "image/text": [text.encode()],
+        }
+        return Encoded(features, image, detail=text, findings=encoding.findings)
+
+    def conclude(
+        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+    ) -> tuple[Classes, dict[str, Any]]:
+        return classes, {
+            "num_classes": count_with_null(classes),
+            "null_id": null_id(entry.id for entry in classes),
+            "image_shape": [*options.parsed.size[::-1], 3],
+            "views": options.views,
+            "max_length": options.max_length,
+        }
+
+    def side_files(self, manifest: Manifest) -> dict[str, bytes]:
+        parameters = manifest.parameters
+        config = {
+            "name": "shardsmith",
+            "splits": {
+                name: {"size": split.examples, "pattern": f"{name}-*"} for name, split in manifest.splits.items()
+            },
+            "charset_filename": layout.CHARSET,
+            "image_shape": parameters["image_shape"],
+            "num_of_views": parameters["views"],
+            "max_sequence_length": parameters["max_length"],
+            "null_code": parameters["null_id"],
+            "items_to_descriptions": {},
+        }
+        return super().side_files(manifest) | {layout.FSNS_CONFIG: json.dumps(config, indent=2).encode() + b"\n"}

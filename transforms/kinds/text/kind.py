@@ -1,0 +1,94 @@
+"""What the two text kinds share: the rules for labels, and the charset."""
+
+import dataclasses
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from shardsmith import layout
+from shardsmith.dataset.manifest import Manifest
+from shardsmith.labels.charset import format_charset, read_charset
+from shardsmith.labels.label_map import LabelClass
+from shardsmith.statistics import Statistics
+from shardsmith.text import canonical
+from transforms.config.options import Options
+from transforms.discovery.source import FileGroup
+from transforms.formats import TEXT_FORMATS
+from transforms.kinds.classes import GivenClasses
+from transforms.kinds.kind import Classes, Encoded, Kind
+from transforms.listing.listing import Listing
+from transforms.model.captions import Caption, only_caption
+from transforms.model.findings import Code, Finding, Rejected
+
+
+@dataclass(frozen=True)
+class TextKind(Kind):
+    unit = "characters"
+    formats = TEXT_FORMATS
+    class_file = layout.CHARSET
+    seconds_an_image = 2e-3
+
+    # Empty where it is built from the data.
+    charset: Classes = ()
+
+    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        return dataclasses.replace(self, charset=read_charset(options.charset)) if options.charset else self
+
+    def merge(
+        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
+    ) -> Caption | None:
+        if not labels:
+            return None
+        caption = only_caption([label._replace(text=_text(label, options)) for label in labels])
+        if self.charset and (unknown := sorted(set(caption.text) - self._characters)):
+            named = ", ".join(f"{character!r} (U+{ord(character):04X})" for character in unknown[:8])
+            hint = ", which --lowercase would mend" if set(caption.text.lower()) <= self._characters else ""
+            raise Rejected(
+                caption.finding(Code.UNKNOWN_CHARACTER, f"the charset lacks {named} of {caption.text!r}{hint}")
+            )
+        return caption
+
+    def class_names(self, label: Caption) -> str:
+        return label.text
+
+    def number_classes(
+        self,
+        used: Mapping[str, int],
+        declared: Collection[tuple[int, str]],
+        label_map: GivenClasses | None,
+        options: Options,
+        findings: list[Finding],
+    ) -> Classes:
+        return self.charset or tuple(LabelClass(*pair) for pair in enumerate(sorted(used)))
+
+    def classes_in(self, encoded: Encoded) -> set[str]:
+        return set(encoded.detail)
+
+    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
+        statistics["characters_by_class"].update("".join(encoded.detail for encoded in records))
+        statistics["texts_by_length"].update(str(len(encoded.detail)) for encoded in records)
+
+    def side_files(self, manifest: Manifest) -> dict[str, bytes]:
+        return {self.class_file: format_charset(manifest.classes).encode()}
+
+    @cached_property
+    def _characters(self) -> frozenset[str]:
+        return frozenset(entry.name for entry in self.charset)
+
+
+def count_with_null(classes: Classes) -> int:
+    return len({entry.id for entry in classes}) + 1
+
+
+def _text(caption: Caption, options: Options) -> str:
+    text = caption.text.strip()
+    if options.spaced:
+        text = "".join(" " if token == "<space>" else token for token in text.split(" "))
+    text = canonical(text.lower() if options.lowercase else text)
+    if "<space>" in text:
+        raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"{text!r} has <space>, which needs --spaced"))
+    if not text or any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        fault = f"{text[:80]!r} has a line break, a tab or bytes that are no text" if text else "the text is empty"
+        raise Rejected(caption.finding(Code.UNUSABLE_LABEL, fault))
+    return text

@@ -1,0 +1,245 @@
+"""Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
+
+import dataclasses
+import functools
+import hashlib
+import heapq
+import marshal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from shardsmith import storage
+from shardsmith.errors import UsageError
+from shardsmith.text import shortened
+from transforms.listing import names
+from transforms.listing.name_lists import NameList, NameSet, Spool, in_blocks
+
+_IGNORED_FOLDERS = {
+    "__MACOSX",
+    "__pycache__",
+    "node_modules",
+    "$RECYCLE.BIN",
+    "@eaDir",
+    "site-packages",
+    "lost+found",
+    "System Volume Information",
+}
+_IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
+_DEEPEST_FOLDER = 100
+PEEK_BYTES = 1 << 16
+SAMPLE = 24
+_TESTED_AT_ONCE = 64
+_NAMES_STAMPED_AT_ONCE = 2_000
+
+
+@dataclass(frozen=True)
+class Roots:
+    """The listed folders by label. A lone one has no label; several are told apart by their last names."""
+
+    by_label: dict[str, str]
+
+    @classmethod
+    def of(cls, folders: Iterable[str], skip: Callable[[str], bool]) -> "Roots":
+        unique = sorted(set(folders))
+
+        def is_reached(inner: str, outer: str) -> bool:
+            between = names.ancestors(names.relative_to(inner, outer))[:-1]
+            return names.is_within(inner, outer) and not any(skip(f"{outer}/{part}") for part in between)
+
+        outermost = [a for a in unique if not any(a != b and is_reached(a, b) for b in unique)]
+        if len(outermost) == 1:
+            return cls({"": outermost[0]})
+        depth = 1
+        while len(labels := {"/".join(a.split("/")[-depth:]).strip("/"): a for a in outermost}) < len(outermost):
+            depth += 1
+        return cls(labels)
+
+    def hold(self, location: str) -> bool:
+        return any(names.is_within(location, root) for root in self.by_label.values())
+
+    def relative(self, location: str) -> str:
+        label, root = max(
+            (entry for entry in self.by_label.items() if names.is_within(location, entry[1])),
+            key=lambda entry: len(entry[1]),
+        )
+        return names.join(label, names.relative_to(location, root))
+
+    def locate(self, path: str) -> str:
+        label = self._label_of(path)
+        return names.join(self.by_label[label], names.relative_to(path, label))
+
+    def inside(self, path: str) -> str:
+        """The path below its root, without the root's own name."""
+        return names.relative_to(path, self._label_of(path))
+
+    def _label_of(self, path: str) -> str:
+        if "" in self.by_label:
+            return ""
+        return max((label for label in self.by_label if names.is_within(path, label)), key=len)
+
+
+@dataclass(frozen=True)
+class Listing:
+    roots: Roots
+    # The sorted names of the files, by folder and by extension.
+    files: dict[str, dict[str, NameList]]
+    # The image files of the whole source, also in a listing that is narrowed to a part of it.
+    images: dict[str, NameList]
+    # The folder that --masks names. It stays in a listing that is narrowed to a folder.
+    masks: str | None = None
+    # What each entry that cannot be opened is, by path. None is among `files`, but one may be among `images`.
+    unopenable: dict[str, str] = field(default_factory=dict)
+
+    def with_extension(self, *extensions: str) -> dict[str, NameList]:
+        found = {}
+        for folder, by_extension in self.files.items():
+            if lists := [by_extension[ending] for ending in extensions if ending in by_extension]:
+                found[folder] = lists[0] if len(lists) == 1 else NameList(lists[0].spool, heapq.merge(*lists))
+        return found
+
+    def paths(self, *extensions: str) -> Iterator[str]:
+        return paths_of(self.with_extension(*extensions))
+
+    def all_paths(self) -> Iterator[str]:
+        for folder, by_extension in self.files.items():
+            yield from (names.join(folder, name) for files in by_extension.values() for name in files)
+
+    def within(self, top: str) -> "Listing":
+        tops = [top] if self.masks is None else [top, self.masks]
+        files = {folder: files for folder, files in self.files.items() if any(names.is_within(folder, t) for t in tops)}
+        return dataclasses.replace(self, files=files)
+
+    def without_images(self, unwanted: Mapping[str, NameList]) -> "Listing":
+        if not unwanted:
+            return self
+        kept = {
+            folder: _difference(files, unwanted[folder]) if folder in unwanted else files
+            for folder, files in self.images.items()
+        }
+        return dataclasses.replace(self, images={folder: files for folder, files in kept.items() if files})
+
+    def without_files(self, paths: Iterable[str]) -> "Listing":
+        unwanted: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for folder, _, name in (path.rpartition("/") for path in paths):
+            unwanted[folder, names.extension(name)].add(name)
+        files = dict(self.files)
+        for (folder, ending), gone in unwanted.items():
+            if listed := files.get(folder, {}).get(ending):
+                kept = NameList(listed.spool, (name for name in listed if name not in gone))
+                files[folder] = {key: found for key, found in (files[folder] | {ending: kept}).items() if found}
+        return dataclasses.replace(self, files=files)
+
+    def own_images(self) -> dict[str, NameList]:
+        return {folder: files for folder, files in self.images.items() if folder in self.files}
+
+    def only(self, path: str) -> "Listing":
+        name = path.rpartition("/")[2]
+        files = {names.folder_of(path): {names.extension(name): NameList(Spool(), [name])}}
+        return Listing(self.roots, files, self.images)
+
+    def peek(self, path: str) -> str:
+        """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
+        start = storage.read_start(self.roots.locate(path), PEEK_BYTES)
+        return start.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
+
+    def any_passes(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
+        """Whether the path of any file in a sample of a folder passes a test."""
+        paths = [names.join(folder, name) for name in sample_of(files)]
+        return any(map(test, paths[:1])) or any(storage.each(self.roots.locate(folder), test, paths[1:]))
+
+    def passing(self, folder: str, files: NameList, test: Callable[[str], object]) -> NameList:
+        """All the files of a folder whose path passes a test."""
+        location, kept = self.roots.locate(folder), NameList(files.spool)
+        for block in in_blocks(files, _TESTED_AT_ONCE):
+            results = storage.each(location, test, [names.join(folder, name) for name in block])
+            kept.extend(name for name, result in zip(block, results, strict=True) if result)
+        return kept
+
+    def select(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
+        """As `select_paths`, with a test of each file's start."""
+        return self.select_paths(extensions, lambda path: test(self.peek(path)))
+
+    def select_paths(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
+        """The files whose path passes a test. A large folder is read only if a sample of it does."""
+        return {
+            folder: self.passing(folder, files, test)
+            for folder, files in self.with_extension(*extensions).items()
+            if self.any_passes(folder, files, test)
+        }
+
+    def digest(self) -> str:
+        """Changes with the name or the stamp of any file."""
+        digest = hashlib.sha256(ascii(self.unopenable).encode())
+        for folder, by_extension in self.files.items():
+            location = self.roots.locate(folder)
+            for ending in sorted(by_extension):
+                for block in in_blocks(by_extension[ending], _NAMES_STAMPED_AT_ONCE):
+                    stamped = folder, list(map(str, block)), storage.stamps_in(location, block)
+                    digest.update(marshal.dumps(stamped, 2))  # Later versions record which values are one object.
+        return digest.hexdigest()
+
+    @cached_property
+    def image_keys(self) -> NameSet:
+        return NameSet(names.pairing_key(name) for files in self.images.values() for name in files)
+
+
+def paths_of(files: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    return (names.join(folder, name) for folder, file_names in files.items() for name in file_names)
+
+
+def sample_of(files: Sequence[str]) -> Sequence[str]:
+    """All of a few files, and a few dozen of many."""
+    return files[:: max(1, len(files) // SAMPLE)]
+
+
+def is_ignored_folder(location: str) -> bool:
+    name = location.rpartition("/")[2]
+    return name.startswith(".") or name in _IGNORED_FOLDERS
+
+
+def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
+    """A listing with no images chosen yet. The names go to a temporary file as they arrive."""
+    spool = Spool()
+    files: defaultdict[str, dict[str, NameList]] = defaultdict(dict)
+    unopenable: dict[str, str] = {}
+    unsorted = set()
+
+    def note_unopenable(label: str, path: str, fault: str) -> None:
+        if _is_listed(names.name_of(path)):
+            unopenable[names.join(label, path)] = fault
+            files.setdefault(names.join(label, names.folder_of(path)), {})
+
+    for label, root in sorted(roots.by_label.items()):
+        for relative, file_names in storage.walk(root, skip, functools.partial(note_unopenable, label)):
+            if relative.count("/") >= _DEEPEST_FOLDER:
+                raise UsageError(
+                    f"{root}/{shortened(relative, 200)}: lies more than {_DEEPEST_FOLDER} folders deep. "
+                    "Move it out of the source, or name a folder nearer to it."
+                )
+            folder = names.join(label, relative)
+            for ending, arrived in _by_extension(file_names).items():
+                known = files[folder].setdefault(ending, NameList(spool))
+                if known and arrived[0] <= known[-1]:
+                    unsorted.add((folder, ending))
+                known.extend(arrived)
+    for folder, ending in unsorted:  # Not every store lists in order, or goes on where it is asked to.
+        files[folder][ending] = NameList(spool, sorted(set(files[folder][ending])))
+    return Listing(roots, dict(sorted(files.items())), {}, unopenable=dict(sorted(unopenable.items())))
+
+
+def _is_listed(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name not in _IGNORED_FILES
+
+
+def _by_extension(file_names: list[str]) -> dict[str, list[str]]:
+    by_extension: defaultdict[str, list[str]] = defaultdict(list)
+    for name in filter(_is_listed, file_names):
+        by_extension[names.extension(name)].append(name)
+    return by_extension
+
+
+def _difference(files: NameList, unwanted: NameList) -> NameList:
+    known = NameSet(unwanted)
+    return files.where(lambda name: name not in known)

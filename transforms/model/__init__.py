@@ -1,0 +1,1 @@
+"""What travels between the steps. None of it holds image bytes."""

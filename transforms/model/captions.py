@@ -1,0 +1,23 @@
+"""The label of the classification and text kinds: a piece of text, and where it stands."""
+
+from typing import NamedTuple
+
+from transforms.model.findings import Code, Finding, Rejected
+
+
+class Caption(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+    def finding(self, code: Code, seen: str) -> Finding:
+        return Finding(code, self.path, seen, self.line)
+
+
+def only_caption(captions: list[Caption]) -> Caption:
+    first = captions[0]
+    if other := next((caption for caption in captions if caption.text != first.text), None):
+        where = f"{other.path}:{other.line}" if other.line else other.path
+        seen = f"says {first.text[:200]!r}, and {where} says {other.text[:200]!r}"
+        raise Rejected(first.finding(Code.CONFLICTING_LABELS, seen))
+    return first

@@ -1,0 +1,92 @@
+"""What a run came to."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from shardsmith.dataset.manifest import Account, FileAccount
+from shardsmith.errors import DataError
+from shardsmith.labels.label_map import LabelClass
+
+
+@dataclass(frozen=True)
+class SplitSummary:
+    examples: int
+    shards: int
+    # In the summary's unit.
+    by_class: dict[str, int]
+
+
+@dataclass(frozen=True)
+class FindingGroup:
+    level: str
+    code: str
+    count: int
+    # The first few, each with its file.
+    examples: tuple[str, ...]
+    # What was done, and the flag or edit that changes it.
+    advice: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    kind: str
+    # What the splits count a class by: boxes, pixels, images or characters.
+    unit: str
+    # What was found in the source, in words.
+    source: tuple[str, ...]
+    classes: tuple[LabelClass, ...]
+    # Where nothing was published, `written` counts what passed its checks.
+    images: Account
+    boxes: Account
+    splits: dict[str, SplitSummary]
+    findings: tuple[FindingGroup, ...]
+    # As in the manifest.
+    parameters: dict[str, Any]
+    # Why the data failed, or None.
+    error: str | None = None
+    output: str | None = None
+    # The file that lists every finding, where one outlives the run.
+    findings_file: str | None = None
+    # About this run rather than the dataset, so no findings.
+    warnings: tuple[str, ...] = ()
+    shards_kept: int = 0
+    # The processes that wrote shards, or checked their images, in this run.
+    workers: int = 0
+    files: FileAccount = dataclasses.field(default_factory=FileAccount)
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    def to_json(self) -> dict[str, Any]:
+        classes = [{"id": entry.id, "name": entry.name} for entry in self.classes]
+        return {"ok": self.ok, **dataclasses.asdict(self), "classes": classes}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Summary":
+        nested: dict[str, Any] = {
+            "source": tuple(fields["source"]),
+            "classes": tuple(LabelClass(**entry) for entry in fields["classes"]),
+            "images": Account(**fields["images"]),
+            "boxes": Account(**fields["boxes"]),
+            "files": FileAccount(**fields.get("files", {})),
+            "splits": {name: SplitSummary(**split) for name, split in fields["splits"].items()},
+            "findings": tuple(
+                FindingGroup(**group | {"examples": tuple(group["examples"])}) for group in fields["findings"]
+            ),
+            "warnings": tuple(fields["warnings"]),
+        }
+        return cls(**{key: value for key, value in (fields | nested).items() if key != "ok"})
+
+
+class RunFailed(DataError):
+    """The data failed, and nothing was published. `summary` has the findings."""
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary)
+        self.summary = summary
+
+    def __str__(self) -> str:
+        rejects = [f"{group.examples[0]} {group.advice}" for group in self.summary.findings if group.level == "reject"]
+        return "\n  ".join([str(self.summary.error), *rejects])

@@ -1,1 +1,0 @@
-"""Writing: shards, their receipts, and the last step that turns them into a dataset."""

@@ -1,1 +1,0 @@
-"""Judging an image's bytes, and making the bytes that are stored."""

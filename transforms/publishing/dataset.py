@@ -1,0 +1,117 @@
+"""Turns finished shards into a dataset. Safe to kill at any point, and to repeat."""
+
+import contextlib
+import dataclasses
+import json
+
+from shardsmith import layout, storage
+from shardsmith.dataset.manifest import Manifest
+from shardsmith.dataset.tfds_metadata import renamed_splits
+from shardsmith.errors import TransientError
+from shardsmith.text import counted
+from transforms.job import Job
+from transforms.model.elements import WrittenShard
+from transforms.model.summary import Summary
+from transforms.publishing import bucket_swap, disk_swap, ownership
+from transforms.publishing.description import describe
+from transforms.publishing.replacement import NewFile, Replacement
+from transforms.publishing.verdict import Totals
+from transforms.writing import saved_shards
+
+
+def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
+    output, work = job.output, job.work
+    assert output is not None
+    if not summary.ok:
+        if totals.fingerprints:
+            saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+        work.require_current()
+        storage.copy(work.findings, work.last_findings)
+        return dataclasses.replace(summary, findings_file=work.last_findings)
+    named = {
+        layout.shard_name(split, number, len(shards), job.options.compression): shard
+        for split, shards in totals.shards.items()
+        for number, shard in enumerate(shards)
+    }
+    manifest, side_files = describe(named, totals, summary, job)
+    warnings = _warnings(ownership.earlier_manifest(output), manifest, job)
+    if manifest.compression == "none":
+        warnings += tuple(
+            f"In TFDS, {old!r} means every split, so this split is called {new!r} there."
+            for old, new in renamed_splits(manifest).items()
+        )
+    ownership.refuse_foreign_files(output, manifest.files())
+
+    def note_arrival(name: str) -> None:
+        if name in named:
+            saved_shards.note_move(job, named[name].fingerprint, f"{output}/{name}")
+
+    # All that can run out of space comes before the earlier dataset is touched.
+    storage.copy(work.findings, findings := work.new_file("prepared"), durable=True)
+    files = {layout.FINDINGS: NewFile(findings, storage.identity(findings))}
+    files |= {name: _prepared(job, content) for name, content in side_files.items()}
+    for prepared in storage.each(output, lambda name: _shard_files(name, named[name], job), named):
+        files |= prepared
+    new_manifest = _prepared(job, manifest.to_bytes())
+    # An earlier run that still goes on can then copy nothing but what this one would.
+    saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+    # If this passes, a run that takes the output over will find and delete all that was prepared.
+    work.require_current()
+
+    with ownership.journalled(output, set(files)) as old_files:
+        new = Replacement(output, files, new_manifest, old_files - files.keys(), note_arrival)
+        if storage.is_url(output):
+            bucket_swap.swap(new, work)
+        else:
+            disk_swap.swap(new)
+
+    saved_shards.forget_others(job, totals.fingerprints, published_too=True)
+    return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
+
+
+def _shard_files(name: str, shard: WrittenShard, job: Job) -> dict[str, NewFile]:
+    """A shard and its index, by their names in the dataset."""
+    saved = saved_shards.load(job, shard.fingerprint)
+    path = saved and saved_shards.find(job, shard.fingerprint, saved, name)
+    # Another run may have written the shard too, with other versions of the libraries.
+    if not saved or not path or (saved.digest, saved.identity[0]) != (shard.digest, shard.size):
+        raise TransientError(f"{job.output}/{name}: vanished before it was published. Run the command again.")
+    files = {name: NewFile(path, saved.identity, saved_shards.staged_path(job, shard.fingerprint))}
+    if job.options.compression == "none":
+        files[layout.index_name(name)] = _prepared(job, saved.index.encode())
+    return files
+
+
+def _prepared(job: Job, content: bytes) -> NewFile:
+    path = job.work.new_file("prepared")
+    storage.write_bytes(path, content, durable=True)
+    return NewFile(path, storage.identity(path))
+
+
+def _warnings(earlier: Manifest | None, manifest: Manifest, job: Job) -> tuple[str, ...]:
+    """They are saved, because a second attempt at publishing may find the earlier manifest gone."""
+    path = f"{job.work.run}/warnings/{job.work.publication}.json"
+    if warnings := _renumbering(earlier, manifest):
+        storage.write_bytes(path, json.dumps(warnings).encode())
+        return warnings
+    with contextlib.suppress(FileNotFoundError):
+        return tuple(json.loads(storage.read_bytes(path)))
+    return ()
+
+
+def _renumbering(earlier: Manifest | None, manifest: Manifest) -> tuple[str, ...]:
+    old_ids = {entry.name: entry.id for entry in earlier.classes} if earlier else {}
+    old_names = {number: name for name, number in old_ids.items()}
+    changes = [
+        f"{name!r} was {old_ids[name]} and is now {number}"
+        if name in old_ids
+        else f"{number} was {old_names[number]!r} and is now {name!r}"
+        for number, name, _ in manifest.classes
+        if old_ids.get(name) != number and (name in old_ids or number in old_names)
+    ]
+    if not changes:
+        return ()
+    return (
+        f"This run renumbered {counted(len(changes), 'class')} of the dataset that it replaced: "
+        f"{'; '.join(changes[:5])}. A model trained on that one needs its ids, which --label-map keeps.",
+    )

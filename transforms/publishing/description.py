@@ -1,0 +1,60 @@
+"""What a dataset says about itself: its manifest and its side files."""
+
+import dataclasses
+
+from shardsmith import layout
+from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.dataset.sample_index import Places, format_places
+from shardsmith.dataset.tfds_metadata import tfds_files
+from transforms.job import Job
+from transforms.model.elements import WrittenShard
+from transforms.model.summary import Summary
+from transforms.publishing.verdict import Totals
+from transforms.writing.measuring import gather_places
+
+
+def describe(
+    named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job
+) -> tuple[Manifest, dict[str, bytes]]:
+    """`named` has the shards under their file names."""
+    manifest = _manifest(named, totals, summary, job)
+    side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    side_files[layout.PLACES] = format_places({split: _places(split, totals, job) for split in totals.shards})
+    return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
+
+
+def _places(split: str, totals: Totals, job: Job) -> Places:
+    shards = totals.shards[split]
+    # Dropping an empty shard gives the others new numbers.
+    is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
+    return gather_places(shards, job.options.seed if is_as_planned else None)
+
+
+def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
+    splits = {
+        split: SplitEntry(
+            summary.splits[split].examples,
+            tuple(
+                ShardEntry(name, shard.examples, shard.size, shard.digest)
+                for name, shard in named.items()
+                if shard.split == split
+            ),
+            totals.statistics(split).plain(),
+        )
+        for split in totals.shards
+    }
+    findings = {group.code: group.count for group in summary.findings}
+    return Manifest(
+        kind=summary.kind,
+        classes=summary.classes,
+        images=summary.images,
+        boxes=summary.boxes,
+        splits=splits,
+        findings=findings,
+        compression=job.options.compression,
+        layout=job.schema.layout,
+        parameters=summary.parameters,
+        side_files=(),
+        cures={group.code: group.advice for group in summary.findings},
+        source_files=summary.files,
+    )

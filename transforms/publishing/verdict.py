@@ -1,0 +1,147 @@
+"""Adds the receipts up, and decides whether the data passes."""
+
+import itertools
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from shardsmith import storage
+from shardsmith.dataset.manifest import Account
+from shardsmith.errors import TransientError
+from shardsmith.statistics import Statistics
+from shardsmith.text import counted, printable
+from transforms.job import Job
+from transforms.model.elements import Plan, Receipt, WrittenShard
+from transforms.model.findings import FATAL_CODES, Code, Finding
+from transforms.model.summary import FindingGroup, SplitSummary, Summary
+from transforms.workdir.sorted_parts import merge_parts, write_part
+from transforms.writing.measuring import add_shards
+
+_EXAMPLES_KEPT = {"reject": 100, "repair": 3, "note": 3}
+
+
+@dataclass
+class Totals:
+    plan: Plan | None = None
+    counts: Statistics = field(default_factory=Statistics)
+    # By split, in order. Splits with no example are left out.
+    shards: dict[str, list[WrittenShard]] = field(default_factory=dict)
+    fingerprints: set[str] = field(default_factory=set)
+    finding_parts: list[str] = field(default_factory=list)
+    row_parts: list[str] = field(default_factory=list)
+
+    def statistics(self, split: str) -> Statistics:
+        return add_shards(self.shards[split])
+
+
+def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
+    totals = Totals()
+    by_split: defaultdict[str, list[WrittenShard]] = defaultdict(list)
+    for receipt in receipts:
+        totals.plan = totals.plan or receipt.plan
+        totals.counts.merge(receipt.counts)
+        totals.finding_parts += receipt.finding_parts
+        totals.row_parts += receipt.row_parts
+        if receipt.shard:
+            totals.fingerprints.add(receipt.shard.fingerprint)
+            if receipt.shard.examples or job.options.shards:
+                by_split[receipt.shard.split].append(receipt.shard)
+    for split in sorted(by_split, key=_split_order):
+        if any(shard.examples for shard in by_split[split]):
+            totals.shards[split] = sorted(by_split[split], key=lambda shard: shard.number)
+    return totals
+
+
+def judge(totals: Totals, job: Job) -> Summary:
+    """Also writes all findings, in order, to the work folder."""
+    images, boxes = (Account(**totals.counts[unit]) for unit in ("images", "boxes"))
+    if not images.balances or not boxes.balances:
+        raise TransientError(
+            f"The counts do not add up (images: {images}, boxes: {boxes}), so nothing was published. "
+            "A step of your own that adds or drops examples must do so through MapExamples."
+        )
+    empty = sorted(job.options.parsed.shares.keys() - totals.shards.keys()) if totals.shards else []
+    findings = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}") for split in empty]
+    statistics = {split: totals.statistics(split) for split in totals.shards}
+    planned = totals.plan.classes if totals.plan else ()
+    classes, parameters = job.kind.conclude(planned, statistics, job.options, findings)
+    findings += _not_in_train(statistics, job)
+    files, unread_notes = job.work.read_account().settled(totals.counts)
+    findings += unread_notes
+    groups = _write_findings(job, totals.finding_parts + write_part(job.work, map(Finding.to_row, findings)))
+    splits = {
+        split: SplitSummary(
+            sum(shard.examples for shard in shards),
+            len(shards),
+            statistics[split].plain().get(f"{job.kind.unit}_by_class", {}),
+        )
+        for split, shards in totals.shards.items()
+    }
+    return Summary(
+        kind=job.kind.name,
+        unit=job.kind.unit,
+        source=tuple(map(printable, job.source.description)),
+        classes=classes,
+        images=images,
+        boxes=boxes,
+        splits=splits,
+        findings=groups,
+        parameters=parameters,
+        error=_failure(images, groups, job),
+        shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
+        files=files,
+    )
+
+
+def _not_in_train(statistics: dict[str, Statistics], job: Job) -> Iterator[Finding]:
+    if "train" not in statistics and "train" not in job.options.parsed.shares:
+        return
+    trained = statistics.get("train", Statistics())["images_by_class"]
+    noun = "character" if job.kind.unit == "characters" else "class"
+    for name, images in sum((split["images_by_class"] for split in statistics.values()), Counter[str]()).items():
+        if not trained[name]:
+            seen = f"The {noun} {name!r} has {counted(images, 'image')}, and none in train"
+            yield Finding(Code.CLASS_NOT_IN_TRAIN, "", seen)
+
+
+def _split_order(split: str) -> tuple[int, str]:
+    return {"train": 0, "val": 1, "test": 2}.get(split, 3), split
+
+
+def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
+    groups = []
+    findings = map(Finding.from_row, merge_parts(job.work, parts))
+    with storage.replacing(job.work.findings, durable=True) as file:
+        for code, same_code in itertools.groupby(findings, lambda finding: finding.code):
+            count, examples = 0, []
+            for count, finding in enumerate(same_code, 1):
+                file.write(json.dumps(finding.to_json(), ensure_ascii=False).encode() + b"\n")
+                if count <= _EXAMPLES_KEPT[code.level]:
+                    examples.append(str(finding))
+            groups.append(FindingGroup(code.level, code.public, count, tuple(examples), code.advice))
+    return tuple(groups)
+
+
+def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str | None:
+    counts = {Code.named(group.code): group.count for group in groups}
+    if unreadable := counts.get(Code.UNREADABLE_FILE):
+        return f"{counted(unreadable, 'file')} cannot be read."
+    if unknown := counts.get(Code.UNKNOWN_CLASS):
+        return f"The label map lacks {counted(unknown, 'class')}."
+    if Code.AMBIGUOUS_LABELS in counts:
+        return "The labels can be read in two ways."
+    if counts.keys() & FATAL_CODES:
+        return "What the masks' values mean must be stated."
+    if not job.source.image_count and not images.written:
+        return "No image was found. Pass --images with the folder that holds them."
+    if not images.written:
+        return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
+    annotated = images.written + images.rejected
+    if images.rejected > (allowed := job.options.parsed.reject_budget.allowance(annotated)):
+        return (
+            f"{images.rejected:,} of {counted(annotated, 'image')} rejected, and --max-rejects "
+            f"{job.options.max_rejects} allows {allowed:,}. "
+            f"Mend them, or pass --max-rejects {images.rejected} to go on without them."
+        )
+    return None

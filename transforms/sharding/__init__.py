@@ -1,0 +1,1 @@
+"""Numbers the classes, and assigns each example to a shard."""

@@ -1,0 +1,134 @@
+"""Surveys the examples, makes the plan, and deals each example to its shard."""
+
+import hashlib
+import math
+import pickle
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shardsmith.hashing import seeded_hash
+from shardsmith.statistics import Statistics
+from transforms.job import Job
+from transforms.model.elements import Batch, Example, Ledger, Plan
+from transforms.model.findings import FATAL_CODES, Code, Finding
+from transforms.workdir.packing import pickle_by_value
+
+SHARD_BYTES = 100_000_000
+SHARD_EXAMPLES = 5_000
+# Evaluation carries ids as 32-bit floats.
+_ID_LIMIT = 1 << 24
+
+# The hash that gives an example its shard and its place there, its path, its splits, and the example itself.
+# That is pickled once, here, as unpacking it for each shuffle would cost more than the shuffle.
+Ticket = tuple[int, str, tuple[str, ...], bytes]
+
+
+@dataclass
+class Survey:
+    """Small whatever the dataset's size."""
+
+    counts: Statistics = field(default_factory=Statistics)
+    declared_classes: set[tuple[int, str]] = field(default_factory=set)
+    # A compressed bit for each usable image id, by split.
+    image_ids: dict[str, bytes] = field(default_factory=dict)
+    has_failed: bool = False
+
+
+def survey(batch: Batch, job: Job) -> Survey:
+    counts = Statistics()
+    counts.merge(batch.ledger.counts)
+    classes, examples, sizes = counts["classes"], counts["examples"], counts["bytes"]
+    ids: defaultdict[str, list[int]] = defaultdict(list)
+    for example in batch.examples:
+        for name in job.kind.class_names(example.label):
+            classes[name] += 1
+        for split in example.splits:
+            examples[split] += 1
+            sizes[split] += example.stamp.size
+            if example.image_id is not None:
+                ids[split].append(example.image_id)
+    has_failed = any(finding.code in FATAL_CODES for finding in batch.ledger.findings)
+    return Survey(counts, batch.ledger.declared_classes, {split: _bitmap(ids[split]) for split in ids}, has_failed)
+
+
+def merge_surveys(surveys: Iterable[Survey]) -> Survey:
+    total = Survey()
+    ids: defaultdict[str, int] = defaultdict(int)
+    for part in surveys:
+        total.counts.merge(part.counts)
+        total.declared_classes |= part.declared_classes
+        total.has_failed |= part.has_failed
+        for split, bitmap in part.image_ids.items():
+            ids[split] |= _bits(bitmap)
+    for split, bits in ids.items():
+        total.image_ids[split] = zlib.compress(bits.to_bytes(bits.bit_length() // 8 + 1, "little"), 1)
+    return total
+
+
+def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
+    findings: list[Finding] = []
+    examples = total.counts["examples"]
+    used, declared = total.counts["classes"], total.declared_classes
+    classes = job.kind.number_classes(used, declared, job.label_map, job.options, findings)
+    with_ids = sorted(
+        split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]
+    )
+    for split in sorted(total.image_ids.keys() - with_ids):
+        seen = f"The image ids of {split} are not all present, distinct and under 2^24"
+        findings.append(Finding(Code.RENUMBERED_IMAGES, "", seen))
+    for flag, named in (
+        ("--rename", job.options.parsed.renames),
+        ("--drop-class", job.options.parsed.dropped),
+    ):
+        for name in sorted(set(named) - set(total.counts[flag]) - {name for _, name in total.declared_classes}):
+            findings.append(Finding(Code.UNUSED_OPTION, "", f"{flag} names {name!r}, which nothing is labelled as"))
+    shard_counts = {
+        split: _shard_count(examples[split], total.counts["bytes"][split], job) for split in sorted(examples)
+    }
+    decisions = job.kind.decide(total.counts, job.options, findings)
+    has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
+    # A check goes on regardless, to find everything in one pass.
+    goes_on = not (has_failed and job.writes_shards)
+    return Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions), Ledger(findings)
+
+
+def ticket(example: Example, job: Job) -> Ticket:
+    draw = seeded_hash(b"shard", job.options.seed, example.name)
+    return draw, example.path, example.splits, pickle_by_value(example)
+
+
+def deal(tickets: Iterable[Ticket], plan: Plan) -> dict[tuple[str, int], list[Ticket]]:
+    shards = defaultdict(list)
+    for entry in tickets:
+        for split in entry[2]:
+            shards[split, entry[0] % plan.shard_counts[split]].append(entry)
+    return shards
+
+
+def in_order(tickets: Iterable[Ticket]) -> tuple[list[Example], str]:
+    """The examples, and a digest of them."""
+    pickles = [entry[3] for entry in sorted(tickets)]
+    return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
+
+
+def _shard_count(examples: int, size: int, job: Job) -> int:
+    if job.options.shards:
+        return job.options.shards
+    if shard_bytes := job.options.parsed.shard_bytes:
+        return max(1, min(examples, math.ceil(size / shard_bytes)))
+    return min(examples, max(math.ceil(size / SHARD_BYTES), math.ceil(examples / SHARD_EXAMPLES)))
+
+
+def _bitmap(ids: list[int]) -> bytes:
+    usable = np.array([number for number in ids if 0 <= number < _ID_LIMIT], np.int64)
+    bitmap = np.zeros(int(usable.max(initial=0)) // 8 + 1, np.uint8)
+    np.bitwise_or.at(bitmap, usable >> 3, (1 << (usable & 7)).astype(np.uint8))
+    return zlib.compress(bitmap.tobytes(), 1)
+
+
+def _bits(bitmap: bytes) -> int:
+    return int.from_bytes(zlib.decompress(bitmap), "little")

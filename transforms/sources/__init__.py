@@ -1,1 +1,0 @@
-"""From the paths that a user names to a frozen description of what lies there."""

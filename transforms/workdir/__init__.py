@@ -1,0 +1,1 @@
+"""The work folder, through which the launcher and the workers of a run exchange files."""

@@ -1,0 +1,1 @@
+"""Writes one shard, and remembers it for a rerun."""

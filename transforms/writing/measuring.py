@@ -1,0 +1,71 @@
+"""The statistics that are gathered while a shard is written, and how those of a split's shards add up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from shardsmith.dataset.sample_index import Places, Repair
+from shardsmith.labels import histograms
+from shardsmith.statistics import Statistics
+from transforms.job import Job
+from transforms.kinds.kind import Encoded
+from transforms.model.elements import Example, WrittenShard
+
+# These two are no counts. Each key is a record's number in its shard, a space, and what is found there.
+_CLASS_PLACES, _REPAIR_PLACES = "class_places", "repair_places"
+_PLACES_A_SHARD, _PLACES_A_SPLIT = 6, 12
+
+
+def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, job: Job) -> None:
+    """Adds the next few records of a shard to that shard's statistics."""
+    records = [encoded for _, encoded in group]
+    formats, images = statistics["images_by_format"], statistics["images_by_class"]
+    for number, encoded in enumerate(records, formats.total()):
+        for name in job.kind.classes_in(encoded):
+            images[name] = count = images.get(name, 0) + 1
+            if count <= _PLACES_A_SHARD:
+                statistics[_CLASS_PLACES][f"{number} {name}"] = 1
+        if encoded.findings:
+            _note_repairs(number, encoded, statistics)
+    formats.update([encoded.image.format for encoded in records])
+    histograms.count_image_sizes([encoded.image.size for encoded in records], statistics)
+    job.kind.measure(records, statistics)
+
+
+def add_shards(shards: Sequence[WrittenShard]) -> Statistics:
+    total = Statistics()
+    for shard in shards:
+        names = shard.statistics.keys() - {_CLASS_PLACES, _REPAIR_PLACES}
+        total.merge(Statistics({name: shard.statistics[name] for name in names}))
+    histograms.drop_partial_sizes(total)
+    return total
+
+
+def gather_places(shards: Sequence[WrittenShard], seed: int | None) -> Places:
+    classes: defaultdict[str, list[int]] = defaultdict(list)
+    for number, name in _in_order(shards, _CLASS_PLACES):
+        if len(classes[name]) < _PLACES_A_SPLIT:
+            classes[name].append(number)
+    repairs, counts = [], Counter[str]()
+    for number, text in _in_order(shards, _REPAIR_PLACES):
+        code, _, message = text.partition(" ")
+        counts[code] += 1
+        if counts[code] <= _PLACES_A_SPLIT:
+            repairs.append(Repair(number, code, message))
+    return Places(seed, dict(sorted(classes.items())), repairs)
+
+
+def _note_repairs(number: int, encoded: Encoded, statistics: Statistics) -> None:
+    images = statistics["images_by_repair"]
+    first = {finding.code: finding for finding in reversed(encoded.findings) if finding.code.level == "repair"}
+    for code, finding in first.items():
+        images[code.public] += 1
+        if images[code.public] <= _PLACES_A_SHARD:
+            statistics[_REPAIR_PLACES][f"{number} {code.public} {finding}"] = 1
+
+
+def _in_order(shards: Sequence[WrittenShard], name: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    for shard in shards:
+        entries = (key.partition(" ") for key in shard.statistics.get(name, ()))
+        yield from sorted((start + int(number), text) for number, _, text in entries)
+        start += shard.examples

@@ -1,0 +1,162 @@
+"""What the work folder remembers of each shard, so that a rerun can keep it."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import PIL
+
+from shardsmith import layout, storage
+from shardsmith.statistics import PlainStatistics
+from transforms.build import code_digest
+from transforms.job import Job
+from transforms.model.elements import Plan, Shard
+
+# These change no shard, or do so only through the examples and the plan. Any other option counts.
+_OPTIONS_OUTSIDE_SHARDS = {
+    "images",
+    "masks",
+    "palette",
+    "charset",
+    "label_map",
+    "rename",
+    "drop_class",
+    "split",
+    "max_rejects",
+    "force",
+    "workers",
+    "runner",
+}
+# Makes a publisher wait for the threads of its process, so that none outlives the run.
+_COMMITTING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class SavedShard:
+    examples: int
+    digest: str
+    index: str
+    counts: PlainStatistics
+    statistics: PlainStatistics
+    findings: list[list[Any]]
+    sightings: list[list[str]]
+    # Of the shard's file, with its size first. Empty where none was written.
+    identity: list[int | str]
+    run_id: str
+    writer: str
+    # Of the file where it was last put. Unlike the identity, it shows any later write, and a move changes it.
+    stamp: tuple[int, ...] = ()
+
+
+def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
+    options = {
+        field.name: getattr(job.options, field.name)
+        for field in dataclasses.fields(job.options)
+        if field.name not in _OPTIONS_OUTSIDE_SHARDS
+    }
+    layout_of_split = (
+        plan.shard_counts[shard.split],
+        shard.split in plan.splits_with_ids,
+        len(plan.shard_counts) > 1,
+    )
+    setting = code_digest(), PIL.__version__, job.kind, options, plan.classes, plan.decisions, layout_of_split
+    return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
+
+
+def staged_path(job: Job, fingerprint: str) -> str:
+    # No .tfrecord in the name, so that no recursive glob finds it.
+    return f"{job.work.staged}/{fingerprint}"
+
+
+def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
+    """The writer goes on to its next shard while the disk catches up."""
+    receipt = _receipt(saved, staged_path(job, fingerprint))
+    if storage.is_url(job.work.path):  # An upload is durable already.
+        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", receipt)
+        return
+    storage.write_bytes(_pending_path(job, fingerprint), receipt)
+    threading.Thread(target=_commit_or_discard, args=(job, fingerprint), daemon=True).start()
+
+
+def note_move(job: Job, fingerprint: str, path: str) -> None:
+    if (saved := load(job, fingerprint)) and storage.identity(path) == saved.identity:
+        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", _receipt(saved, path))
+
+
+def _receipt(saved: SavedShard, path: str) -> bytes:
+    return json.dumps(vars(saved) | {"stamp": storage.stamp(path)}).encode()
+
+
+def commit(job: Job, fingerprint: str) -> None:
+    """Later runs see a receipt only once its shard is on disk, so a power cut leaves none to trust in vain."""
+    with _COMMITTING, contextlib.suppress(FileNotFoundError):  # Another process may be here too.
+        if not storage.is_url(job.work.path) and storage.exists(pending := _pending_path(job, fingerprint)):
+            storage.sync_file(staged_path(job, fingerprint))
+            storage.move(pending, f"{job.work.receipts}/{fingerprint}")
+
+
+def _commit_or_discard(job: Job, fingerprint: str) -> None:
+    try:
+        commit(job, fingerprint)
+    except OSError:  # A second fsync might not report the fault again.
+        storage.remove(staged_path(job, fingerprint))
+
+
+def _pending_path(job: Job, fingerprint: str) -> str:
+    return f"{job.work.run}/receipts/{fingerprint}"
+
+
+def load(job: Job, fingerprint: str) -> SavedShard | None:
+    try:
+        return SavedShard(**json.loads(storage.read_bytes(f"{job.work.receipts}/{fingerprint}")))
+    except (FileNotFoundError, ValueError, TypeError):  # A power cut may leave a receipt empty.
+        return None
+
+
+def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
+    """The shard's file, staged or published, if nothing has written to it since. Only such a shard is kept."""
+
+    def is_untouched(path: str) -> bool:
+        return bool(saved.stamp) and storage.is_unchanged(path, storage.Stamp(*saved.stamp), storage.stamp(path))
+
+    return find(job, fingerprint, saved, likely_name, is_untouched)
+
+
+def find(
+    job: Job, fingerprint: str, saved: SavedShard, likely_name: str, test: Callable[[str], bool] = bool
+) -> str | None:
+    """The file of a shard that this run wrote or kept. Another attempt at publishing may have moved it."""
+
+    def is_it(path: str) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            return storage.identity(path) == saved.identity and test(path)
+        return False
+
+    if is_it(staged := staged_path(job, fingerprint)):
+        return staged
+    if job.output is None:
+        return None
+    if is_it(likely := f"{job.output}/{likely_name}"):
+        return likely
+    if not saved.examples:  # All empty shards are alike.
+        return None
+    # Dropping an empty shard gives the others new names.
+    prefix = likely_name.partition("-")[0] + "-"
+    names = (name for name in storage.names_in(job.output) if name.startswith(prefix))
+    published = (f"{job.output}/{name}" for name in names if layout.looks_like_records(name))
+    # It may have passed by, on its way from an old name to the likely one.
+    return next(filter(is_it, (*published, staged, likely)), None)
+
+
+def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> None:
+    work = job.work
+    staged = set(storage.names_in(work.staged)) - fingerprints
+    receipts = set(storage.names_in(work.receipts)) - fingerprints if published_too else staged
+    paths = [*(f"{work.staged}/{name}" for name in staged), *(f"{work.receipts}/{name}" for name in receipts)]
+    if paths and work.is_current():  # Else they may be a later run's.
+        storage.each(work.path, storage.remove, paths)

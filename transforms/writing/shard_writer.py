@@ -1,0 +1,172 @@
+"""Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
+
+from shardsmith import layout, storage
+from shardsmith.containers import tfrecord
+from shardsmith.containers.wire import serialize
+from shardsmith.labels.schemas import MASK, Schema
+from shardsmith.machine import process_name
+from shardsmith.statistics import Statistics
+from shardsmith.text import byte_size
+from transforms.formats.masks import Mask
+from transforms.images.judging import Picture, examine
+from transforms.images.memory import room_for_file, room_for_pixels
+from transforms.job import Job
+from transforms.kinds.kind import Encoded, Encoding
+from transforms.model.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
+from transforms.model.findings import Code, Finding, Rejected
+from transforms.workdir.progress import Meter
+from transforms.workdir.sorted_parts import write_part
+from transforms.writing import leakage, saved_shards
+from transforms.writing.image_reads import Read, reading_pictures
+from transforms.writing.measuring import measure
+from transforms.writing.saved_shards import SavedShard
+
+# Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
+_GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
+
+
+def carry_out(assignment: Assignment, job: Job) -> Receipt:
+    plan, shard = assignment.plan, assignment.shard
+    if plan is None or shard is None:
+        return file_ledger(assignment.ledger, job, plan)
+    fingerprint = saved_shards.fingerprint(shard, plan, job) if job.writes_shards else ""
+    with Meter(job.work, "write", plan.examples) as meter:
+        if saved := _kept(fingerprint, shard, plan, job):
+            meter.advance(len(shard.examples))
+        saved = saved or _write(fingerprint, shard, plan, job, meter)
+    size = int(saved.identity[0]) if saved.identity else 0
+    writer = saved.writer if saved.run_id == job.work.run_id else ""  # A retried task finds this run's own shard.
+    return Receipt(
+        Statistics(saved.counts),
+        write_part(job.work, saved.findings),
+        shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, writer),
+        sightings=[Sighting(*entry) for entry in saved.sightings],
+    )
+
+
+def file_ledger(ledger: Ledger, job: Job, plan: Plan | None = None) -> Receipt:
+    return Receipt(ledger.counts, write_part(job.work, map(Finding.to_row, ledger.findings)), plan)
+
+
+def _kept(fingerprint: str, shard: Shard, plan: Plan, job: Job) -> SavedShard | None:
+    if not job.writes_shards or job.options.force or not (saved := saved_shards.load(job, fingerprint)):
+        return None
+    name = layout.shard_name(shard.split, shard.number, plan.shard_counts[shard.split], job.options.compression)
+    return saved if saved_shards.locate(job, fingerprint, saved, name) else None
+
+
+def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -> SavedShard:
+    ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
+    sightings: list[Sighting] = []
+    schema = job.schema
+    path = saved_shards.staged_path(job, fingerprint)
+    job.work.require_current()
+    groups = _grouped(shard.examples)
+    with _shard_file(path, job) as write, reading_pictures(groups, job) as read:
+        for group in _encode_all(shard, groups, read, plan, job, ledger, meter):
+            measure(group, statistics, job)
+            if len(plan.shard_counts) > 1:
+                for example, encoded in group:
+                    sightings += leakage.sight(example, shard.split, encoded.image.sha256)
+            for record in write(_payload(example, encoded, schema) for example, encoded in group):
+                contents.add(record)
+    saved = SavedShard(
+        examples=statistics["images_by_format"].total(),
+        digest=contents.digest(),
+        index=contents.index().decode(),
+        counts=ledger.counts.plain(),
+        statistics=statistics.plain(),
+        findings=[finding.to_row() for finding in ledger.findings],
+        sightings=[list(sighting) for sighting in sightings],
+        identity=storage.identity(path) if job.writes_shards else [],
+        run_id=job.work.run_id,
+        writer=process_name(),
+    )
+    if job.writes_shards:
+        saved_shards.save(job, fingerprint, saved)
+    return saved
+
+
+@contextlib.contextmanager
+def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], list[tfrecord.Record]]]:
+    """Gives the function that writes payloads. In a check, it does not even take them."""
+    if not job.writes_shards:
+        yield lambda payloads: []
+        return
+    with storage.replacing_large(path) as file, tfrecord.compressing(file, job.options.compression) as stream:
+        yield functools.partial(tfrecord.write_records, stream)
+
+
+def _encode_all(
+    shard: Shard, groups: list[list[Example]], read: Read, plan: Plan, job: Job, ledger: Ledger, meter: Meter
+) -> Iterator[list[tuple[Example, Encoded]]]:
+    class_ids = {entry.name: entry.id for entry in plan.classes}
+    keeps_ids = shard.split in plan.splits_with_ids
+    next_id = shard.number + 1
+    for group in groups:
+        written = []
+        for example, picture in zip(group, [_examined(example, read, job) for example in group], strict=True):
+            # An image in several splits is counted, and its findings are reported, in the first.
+            account = ledger if shard.split == example.splits[0] else Ledger()
+            boxes = job.kind.count_boxes(example.label)
+            source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
+            findings: list[Finding] = []
+            try:
+                if isinstance(picture, Rejected):
+                    raise picture
+                encoding = Encoding(job.options, class_ids, source_id, findings, read, plan.decisions)
+                encoded = _encoded(example, picture, encoding, job)
+            except Rejected as rejection:
+                account.findings += rejection.findings
+                account.count("rejected", 1, boxes)
+                continue
+            account.findings += findings
+            account.count("written", 1, encoded.boxes)
+            if boxes != encoded.boxes:
+                account.count("skipped", boxes=boxes - encoded.boxes)
+            next_id += plan.shard_counts[shard.split]
+            written.append((example, encoded))
+        meter.advance(len(group))
+        yield written
+
+
+def _encoded(example: Example, picture: Picture, encoding: Encoding, job: Job) -> Encoded:
+    files = f"{example.path} with {example.label.path}" if isinstance(example.label, Mask) else example.path
+    with room_for_pixels(files, picture.stored_size):
+        encoded = job.kind.encode(example, picture, encoding)
+    size = len(encoded.image.data) + sum(map(len, encoded.features.get(MASK, ())))
+    if tfrecord.LARGEST_PAYLOAD // 2 < size <= tfrecord.LARGEST_PAYLOAD:  # Only here can the labels tip it.
+        size = len(_payload(example, encoded, job.schema))
+    if size > tfrecord.LARGEST_PAYLOAD:
+        seen = f"takes {byte_size(size)}, and a record holds under 2 GiB (--max-side shrinks it)"
+        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
+    return encoded
+
+
+def _payload(example: Example, encoded: Encoded, schema: Schema) -> bytes:
+    with room_for_file(example.path, example.stamp.size):
+        return serialize(schema, encoded.features)
+
+
+def _grouped(examples: list[Example]) -> list[list[Example]]:
+    groups: list[list[Example]] = []
+    size = 0
+    for example in examples:
+        if not groups or len(groups[-1]) == _GROUP_IMAGES or size + example.stamp.size > _GROUP_BYTES:
+            groups.append([])
+            size = 0
+        groups[-1].append(example)
+        size += example.stamp.size
+    return groups
+
+
+def _examined(example: Example, read: Read, job: Job) -> Picture | Rejected:
+    try:
+        with room_for_file(example.path, example.stamp.size):
+            return examine(example.path, read(example.path, example.stamp), job.options)
+    except Rejected as rejection:
+        return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
