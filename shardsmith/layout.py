@@ -3,11 +3,11 @@
 MANIFEST = "manifest.json"
 LABEL_MAP = "label_map.pbtxt"
 FINDINGS = "findings.jsonl"
-PLACES = "places.json"
+SAMPLE_INDEX = "places.json"
 CHARSET = "charset.txt"
 FSNS_CONFIG = "fsns_config.json"
 TFDS_FILES = ("dataset_info.json", "features.json")
-SIDE_FILES = (LABEL_MAP, CHARSET, FSNS_CONFIG, FINDINGS, PLACES, *TFDS_FILES)
+SIDE_FILES = (LABEL_MAP, CHARSET, FSNS_CONFIG, FINDINGS, SAMPLE_INDEX, *TFDS_FILES)
 INDEX_FOLDER = "index"
 WORK_FOLDER = ".shardsmith"
 

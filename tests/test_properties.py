@@ -14,8 +14,8 @@ from transforms.formats import shapes
 from transforms.kinds.detection import box_units
 from transforms.kinds.detection.box_placement import place_boxes
 from transforms.kinds.detection.box_rules import clean_drawings
-from transforms.model.drawings import Box, Drawing
 from transforms.model.findings import Rejected
+from transforms.model.objects import Box, Drawing
 
 # Each fate of an image, with the boxes that it is drawn with and how many of them are written.
 FATES = {

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from transforms.job import Job, open_job
     from transforms.model.captions import Caption
-    from transforms.model.drawings import Box, Drawing
     from transforms.model.elements import Batch, Example
+    from transforms.model.objects import Box, Drawing
     from transforms.steps.assign import AssignShards
     from transforms.steps.group import GroupByImage, MapExamples
     from transforms.steps.publish import PublishDataset, ReportFindings
@@ -38,7 +38,7 @@ __all__ = [
 
 _MODULES = {
     "model.captions": ("Caption",),
-    "model.drawings": ("Box", "Drawing"),
+    "model.objects": ("Box", "Drawing"),
     "model.elements": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),

@@ -30,7 +30,7 @@ from transforms.publishing.ownership import refuse_foreign_files
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
 
 _FILES_A_CHUNK = 2_000
-_IMAGES_A_BUCKET = 2_500
+_IMAGES_A_PARTITION = 2_500
 _IMAGES_SAMPLED = 32
 _BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
@@ -64,8 +64,8 @@ class Job:
         return SCHEMAS[self.kind.name, "raw" if self.options.is_raw else "encoded"]
 
     @property
-    def buckets(self) -> int:
-        return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_BUCKET))
+    def partitions(self) -> int:
+        return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_PARTITION))
 
     @property
     def width(self) -> int:
@@ -120,7 +120,7 @@ def job_that_writes(
     account = audit(listed, choices, groups, kind.files_read(), kind.formats, kind.unit, options)
     for file in files:
         read = itertools.chain(
-            (names.join(group.folder, name) for group in groups if group.role != "unknown" for name in group.files),
+            (names.join(group.folder, name) for group in groups if group.use != "unknown" for name in group.files),
             paths_read(listing, choices, kind.files_read(), options),
         )
         refuse_overwriting(
@@ -135,7 +135,7 @@ def job_that_writes(
         chunks = 0
         for chunks, chunk in enumerate(_chunked(groups), 1):
             work.write_chunk(chunks - 1, chunk)
-        annotation_files = sum(len(group.files) for group in groups if group.role == "annotations")
+        annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
         size = _estimated_bytes(source, groups)
         # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
@@ -147,7 +147,7 @@ def job_that_writes(
 
 def _source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:
     # A file that is named is read even where the listing passes over it as hidden.
-    named = [tuple(storage.stamp(argument.location)) for argument in arguments if not argument.is_folder]
+    named = [tuple(storage.file_version(argument.location)) for argument in arguments if not argument.is_folder]
     return f"{listing.digest()} {named}"
 
 
@@ -167,11 +167,11 @@ def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:
 def _estimated_bytes(source: Source, groups: Sequence[FileGroup]) -> int:
     step = max(1, source.image_count // _IMAGES_SAMPLED)
     sizes, seen = [], 0
-    for group in (group for group in groups if group.role == "images"):
+    for group in (group for group in groups if group.use == "images"):
         for name in group.files[-seen % step :: step]:
             if name in (group.settings or ()):
                 continue
             location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
-            sizes.append((storage.listed_stamp(name) or storage.stamp(location)).size)
+            sizes.append((storage.listed_stamp(name) or storage.file_version(location)).size)
         seen += len(group.files)
     return sum(sizes) * source.image_count // max(1, len(sizes))

@@ -39,13 +39,13 @@ def main() -> None:
     if sys.argv[2] == "True":
         beam_import.trim()
     beam_import.import_beam()
-    carry_out = _beam_worker(exchange)
+    write_assignment = _beam_worker(exchange)
     gc.freeze()
     order = inbox.get()
     reply: tuple[str, object]
     while True:
         try:
-            reply = "done", carry_out(*order)
+            reply = "done", write_assignment(*order)
         except Exception as error:  # Not every exception survives pickling.
             reply = "failed", explain(error) or RuntimeError(f"A step failed in a worker:\n{traceback.format_exc()}")
         del order
@@ -89,7 +89,7 @@ def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None,
     manager = types.SimpleNamespace(_process_bundle_descriptors=stages)
     handler = worker_handlers.EmbeddedWorkerHandler(None, LauncherState(), None, manager)
 
-    def carry_out(request: bytes, stage: bytes | None, inputs: bytes) -> tuple[bytes, bytes]:
+    def write_assignment(request: bytes, stage: bytes | None, inputs: bytes) -> tuple[bytes, bytes]:
         if stage:
             descriptor = beam_fn_api_pb2.ProcessBundleDescriptor.FromString(stage)
             stages[descriptor.id] = descriptor
@@ -97,7 +97,7 @@ def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None,
         response = handler.worker.do_instruction(beam_fn_api_pb2.InstructionRequest.FromString(request))
         return response.SerializeToString(), channels.drain(handler.data_conn)
 
-    return carry_out
+    return write_assignment
 
 
 if __name__ == "__main__":

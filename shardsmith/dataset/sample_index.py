@@ -17,7 +17,7 @@ class Repair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Places:
+class SampleIndex:
     """Of one split. An example's number counts through the split's shards, from 0."""
 
     # None where a name's hash does not tell its shard.
@@ -28,22 +28,22 @@ class Places:
     repairs: list[Repair] = field(default_factory=list)
 
 
-def format_places(places: dict[str, Places]) -> bytes:
+def format_sample_index(places: dict[str, SampleIndex]) -> bytes:
     fields = {split: dataclasses.asdict(entry) for split, entry in places.items()}
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
 
-def read_places(folder: str, manifest: Manifest) -> dict[str, Places]:
+def read_sample_index(folder: str, manifest: Manifest) -> dict[str, SampleIndex]:
     """Empty for a dataset that was written without them."""
-    if layout.PLACES not in manifest.side_files:
+    if layout.SAMPLE_INDEX not in manifest.side_files:
         return {}
-    path = f"{folder}/{layout.PLACES}"
+    path = f"{folder}/{layout.SAMPLE_INDEX}"
     try:
         fields = json.loads(storage.read_bytes(path))
         places = {}
         for name, split in manifest.splits.items():
             entry, numbers = fields[name], range(split.examples)
-            places[name] = Places(
+            places[name] = SampleIndex(
                 None if entry["seed"] is None else int(entry["seed"]),
                 {label: [numbers[number] for number in listed] for label, listed in entry["classes"].items()},
                 [Repair(numbers[number], str(code), str(message)) for number, code, message in entry["repairs"]],

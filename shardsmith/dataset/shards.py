@@ -39,7 +39,7 @@ class Shard(NamedTuple):
     def require_present(self) -> None:
         """Raises `DataError` unless the file is there, with the manifest's size."""
         try:
-            self._require_size(storage.stamp(self.path).size)
+            self._require_size(storage.file_version(self.path).size)
         except FileNotFoundError:
             raise self._missing() from None
 

@@ -13,8 +13,8 @@ from shardsmith.storage.ahead import ReadAhead as ReadAhead
 from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
 from shardsmith.storage.paths import is_url as is_url
-from shardsmith.storage.stamps import Stamp as Stamp
-from shardsmith.storage.stamps import listed_stamp as listed_stamp
+from shardsmith.storage.references import FileVersion as FileVersion
+from shardsmith.storage.references import listed_stamp as listed_stamp
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -28,15 +28,15 @@ def is_folder(path: str) -> bool:
     return (objects.is_folder if is_url(path) else local.is_folder)(path)
 
 
-def stamp(path: str) -> Stamp:
-    return (objects.stamp if is_url(path) else local.stamp)(path)
+def file_version(path: str) -> FileVersion:
+    return (objects.file_version if is_url(path) else local.file_version)(path)
 
 
-def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
+def versions_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
     """As plain tuples, of files that were just listed."""
     if is_url(folder):
-        return [tuple(listed_stamp(name) or objects.stamp(f"{folder}/{name}")) for name in names]
-    return local.stamps_in(folder, names)
+        return [tuple(listed_stamp(name) or objects.file_version(f"{folder}/{name}")) for name in names]
+    return local.versions_in(folder, names)
 
 
 def identity(path: str) -> list[int | str]:
@@ -44,7 +44,7 @@ def identity(path: str) -> list[int | str]:
     return (objects.identity if is_url(path) else local.identity)(path)
 
 
-def is_unchanged(path: str, earlier: Stamp, read: Stamp) -> bool:
+def is_unchanged(path: str, earlier: FileVersion, read: FileVersion) -> bool:
     """Whether a file that `ReadAhead` gave with the stamp `read` is as it was when it had the earlier one."""
     return earlier == read or (not is_url(path) and local.is_unchanged(path, earlier, read))
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from shardsmith.storage import local, objects
 from shardsmith.storage.paths import is_url
-from shardsmith.storage.stamps import Stamp
+from shardsmith.storage.references import FileVersion
 
 FILES_AHEAD = 64
 BYTES_AHEAD = 64 << 20
@@ -27,7 +27,7 @@ class ReadAhead:
         while self._begun:
             self._begun.pop()[2].close()
 
-    def read(self, path: str) -> tuple[bytes, Stamp]:
+    def read(self, path: str) -> tuple[bytes, FileVersion]:
         """Files may be passed over, but not gone back to. One above the limit gives its stamp and no bytes."""
         while True:
             while len(self._begun) < FILES_AHEAD and self._bytes < BYTES_AHEAD and (file := next(self._upcoming, None)):

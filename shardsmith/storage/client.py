@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, Protocol
 
 from shardsmith.errors import TransientError, UsageError
-from shardsmith.storage.stamps import Stamp
+from shardsmith.storage.references import FileVersion
 
 # Enough to hide 100 ms of latency from one core.
 REQUESTS_AT_ONCE = 32
@@ -38,7 +38,7 @@ class Address(NamedTuple):
 class Head(NamedTuple):
     """What a store says of an object, without its content."""
 
-    stamp: Stamp
+    stamp: FileVersion
     mark: str
     # The ETag or the generation, which a conditional request names.
     version: str
@@ -52,7 +52,7 @@ class Download(NamedTuple):
     """Bytes of an object as it is stored, and the stamp that a listing gives it."""
 
     data: bytes
-    stamp: Stamp
+    stamp: FileVersion
     is_gzipped: bool = False
 
 
@@ -65,7 +65,7 @@ class Client(Protocol):
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000
-    ) -> Iterator[list[tuple[str, Stamp | None]]]:
+    ) -> Iterator[list[tuple[str, FileVersion | None]]]:
         """The keys below a folder. A shallow listing gives each subfolder as a key with no stamp."""
 
     def head(self, address: Address) -> Head: ...
@@ -84,8 +84,8 @@ class Client(Protocol):
         """Raises `Conflict` if the object has another version."""
 
 
-def stamp_of(size: int, version: str) -> Stamp:
-    return Stamp(size, 0, 0, int.from_bytes(hashlib.blake2b(version.strip('"').encode(), digest_size=8).digest()))
+def version_of(size: int, version: str) -> FileVersion:
+    return FileVersion(size, 0, 0, int.from_bytes(hashlib.blake2b(version.strip('"').encode(), digest_size=8).digest()))
 
 
 def failure(address: Address, status: int, cause: str) -> Exception:

@@ -12,8 +12,17 @@ from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
 from shardsmith.errors import UsageError
-from shardsmith.storage.client import MARK, REQUESTS_AT_ONCE, Address, Download, Head, failure, no_such_bucket, stamp_of
-from shardsmith.storage.stamps import Stamp
+from shardsmith.storage.client import (
+    MARK,
+    REQUESTS_AT_ONCE,
+    Address,
+    Download,
+    Head,
+    failure,
+    no_such_bucket,
+    version_of,
+)
+from shardsmith.storage.references import FileVersion
 
 
 def _may_pass(error: Exception) -> bool:
@@ -43,7 +52,7 @@ class GcsClient:
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000
-    ) -> Iterator[list[tuple[str, Stamp | None]]]:
+    ) -> Iterator[list[tuple[str, FileVersion | None]]]:
         request = {"prefix": folder.prefix, "start_offset": after or None, "delimiter": "/" if shallow else None}
         try:
             with _explained(folder):
@@ -65,7 +74,7 @@ class GcsClient:
                 data = (blob := self._blob(address)).download_as_bytes(raw_download=True, **_QUICK)
                 if blob.generation is None:  # Not every server says it with the content.
                     blob.reload(**_QUICK)
-                return Download(data, stamp_of(len(data), str(blob.generation)), _is_gzipped(blob))
+                return Download(data, version_of(len(data), str(blob.generation)), _is_gzipped(blob))
             blob = self._described(address)  # The answer to a range does not give the size.
             nothing = Download(b"", _stamp(blob), _is_gzipped(blob))
             if start >= blob.size:
@@ -109,8 +118,8 @@ def _is_gzipped(blob: Any) -> bool:
     return (blob.content_encoding or "").lower() == "gzip"
 
 
-def _stamp(blob: Any) -> Stamp:
-    return stamp_of(blob.size, str(blob.generation))
+def _stamp(blob: Any) -> FileVersion:
+    return version_of(blob.size, str(blob.generation))
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, cast
 
 from shardsmith.storage.direct_file import DirectFile
-from shardsmith.storage.stamps import Stamp
+from shardsmith.storage.references import FileVersion
 
 _WRITE_BUFFER = 1 << 16
 _LAST_BYTES = 32
@@ -26,11 +26,11 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)
 
 
-def stamp(path: str) -> Stamp:
-    return _stamp_of(os.stat(path))
+def file_version(path: str) -> FileVersion:
+    return _version_of(os.stat(path))
 
 
-def stamps_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
+def versions_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
     stamps: list[tuple[int, ...]] = []
     for name in names:
         try:
@@ -49,16 +49,16 @@ def identity(path: str) -> list[int | str]:
         return [status.st_size, status.st_mtime_ns, file.readall().hex()]
 
 
-def is_unchanged(path: str, earlier: Stamp, read: Stamp) -> bool:
+def is_unchanged(path: str, earlier: FileVersion, read: FileVersion) -> bool:
     """Another host may have taken the earlier stamp, and on a FUSE mount each has inode numbers of its own."""
     if (earlier.size, earlier.modified) != (read.size, read.modified):
         return False
     # On Windows, an open file has another ctime than its path.
-    return earlier.changed == read.changed or earlier.changed == stamp(path).changed
+    return earlier.changed == read.changed or earlier.changed == file_version(path).changed
 
 
-def _stamp_of(status: os.stat_result) -> Stamp:
-    return tuple.__new__(Stamp, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+def _version_of(status: os.stat_result) -> FileVersion:
+    return tuple.__new__(FileVersion, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def names_in(folder: str) -> list[str]:
@@ -88,7 +88,7 @@ class Fetch:
             except OSError:
                 pass
 
-    def result(self) -> tuple[bytes, Stamp]:
+    def result(self) -> tuple[bytes, FileVersion]:
         """The stamp is taken last, so it also shows a change made while reading."""
         if self._descriptor < 0:
             self._descriptor = os.open(self._path, _READING)
@@ -98,7 +98,7 @@ class Fetch:
             os.lseek(descriptor, 0, os.SEEK_SET)
             while len(data) < size <= self._limit and (more := os.read(descriptor, size - len(data))):
                 data += more
-            return data, _stamp_of(os.fstat(descriptor))
+            return data, _version_of(os.fstat(descriptor))
         except OSError as error:
             error.filename = self._path
             raise

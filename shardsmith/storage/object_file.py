@@ -5,7 +5,7 @@ from typing import Any
 
 from shardsmith.errors import TransientError
 from shardsmith.storage.client import Address, Client
-from shardsmith.storage.stamps import Stamp
+from shardsmith.storage.references import FileVersion
 
 _FIRST_BLOCK, _LARGEST_BLOCK = 1 << 18, 1 << 24
 
@@ -17,7 +17,7 @@ class ObjectFile(io.RawIOBase):
         self._client, self._address = client, address
         self._position = self._start = 0
         self._block = b""
-        self._stamp: Stamp | None = None
+        self._stamp: FileVersion | None = None
 
     def readable(self) -> bool:
         return True

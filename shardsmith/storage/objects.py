@@ -17,8 +17,8 @@ from shardsmith.errors import UsageError
 from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client, Conflict, Head
 from shardsmith.storage.gzipped import open_content
 from shardsmith.storage.object_file import ObjectFile
+from shardsmith.storage.references import FileVersion, StampedName
 from shardsmith.storage.settings import CURRENT, Settings
-from shardsmith.storage.stamps import Stamp, StampedName
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -59,7 +59,7 @@ def exists(url: str) -> bool:
 def is_file(url: str) -> bool:
     with contextlib.suppress(FileNotFoundError):
         # Some stores answer for a folder as for an empty object.
-        return bool(Address.of(url).key) and (stamp(url).size > 0 or not is_folder(url))
+        return bool(Address.of(url).key) and (file_version(url).size > 0 or not is_folder(url))
     return False
 
 
@@ -73,7 +73,7 @@ def head(url: str) -> Head:
     return client.head(address)
 
 
-def stamp(url: str) -> Stamp:
+def file_version(url: str) -> FileVersion:
     return head(url).stamp
 
 
@@ -136,7 +136,7 @@ def read_start(url: str, limit: int) -> bytes:
     return _at_most(limit, open_bytes(url)) if start.is_gzipped else start.data
 
 
-def _read(client: Client, address: Address, limit: int | None = None) -> tuple[bytes, Stamp]:
+def _read(client: Client, address: Address, limit: int | None = None) -> tuple[bytes, FileVersion]:
     """`limit` is for content that the store holds compressed, whose size no stamp gives."""
     data, found, is_gzipped = client.get(address)
     if not is_gzipped:
@@ -159,7 +159,7 @@ class Fetch:
     def __init__(self, url: str, limit: int) -> None:
         self._future = _readers(os.getpid()).submit(_read, *_reach(url), limit + 1)
 
-    def result(self) -> tuple[bytes, Stamp]:
+    def result(self) -> tuple[bytes, FileVersion]:
         return self._future.result()
 
     def close(self) -> None:

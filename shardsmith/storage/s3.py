@@ -24,11 +24,11 @@ from shardsmith.storage.client import (
     Head,
     failure,
     no_such_bucket,
-    stamp_of,
+    version_of,
 )
+from shardsmith.storage.references import FileVersion
 from shardsmith.storage.s3_shortcut import Shortcut
 from shardsmith.storage.settings import Settings
-from shardsmith.storage.stamps import Stamp
 
 _Result = TypeVar("_Result")
 
@@ -49,12 +49,12 @@ class S3Client:
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000
-    ) -> Iterator[list[tuple[str, Stamp | None]]]:
+    ) -> Iterator[list[tuple[str, FileVersion | None]]]:
         request = {"Bucket": folder.bucket, "Prefix": folder.prefix, "StartAfter": after, "Delimiter": "/" * shallow}
         request = {name: value for name, value in request.items() if value}
         while True:
             page = self._send(folder, lambda: self._s3.list_objects_v2(**request, MaxKeys=size))
-            files = [(entry["Key"], stamp_of(entry["Size"], entry["ETag"])) for entry in page.get("Contents", ())]
+            files = [(entry["Key"], version_of(entry["Size"], entry["ETag"])) for entry in page.get("Contents", ())]
             yield [*files, *((entry["Prefix"], None) for entry in page.get("CommonPrefixes", ()))]
             if not page.get("IsTruncated") or not (token := page.get("NextContinuationToken")):
                 return
@@ -73,14 +73,14 @@ class S3Client:
 
         answer = self._send(address, ask)
         metadata, tag = {name.lower(): value for name, value in answer["Metadata"].items()}, answer["ETag"]
-        return Head(stamp_of(answer["ContentLength"], tag), metadata.get(MARK, tag.strip('"')), tag)
+        return Head(version_of(answer["ContentLength"], tag), metadata.get(MARK, tag.strip('"')), tag)
 
     def is_gzipped(self, address: Address) -> bool:
         return False
 
     def get(self, address: Address, start: int = 0, length: int | None = None) -> Download:
         if length is None and (found := self._shortcut.get(address)):
-            return Download(found[0], stamp_of(len(found[0]), found[1]))
+            return Download(found[0], version_of(len(found[0]), found[1]))
         part = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
 
         def download() -> Download | None:
@@ -94,7 +94,7 @@ class S3Client:
             data = answer["Body"].read()
             shortcut.learn(address)
             size = int(answer["ContentRange"].rpartition("/")[2]) if "ContentRange" in answer else len(data)
-            return Download(data, stamp_of(size, answer["ETag"]))
+            return Download(data, version_of(size, answer["ETag"]))
 
         return self._send(address, download) or Download(b"", self.head(address).stamp)
 

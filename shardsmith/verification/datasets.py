@@ -11,7 +11,7 @@ from typing import Any
 
 from shardsmith import layout, storage
 from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
-from shardsmith.dataset.sample_index import read_places
+from shardsmith.dataset.sample_index import read_sample_index
 from shardsmith.dataset.tfds_metadata import describes
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
@@ -91,7 +91,7 @@ def _check_files(
 ) -> Iterator[FileReport]:
     check = functools.partial(check_file, manifest=manifest, classes=classes)
     workers = min(workers, len(paths))
-    if workers < 2 or sum(storage.stamp(path).size for path in paths) < _BYTES_WORTH_WORKERS:
+    if workers < 2 or sum(storage.file_version(path).size for path in paths) < _BYTES_WORTH_WORKERS:
         yield from map(check, paths)
         return
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
@@ -130,8 +130,8 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
         is_there = name in manifest.side_files and name not in missing
         if is_there and not describes(manifest, name, storage.read_bytes(f"{folder}/{name}")):
             result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
-    if layout.PLACES not in missing:
-        result._add_faults(f"{folder}/{layout.PLACES}", _check_places(folder, manifest))
+    if layout.SAMPLE_INDEX not in missing:
+        result._add_faults(f"{folder}/{layout.SAMPLE_INDEX}", _check_sample_index(folder, manifest))
     if layout.FINDINGS not in missing:
         result._add_faults(f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
 
@@ -176,9 +176,9 @@ def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
             yield "its classes are not the manifest's"
 
 
-def _check_places(folder: str, manifest: Manifest) -> Iterator[str]:
+def _check_sample_index(folder: str, manifest: Manifest) -> Iterator[str]:
     try:
-        read_places(folder, manifest)
+        read_sample_index(folder, manifest)
     except DataError:
         yield "it does not point into the manifest's splits"
 
@@ -193,7 +193,7 @@ def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:
 
 
 def _check_shard(folder: str, shard: ShardEntry, report: FileReport) -> Iterator[str]:
-    if (size := storage.stamp(report.path).size) != shard.bytes:
+    if (size := storage.file_version(report.path).size) != shard.bytes:
         yield f"has {counted(size, 'byte')}, but the manifest says {shard.bytes:,}"
     if not report.is_whole:
         return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.dataset.manifest import Manifest, read_manifest
-from shardsmith.dataset.sample_index import Places, read_places
+from shardsmith.dataset.sample_index import SampleIndex, read_sample_index
 from shardsmith.dataset.shards import Shard, require_present
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
@@ -48,8 +48,8 @@ class Dataset:
         return {entry.id: entry for entry in reversed(self.classes)}
 
     @cached_property
-    def places(self) -> dict[str, Places]:
-        return read_places(self.folder, self.manifest) if self.folder and self.manifest else {}
+    def places(self) -> dict[str, SampleIndex]:
+        return read_sample_index(self.folder, self.manifest) if self.folder and self.manifest else {}
 
     def chosen_splits(self, split: str | None) -> list[str]:
         if split is not None and split not in self.splits:
@@ -95,7 +95,7 @@ def _dataset_at(path: str) -> Dataset:
     if not storage.is_folder(path):
         if not storage.exists(path):
             raise UsageError(f"{path}: no such file or folder. Check the path.")
-        return Dataset(title, {split_of(title): [File(path, storage.stamp(path).size)]}, ())
+        return Dataset(title, {split_of(title): [File(path, storage.file_version(path).size)]}, ())
     names = storage.names_in(path)
     if layout.MANIFEST in names or layout.WORK_FOLDER in names:
         manifest = read_manifest(path)
@@ -107,7 +107,7 @@ def _dataset_at(path: str) -> Dataset:
     splits = defaultdict(list)
     for name in filter(layout.looks_like_records, names):
         if not storage.is_folder(file := f"{path}/{name}"):
-            splits[split_of(name)].append(File(file, storage.stamp(file).size))
+            splits[split_of(name)].append(File(file, storage.file_version(file).size))
     if not splits:
         raise UsageError(f"{path}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
     return Dataset(title, splits, ())

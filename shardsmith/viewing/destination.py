@@ -36,7 +36,7 @@ def destination(
         if same := next(filter(is_same_as(path), inputs), None):
             raise UsageError(f"{output or path}: writing it would replace {same}, which is an input. {cure}")
         # An empty file holds nothing to lose, and is what mktemp leaves.
-        if storage.is_folder(path) or (storage.stamp(path).size and not product.is_one(path)):
+        if storage.is_folder(path) or (storage.file_version(path).size and not product.is_one(path)):
             raise UsageError(
                 f"{output or path}: exists and is no {product.name} of shardsmith's, so it may be source data. "
                 "Give --output another name, or delete it."

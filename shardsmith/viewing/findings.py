@@ -26,7 +26,7 @@ def read_findings(dataset: Dataset, most_a_code: int) -> list[FindingGroup]:
         return []
     path, groups = f"{dataset.folder}/{layout.FINDINGS}", []
     remaining = dict(dataset.manifest.findings)
-    size = storage.stamp(path).size
+    size = storage.file_version(path).size
     try:
         with storage.open_bytes(path) as file:
             while remaining:

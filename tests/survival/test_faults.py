@@ -87,8 +87,8 @@ def test_an_image_that_is_touched_in_mid_run_is_an_error_and_no_reject(twelve, m
 def test_inode_numbers_that_differ_between_hosts_end_no_run(twelve, monkeypatch):
     expected = dataset_bytes(twelve.convert(shards=3).output)
     shutil.rmtree(twelve.output)
-    stamp_of, numbers = local._stamp_of, itertools.count()
-    monkeypatch.setattr(local, "_stamp_of", lambda status: stamp_of(status)._replace(inode=next(numbers)))
+    version_of, numbers = local._version_of, itertools.count()
+    monkeypatch.setattr(local, "_version_of", lambda status: version_of(status)._replace(inode=next(numbers)))
     assert dataset_bytes(twelve.convert(shards=3).output) == expected
 
 

@@ -155,5 +155,5 @@ def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
 
 
 def _may_hold_images(name: str, annotation_folder: str, splits: set[str]) -> bool:
-    is_twin = names.without_roles(name) in ("", names.without_roles(annotation_folder))
-    return (is_twin and names.is_image_folder_name(name)) or names.split_called(name) in splits
+    is_parallel = names.without_roles(name) in ("", names.without_roles(annotation_folder))
+    return (is_parallel and names.is_image_folder_name(name)) or names.split_called(name) in splits

@@ -28,13 +28,13 @@ def audit(
 ) -> Account:
     """Raises `UsageError` if an unread file, or one in the output folder, holds labels that would be lost."""
     listing = listed.listing
-    used = [(group.folder, group.files) for group in groups if group.role != "unknown"]
+    used = [(group.folder, group.files) for group in groups if group.use != "unknown"]
     used += (
         (names.folder_of(path), [names.name_of(path)]) for path in paths_read(listing, choices, side_files, options)
     )
     left = left_over(listing, used)
     images = {
-        group.folder: group.files for group in groups if group.role == "images" and isinstance(group.files, NameList)
+        group.folder: group.files for group in groups if group.use == "images" and isinstance(group.files, NameList)
     }
     with_images = dataclasses.replace(listing, images=images)
     coverage = Coverage([entry for choice in choices for entry in choice.readings], with_images, formats, options)

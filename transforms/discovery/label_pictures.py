@@ -56,8 +56,8 @@ def _label_folders(listing: Listing, suspects: set[str]) -> dict[str, NameList]:
         if _has_annotations(listing, folder) or (_is_image_folder(folder) and names.name_of(folder) in annotated):
             return False
         home = names.without_roles("/".join(part for part in folder.split("/") if not names.is_drawing_folder(part)))
-        twins = () if _is_image_folder(names.name_of(folder)) else image_folders.get(home, ())
-        if _mirrors(files, _keys(listing, twins)):
+        parallel_folders = () if _is_image_folder(names.name_of(folder)) else image_folders.get(home, ())
+        if _mirrors(files, _keys(listing, parallel_folders)):
             return True
         return _mirrors(files, photos) and _are_flat(listing, folder, files)
 

@@ -51,11 +51,11 @@ def _rivals(listing: Listing, keys: dict[str, set[str]], folders: dict[str, str]
         for key in owned:
             if claims[key] > max(copies[key], 1):
                 claimants[key].append(owner)
-    twins = {names.without_roles(folder) for folder in listing.images}
+    parallel_folders = {names.without_roles(folder) for folder in listing.images}
 
     def home(folder: str) -> str | None:
-        twin = names.without_roles(folder)
-        return twin if twin in twins else None
+        parallel_folder = names.without_roles(folder)
+        return parallel_folder if parallel_folder in parallel_folders else None
 
     rivals: set[str] = set()
     for owners, shared in Counter(map(tuple, claimants.values())).items():

@@ -15,7 +15,7 @@ from transforms.discovery.label_pictures import label_pictures
 from transforms.formats.format import Format, Reading
 from transforms.listing import names
 from transforms.listing.listing import Listing, Roots
-from transforms.model.elements import Place
+from transforms.model.elements import FolderRole
 from transforms.model.findings import Code, Finding
 
 # Any other file might be an image under an odd name.
@@ -25,10 +25,10 @@ _NO_IMAGE_EXTENSIONS = {"xml", "txt", "json", "csv", "tsv", "yaml", "yml", "md",
 class FileGroup(NamedTuple):
     """Files of one folder that are read alike."""
 
-    role: Literal["images", "unknown", "annotations", "list"]
+    use: Literal["images", "unknown", "annotations", "list"]
     folder: str
     files: Sequence[str]
-    place: Place = Place()
+    role: FolderRole = FolderRole()
     format: str = ""
     # The format's own settings, or the `SplitList`. For images, what is wrong with each that cannot be opened.
     settings: Any = None
@@ -60,18 +60,20 @@ def detect(
     choices = [choose_annotations(argument, photographs, formats, unit, options) for argument in arguments]
     for choice in choices:
         listing = listing.without_images(choice.discovery.masks)
-    twins = {names.without_roles(folder) for folder in listing.images}
-    annotations = _distinct([group for choice in choices for group in _annotation_groups(choice, choices, twins)])
+    parallel_folders = {names.without_roles(folder) for folder in listing.images}
+    annotations = _distinct(
+        [group for choice in choices for group in _annotation_groups(choice, choices, parallel_folders)]
+    )
     annotated = {names.without_roles(group.folder) for group in annotations}
-    places = {folder: _image_place(folder, listing, choices, annotated, bool(image_tops)) for folder in listing.images}
+    roles = {folder: _image_role(folder, listing, choices, annotated, bool(image_tops)) for folder in listing.images}
     # Among all pictures, so that setting masks aside renames no image.
-    in_use = [folder for folder, place in places.items() if place.is_negative or place.has_images]
+    in_use = [folder for folder, role in roles.items() if role.is_negative or role.has_images]
     image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
     faults: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for path, fault in listing.unopenable.items():
         faults[names.folder_of(path)][names.name_of(path)] = fault
     images = [
-        FileGroup("images", folder, files, places[folder], settings=faults.get(folder))
+        FileGroup("images", folder, files, roles[folder], settings=faults.get(folder))
         for folder, files in listing.without_images(no_photographs).images.items()
     ]
     lists = [
@@ -101,30 +103,30 @@ def detect(
 
 
 def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
-    if all(group.place.has_images for group in annotations):
+    if all(group.role.has_images for group in annotations):
         # Copies that were sorted into folders for another tool divide nothing.
-        images = [group for group in images if group.place.has_images]
-    splits = {group.place.named_split for group in (*annotations, *images)}
+        images = [group for group in images if group.role.has_images]
+    splits = {group.role.named_split for group in (*annotations, *images)}
     # A lone `train` folder may be a class, as it is in VOC. With a second split beside it, it is a split.
     return "train" in splits and bool(splits & {"val", "test"})
 
 
-def _annotation_groups(choice: Choice, choices: list[Choice], twins: set[str]) -> Iterator[FileGroup]:
+def _annotation_groups(choice: Choice, choices: list[Choice], parallel_folders: set[str]) -> Iterator[FileGroup]:
     for file_format, discovery, is_fallback in choice.readings:
         for folder, files in discovery.files.items():
             # A source's own name says nothing, unless it stands beside others: `data/train data/val`.
             below = names.relative_to(folder, names.folder_of(choice.top) if len(choices) > 1 else choice.top)
-            place = Place(
+            role = FolderRole(
                 given_splits=(choice.argument.split,) if choice.argument.split else (),
                 named_split=names.as_split(names.split_in_folders(below)),
                 list_scope=_list_scope(folder if names.is_within(folder, choice.top) else choice.top, choice),
-                has_images=names.without_roles(folder) in twins,
+                has_images=names.without_roles(folder) in parallel_folders,
             )
             if file_format.one_file_an_image:
-                yield FileGroup("annotations", folder, files, place, file_format.name, discovery.settings.get(folder))
+                yield FileGroup("annotations", folder, files, role, file_format.name, discovery.settings.get(folder))
                 continue
             for name in files:
-                own = place._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
+                own = role._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
                 settings = discovery.settings_of(names.join(folder, name))
                 yield FileGroup("annotations", folder, [name], own, file_format.name, settings, is_fallback)
 
@@ -135,12 +137,14 @@ def _distinct(groups: list[FileGroup]) -> list[FileGroup]:
     for group in groups:
         key = (group.folder, group.files[0], len(group.files))
         earlier = merged.get(key, group)
-        splits = tuple(sorted({*earlier.place.given_splits, *group.place.given_splits}))
-        merged[key] = earlier._replace(place=earlier.place._replace(given_splits=splits))
+        splits = tuple(sorted({*earlier.role.given_splits, *group.role.given_splits}))
+        merged[key] = earlier._replace(role=earlier.role._replace(given_splits=splits))
     return list(merged.values())
 
 
-def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated: set[str], is_given: bool) -> Place:
+def _image_role(
+    folder: str, listing: Listing, choices: list[Choice], annotated: set[str], is_given: bool
+) -> FolderRole:
     owners = [choice for choice in choices if names.is_within(folder, choice.top)]
     is_outside = not owners
     owners = owners or choices
@@ -153,7 +157,7 @@ def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated
     belongs = is_near or is_given or bool(declared) or "images" in names.relative_to(folder, owner.top).split("/")
     given = {choice.argument.split for choice in owners if len(choice.top) == len(owner.top)}
     below = folder if len(choices) > 1 else listing.roots.inside(folder)
-    return Place(
+    return FolderRole(
         given_splits=(owner.argument.split,) if len(given) == 1 and owner.argument.split else (),
         declared_splits=tuple(sorted(declared)),
         named_split=names.as_split(names.split_in_folders(below)),
@@ -166,13 +170,13 @@ def _image_place(folder: str, listing: Listing, choices: list[Choice], annotated
 def _unknown_groups(
     listing: Listing, image_tops: list[str], images: list[FileGroup], annotated: set[str]
 ) -> Iterator[FileGroup]:
-    places = {group.folder: group.place for group in images}
+    roles = {group.folder: group.role for group in images}
     for folder, by_extension in listing.files.items():
         is_near = names.without_roles(folder) in annotated or names.is_image_folder_name(names.name_of(folder))
-        if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in places:
+        if any(names.is_within(folder, top) for top in image_tops) if image_tops else is_near or folder in roles:
             endings = set(by_extension) - names.IMAGE_EXTENSIONS - _NO_IMAGE_EXTENSIONS
             for ending in sorted(endings):
-                yield FileGroup("unknown", folder, by_extension[ending], places.get(folder, Place()))
+                yield FileGroup("unknown", folder, by_extension[ending], roles.get(folder, FolderRole()))
 
 
 def _list_scope(folder: str, choice: Choice) -> str | None:

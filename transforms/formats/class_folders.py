@@ -81,8 +81,8 @@ def _without_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     name, split = file.settings
-    place = file.place._replace(named_split=names.as_split(split)) if split else file.place
-    yield Annotation(file.path, place, names.name_of(file.path), file.own_name, Caption(file.path, 0, name))
+    role = file.role._replace(named_split=names.as_split(split)) if split else file.role
+    yield Annotation(file.path, role, names.name_of(file.path), file.own_name, Caption(file.path, 0, name))
 
 
 FORMAT = Format("folders", "folder names", (), _discover, _read, one_file_an_image=True, reads_paths=True)

@@ -9,9 +9,9 @@ from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.formats import coco_files, json_stream, shapes, unused_labels, values
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.values import BadBox
-from transforms.model.drawings import Box, Drawing
 from transforms.model.elements import Annotation, Ledger
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 _UNUSABLE_ID = -1
 
@@ -78,7 +78,7 @@ def _annotations(
         findings = [*findings, Finding(Code.MALFORMED_ANNOTATION, file.path, seen)]
     for image in distinct or [_Image(f"image {key}", (0, 0), _UNUSABLE_ID)]:
         drawing = Drawing(file.path, 0, image.size, tuple(boxes), image=image.name)
-        yield Annotation(file.path, file.place, image.name, "", drawing, boxes_found, tuple(findings), 0, image.id)
+        yield Annotation(file.path, file.role, image.name, "", drawing, boxes_found, tuple(findings), 0, image.id)
         boxes, boxes_found = [], 0
 
 

@@ -8,14 +8,14 @@ from transforms.formats import values
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import box_columns
 from transforms.formats.tables.box_columns import MORE_POINTS, SIDES, BoxFormat, BoxTable
-from transforms.formats.tables.columns import place_of, unread_split_column
+from transforms.formats.tables.columns import role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, find_header, read_header, unguard
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.values import CORNERS, BadBox
 from transforms.listing.listing import Listing
-from transforms.model.drawings import Box, Drawing
 from transforms.model.elements import Annotation, Ledger
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 
@@ -62,8 +62,8 @@ def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]], box_format: B
         findings.append(Finding(Code.MALFORMED_ANNOTATION, file.path, "the row has no file name", first_line))
     size = values.stated_size(first["width"], first["height"]) if "width" in first and "height" in first else None
     drawing = Drawing(file.path, first_line, size, tuple(boxes))
-    image, place = unguard(first["filename"]), place_of(first, file.place, first_line)
-    return Annotation(file.path, place, image, "", drawing, boxes_found, tuple(findings), first_line)
+    image, role = unguard(first["filename"]), role_of(first, file.role, first_line)
+    return Annotation(file.path, role, image, "", drawing, boxes_found, tuple(findings), first_line)
 
 
 def _box_cells(row: Row) -> dict[str, str]:

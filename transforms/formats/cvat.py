@@ -13,9 +13,9 @@ from transforms.formats.format import AnnotationFile, Discovery, Format, Unreada
 from transforms.formats.values import BadBox
 from transforms.listing import names
 from transforms.listing.listing import Listing
-from transforms.model.drawings import Box, Drawing
 from transforms.model.elements import Annotation, Ledger
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 # These mark something other than an object's extent.
 _NOT_OBJECTS = ("tag", "points", "polyline", "skeleton")
@@ -65,8 +65,8 @@ def _annotation(file: AnnotationFile, image: etree._Element, counts: Statistics)
     line = image.sourceline or 0
     drawing = Drawing(file.path, line, values.stated_size(image.get("width"), image.get("height")), tuple(boxes))
     subset = names.as_split(names.split_called(image.get("subset", "")))
-    place = file.place._replace(named_split=subset) if subset else file.place
-    return Annotation(file.path, place, image.get("name", "").strip(), "", drawing, boxes_found, tuple(findings), line)
+    role = file.role._replace(named_split=subset) if subset else file.role
+    return Annotation(file.path, role, image.get("name", "").strip(), "", drawing, boxes_found, tuple(findings), line)
 
 
 def _box(tag: str, shape: etree._Element, counts: Statistics) -> Box:

@@ -15,7 +15,7 @@ from transforms.listing import names
 from transforms.listing.encodings import encoding_of
 from transforms.listing.listing import Listing, paths_of
 from transforms.listing.name_lists import NameList
-from transforms.model.elements import Annotation, Ledger, Place
+from transforms.model.elements import Annotation, FolderRole, Ledger
 from transforms.model.findings import Code, Finding
 
 
@@ -34,17 +34,17 @@ class UnreadableFile(Exception):
 class AnnotationFile(NamedTuple):
     path: str
     location: str
-    place: Place
+    role: FolderRole
     options: Options
     # From the format's own `Discovery`.
     settings: Any
     # What the listing gave, and what was read ahead.
-    known_stamp: storage.Stamp | None = None
+    known_version: storage.FileVersion | None = None
     content: bytes | None = None
 
     @property
-    def stamp(self) -> storage.Stamp:
-        return self.known_stamp or storage.stamp(self.location)
+    def stamp(self) -> storage.FileVersion:
+        return self.known_version or storage.file_version(self.location)
 
     @property
     def own_name(self) -> str:
@@ -73,7 +73,7 @@ class AnnotationFile(NamedTuple):
 
 def listed_file(listing: Listing, path: str, options: Options, settings: Any = None) -> AnnotationFile:
     """For the launcher, which reads a file before its place is known."""
-    return AnnotationFile(path, listing.roots.locate(path), Place(), options, settings)
+    return AnnotationFile(path, listing.roots.locate(path), FolderRole(), options, settings)
 
 
 @contextlib.contextmanager
@@ -95,7 +95,7 @@ class Discovery:
     declared_lists: tuple[tuple[str, str], ...] = ()
     declared_folders: tuple[tuple[str, str], ...] = ()
     notes: tuple[Finding, ...] = ()
-    # Picture files that are labels and no images, by folder.
+    # CheckedImage files that are labels and no images, by folder.
     masks: dict[str, NameList] = field(default_factory=dict)
     # Other files that were read, such as the one that names the classes.
     side_files: tuple[str, ...] = ()

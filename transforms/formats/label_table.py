@@ -9,7 +9,7 @@ from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import label_columns
 from transforms.formats.tables.bare_text import bare_cells
-from transforms.formats.tables.columns import FILENAME, place_of, unread_split_column
+from transforms.formats.tables.columns import FILENAME, role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
 from transforms.formats.tables.label_columns import ONES, LabelTable
 from transforms.formats.tables.rows import Row, read_rows
@@ -106,8 +106,8 @@ def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 def _annotation(file: AnnotationFile, line: int, row: Row, label: str) -> Annotation:
     faults = (Finding(Code.MALFORMED_ANNOTATION, file.path, row["overflow"], line),) if "overflow" in row else ()
-    place, caption = place_of(row, file.place, line), Caption(file.path, line, label)
-    return Annotation(file.path, place, unguard(row["filename"]), "", caption, 0, faults, line)
+    role, caption = role_of(row, file.role, line), Caption(file.path, line, label)
+    return Annotation(file.path, role, unguard(row["filename"]), "", caption, 0, faults, line)
 
 
 _format = functools.partial(Format, "csv", "CSV", ("csv", "tsv"))

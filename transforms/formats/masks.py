@@ -21,7 +21,7 @@ _CLASS_WORDS = re.compile(r"sem(antic|seg)|stuff|class", re.IGNORECASE)
 
 class Mask(NamedTuple):
     path: str
-    stamp: storage.Stamp
+    stamp: storage.FileVersion
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
@@ -104,10 +104,10 @@ def _copies(folders: Mapping[str, NameList], partners: Mapping[str, NameList]) -
 def _shown_labels(listing: Listing, photos: dict[str, NameList], files: dict[str, NameList]) -> dict[str, NameList]:
     """The folders among `photos` that hold drawings, or masks of objects."""
     shown = {folder: listing.images[folder] for folder in _copies(photos, files) if folder in listing.files}
-    twins = {names.without_roles(folder) for folder in files}
-    if not shown or any(names.without_roles(folder) in twins for folder in photos.keys() - shown.keys()):
+    parallel_folders = {names.without_roles(folder) for folder in files}
+    if not shown or any(names.without_roles(folder) in parallel_folders for folder in photos.keys() - shown.keys()):
         return shown
-    # With no twin, image/filename is relative to all image folders. So only those go that would tie with the images.
+    # With no parallel folder, image/filename is relative to all image folders. So only those go that would tie with the images.
     parents = {names.folder_of(folder) for folder in photos.keys() - shown.keys()}
     wanted = NameSet(key for found in files.values() for key in _keys(found))
     return {
@@ -132,7 +132,7 @@ def _beside_images(files: NameList) -> NameList:
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     name = _SUFFIX.sub("", file.own_name) if file.settings else file.own_name
-    yield Annotation(file.path, file.place, "", name, Mask(file.path, file.stamp))
+    yield Annotation(file.path, file.role, "", name, Mask(file.path, file.stamp))
 
 
 FORMAT = Format("masks", "mask", (), _discover, _read, one_file_an_image=True)

@@ -20,12 +20,12 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
     entries = Entries(ledger=Ledger(list(job.source.notes) if number == 0 else []))
     with Meter(job.work, "read", job.annotation_files) as meter:
         for group in job.work.read_chunk(number):
-            if group.role in ("images", "unknown"):
-                is_certain, faults = group.role == "images", group.settings or {}
+            if group.use in ("images", "unknown"):
+                is_certain, faults = group.use == "images", group.settings or {}
                 entries.images += (
                     ImageFile(
                         names.join(group.folder, name),
-                        group.place,
+                        group.role,
                         is_certain,
                         listed_stamp(name),
                         faults.get(name, ""),
@@ -34,7 +34,7 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
                 )
                 continue
             for file in _files(group, job):
-                if group.role == "list":
+                if group.use == "list":
                     _read_list(file, entries)
                     continue
                 for annotation in _annotations(file, _format_of(group, job), entries.ledger):
@@ -54,21 +54,21 @@ def _files(group: FileGroup, job: Job) -> Iterator[AnnotationFile]:
         AnnotationFile(
             names.join(group.folder, name),
             f"{folder}/{name}",
-            group.place,
+            group.role,
             job.options,
             group.settings,
             listed_stamp(name),
         )
         for name in group.files
     ]
-    if group.role == "list" or not _format_of(group, job).reads_ahead:
+    if group.use == "list" or not _format_of(group, job).reads_ahead:
         yield from files
         return
-    sizes = [file.known_stamp.size if file.known_stamp else 0 for file in files]
+    sizes = [file.known_version.size if file.known_version else 0 for file in files]
     wanted = ((file.location, size) for file, size in zip(files, sizes, strict=True) if size <= limit)
     with ReadAhead(wanted, limit) as ahead:
         for file, size in zip(files, sizes, strict=True):
-            content, stamp = ahead.read(file.location) if size <= limit else (None, file.known_stamp)
+            content, stamp = ahead.read(file.location) if size <= limit else (None, file.known_version)
             yield AnnotationFile(*file[:5], stamp, content)
 
 
@@ -92,7 +92,7 @@ def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> I
     except UnreadableFile as error:
         if file_format.one_file_an_image:
             finding = Finding(error.code, file.path, error.seen, error.line)
-            yield Annotation(file.path, file.place, "", file_format.image_of(file), None, findings=(finding,))
+            yield Annotation(file.path, file.role, "", file_format.image_of(file), None, findings=(finding,))
         else:
             ledger.findings.append(_fatal(file, error))
 

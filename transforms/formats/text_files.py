@@ -41,7 +41,7 @@ def _key(name: str, ending: str) -> str:
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    yield Annotation(file.path, file.place, "", _image_of(file), Caption(file.path, 0, file.read_text()))
+    yield Annotation(file.path, file.role, "", _image_of(file), Caption(file.path, 0, file.read_text()))
 
 
 def _image_of(file: AnnotationFile) -> str:

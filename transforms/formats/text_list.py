@@ -89,7 +89,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
             text = word[1]
         all_spaced = all_spaced and bool(_SPACED.fullmatch(text))
         some_long = some_long or len(text) > 3
-        yield Annotation(file.path, file.place, image, "", Caption(file.path, line, text), line=line)
+        yield Annotation(file.path, file.role, image, "", Caption(file.path, line, text), line=line)
     if all_spaced and some_long and not file.options.spaced:
         ledger.findings.append(Finding(Code.SPACED_TEXT, file.path, "has a space between all characters"))
 

@@ -79,7 +79,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     elif found := MJSYNTH.fullmatch(stem):
         stem = found[1]
     caption = None if findings else Caption(file.path, 0, stem)
-    yield Annotation(file.path, file.place, names.name_of(file.path), file.own_name, caption, 0, tuple(findings))
+    yield Annotation(file.path, file.role, names.name_of(file.path), file.own_name, caption, 0, tuple(findings))
 
 
 FORMAT = Format("names", "file names", (), _discover, _read, one_file_an_image=True, reads_paths=True)

@@ -17,9 +17,9 @@ from transforms.formats.xml_text import local_name
 from transforms.listing import names
 from transforms.listing.listing import SAMPLE, Listing
 from transforms.listing.name_lists import NameList
-from transforms.model.drawings import Box, Drawing
 from transforms.model.elements import Annotation, Ledger
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
 # The children of an <object> that its record holds.
@@ -110,7 +110,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         findings.append(Finding(Code.UNMATCHED_FILENAME, file.path, "has no <filename>"))
     size = _texts(parts["size"]) if "size" in parts else {}
     drawing = Drawing(file.path, 0, values.stated_size(size.get("width"), size.get("height")), tuple(boxes))
-    yield Annotation(file.path, file.place, image, file.own_name, drawing, boxes_found, tuple(findings))
+    yield Annotation(file.path, file.role, image, file.own_name, drawing, boxes_found, tuple(findings))
 
 
 def _report_other_xml(file: AnnotationFile, root: str, ledger: Ledger) -> None:

@@ -16,9 +16,9 @@ from transforms.formats.yolo_rows import Layout
 from transforms.listing import names
 from transforms.listing.listing import SAMPLE, Listing
 from transforms.listing.name_lists import NameList
-from transforms.model.drawings import Box, Drawing
 from transforms.model.elements import Annotation, Ledger
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 
 class _Settings(NamedTuple):
@@ -140,7 +140,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     if len(ledger.declared_classes) < settings.class_count:
         ledger.declared_classes.update((index + 1, str(index)) for index in range(settings.class_count))
     drawing = Drawing(file.path, 0, None, tuple(boxes), is_normalised=True)
-    yield Annotation(file.path, file.place, "", image, drawing, boxes_found, tuple(findings))
+    yield Annotation(file.path, file.role, "", image, drawing, boxes_found, tuple(findings))
 
 
 def _class(number: float, settings: _Settings) -> tuple[int, str]:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from shardsmith.images.decoding import MOST_DECODED
 from transforms.config.options import Options
-from transforms.images.judging import Picture, Size, opened
+from transforms.images.checking import CheckedImage, Size, opened
 from transforms.listing import names
 from transforms.model.findings import Code, Finding, Rejected
 
@@ -30,7 +30,7 @@ class StoredImage(NamedTuple):
     sha256: str
 
 
-def store(picture: Picture, upright: bool, options: Options, findings: list[Finding]) -> StoredImage:
+def store(picture: CheckedImage, upright: bool, options: Options, findings: list[Finding]) -> StoredImage:
     """The image with no orientation tag. `upright` says whether to obey the tag first."""
     path, data, header, orientation = picture
     original = picture.size(upright)
@@ -63,7 +63,7 @@ def scaled(size: Size, scale: float) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def pixels(picture: Picture, upright: bool, size: Size, options: Options, findings: list[Finding]) -> Image.Image:
+def pixels(picture: CheckedImage, upright: bool, size: Size, options: Options, findings: list[Finding]) -> Image.Image:
     """Decoded, turned and resized."""
     orientation = picture.orientation
     turns = upright and orientation > 1
@@ -102,7 +102,7 @@ def encode(image: Image.Image, stored_format: str) -> StoredImage:
     return StoredImage(data, stored_format, image.size, len(image.mode), hashlib.sha256(data).hexdigest())
 
 
-def _orientation_finding(picture: Picture, upright: bool) -> Finding:
+def _orientation_finding(picture: CheckedImage, upright: bool) -> Finding:
     code = Code.EXIF_APPLIED if upright else Code.EXIF_REMOVED
     return Finding(code, picture.path, f"has EXIF orientation {picture.orientation}")
 

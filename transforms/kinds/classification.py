@@ -5,7 +5,7 @@ from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.config.options import Options
 from transforms.formats import CLASSIFICATION_FORMATS
-from transforms.images.judging import Picture
+from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.model.captions import Caption, only_caption
@@ -43,7 +43,7 @@ class Classification(Kind):
     def class_names(self, label: Caption) -> list[str]:
         return [label.text]
 
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         image = store(picture, encoding.options.exif == "upright", encoding.options, encoding.findings)
         label = [encoding.class_ids[example.label.text]]
         features: Features = {

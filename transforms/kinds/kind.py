@@ -10,12 +10,12 @@ from shardsmith.containers.example import Features
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.label_map import LabelClass, format_label_map
 from shardsmith.statistics import Statistics
-from shardsmith.storage import Stamp
+from shardsmith.storage import FileVersion
 from shardsmith.text import utf8
 from transforms.config.options import Options
 from transforms.discovery.source import FileGroup
 from transforms.formats.format import Format
-from transforms.images.judging import Picture
+from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.kinds.classes import GivenClasses, choose_classes
 from transforms.listing.listing import Listing
@@ -34,7 +34,7 @@ class Encoding(NamedTuple):
     # For the encoder's notes and repairs.
     findings: list[Finding]
     # Gives the bytes of another picture of the source.
-    read: Callable[[str, Stamp], bytes]
+    read: Callable[[str, FileVersion], bytes]
     # What `Kind.decide` gave.
     decisions: Any = None
 
@@ -104,7 +104,7 @@ class Kind(abc.ABC):
         return choose_classes(used, declared, label_map, options, findings, first_id=self.first_id, unit=unit)
 
     @abc.abstractmethod
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         """Raises `Rejected`."""
 
     @abc.abstractmethod

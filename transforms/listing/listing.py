@@ -176,7 +176,7 @@ class Listing:
             location = self.roots.locate(folder)
             for ending in sorted(by_extension):
                 for block in in_blocks(by_extension[ending], _NAMES_STAMPED_AT_ONCE):
-                    stamped = folder, list(map(str, block)), storage.stamps_in(location, block)
+                    stamped = folder, list(map(str, block)), storage.versions_in(location, block)
                     digest.update(marshal.dumps(stamped, 2))  # Later versions record which values are one object.
         return digest.hexdigest()
 

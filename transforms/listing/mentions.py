@@ -65,7 +65,7 @@ class ImageNames:
         self.keys = NameSet(names.pairing_key(name) for files in images.values() for name in files)
         self.others = NameSet(()) if others is None else others
         self._homes = {(names.folded(names.name_of(folder)), names.split_in_folders(folder)) for folder in images}
-        self._twins = {names.without_roles(folder) for folder in images} - {""}
+        self._parallel_folders = {names.without_roles(folder) for folder in images} - {""}
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -80,7 +80,7 @@ class ImageNames:
         split = names.split_in_folders(written) or names.table_split(path)
         if last := names.folded(names.name_of(written)).strip("."):
             return (last, split) in self._homes or (last, "") in self._homes
-        is_beside = names.without_roles(names.folder_of(path)) in self._twins
+        is_beside = names.without_roles(names.folder_of(path)) in self._parallel_folders
         return is_beside or bool(split and any(split == own for _, own in self._homes))
 
     def among(self, keys: set[str], path: str) -> list[str]:

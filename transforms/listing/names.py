@@ -118,7 +118,7 @@ def is_submission(path: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def without_roles(folder: str) -> str:
-    """The same for twins: `Annotations/a` and `JPEGImages/a`, or `train_labels` and `train_images`."""
+    """The same for parallel folders: `Annotations/a` and `JPEGImages/a`, or `train_labels` and `train_images`."""
     return _without(_JOINED_ANNOT.sub(r"\1_\2", folder), _is_role)
 
 

@@ -68,7 +68,7 @@ def _is_data(location: str) -> bool:
     """Not a preview of the dataset, or a few bytes of litter."""
     from shardsmith.viewing.previewing import is_preview  # The viewers take long to import.
 
-    return storage.stamp(location).size >= _SMALLEST_IMAGE and not is_preview(location)
+    return storage.file_version(location).size >= _SMALLEST_IMAGE and not is_preview(location)
 
 
 def _side_files(output: str) -> Iterable[str]:

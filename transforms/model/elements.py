@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.statistics import PlainStatistics, Statistics
-from shardsmith.storage import Stamp
+from shardsmith.storage import FileVersion
 from transforms.model.findings import Finding
 
 
-class Place(NamedTuple):
+class FolderRole(NamedTuple):
     """What the layout says about the files of one folder."""
 
     # From `split=path`. It overrules the rest.
@@ -24,7 +24,7 @@ class Place(NamedTuple):
     named_split: str = ""
     # The folder whose split lists cover these files.
     list_scope: str | None = None
-    # For annotations: there are images beside them or in their twin folder.
+    # For annotations: there are images beside them or in their parallel folder.
     has_images: bool = False
     # For images: the format says that one with no annotation shows no object.
     is_negative: bool = False
@@ -32,11 +32,11 @@ class Place(NamedTuple):
 
 class ImageFile(NamedTuple):
     path: str
-    place: Place
+    role: FolderRole
     # False for a file whose extension is no image's. It counts only when an annotation names it.
     is_certain: bool = True
     # Where the listing gave it.
-    stamp: Stamp | None = None
+    stamp: FileVersion | None = None
     # Why it cannot be opened, where the listing showed that.
     fault: str = ""
 
@@ -55,7 +55,7 @@ class Annotation(NamedTuple):
     """What one file, or one run of rows, says about one image."""
 
     path: str
-    place: Place
+    role: FolderRole
     # The image's name as written, and the name that the file's own suggests. Either may be empty.
     image: str
     own_name: str
@@ -79,7 +79,7 @@ class Example(NamedTuple):
     name: str
     # Relative to the source.
     path: str
-    stamp: Stamp
+    stamp: FileVersion
     splits: tuple[str, ...]
     # The kind's own type. For detection, a tuple of `Drawing`.
     label: Any
@@ -182,7 +182,7 @@ class WrittenShard(NamedTuple):
         return not self.writer
 
 
-class Sighting(NamedTuple):
+class LeakKey(NamedTuple):
     """An image in a split, under a key that it shares with images which it may leak into."""
 
     key: str
@@ -198,6 +198,6 @@ class Receipt:
     finding_parts: list[str] = field(default_factory=list)
     plan: Plan | None = None
     shard: WrittenShard | None = None
-    sightings: list[Sighting] = field(default_factory=list)
+    leak_keys: list[LeakKey] = field(default_factory=list)
     # Rows for a table that is written in place of shards.
     row_parts: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ from functools import cached_property
 from transforms.listing import names
 from transforms.model.elements import Annotation, ImageFile, ListRow
 
-_USUAL_TWINS = {"Annotations": "JPEGImages", "SegmentationClass": "JPEGImages", "labels": "images"}
+_USUAL_IMAGE_FOLDERS = {"Annotations": "JPEGImages", "SegmentationClass": "JPEGImages", "labels": "images"}
 
 _Trait = tuple[object, ...]
 # An image follows a hint if it has any of its traits.
@@ -66,13 +66,13 @@ class Candidates:
         index: defaultdict[_Trait, set[int]] = defaultdict(set)
         for position, image in enumerate(self.images):
             folder = names.folder_of(image.path)
-            hints = [*_tail_hints(folder), _cousin_hint(folder), *_name_hints(image.path)]
+            hints = [*_tail_hints(folder), _one_level_differs(folder), *_name_hints(image.path)]
             for trait in (
                 ("folder", folder),
-                ("twin", names.without_roles(folder)),
+                ("parallel", names.without_roles(folder)),
                 ("below", names.relative_to(folder, self._image_folder)),
                 ("among masks", names.is_mask_folder(folder)),
-                ("split", image.place.named_split or None),
+                ("split", image.role.named_split or None),
                 *(trait for hint in hints for trait in hint),
             ):
                 index[trait].add(position)
@@ -90,25 +90,27 @@ def is_near(annotation: Annotation, image: ImageFile) -> bool:
         return names.folded(names.name_of(written)) == names.folded(names.name_of(folder))
     if names.without_roles(names.folder_of(annotation.path)) == names.without_roles(folder):
         return True
-    split = annotation.place.named_split
-    return not annotation.place.has_images and split != "" and split == image.place.named_split
+    split = annotation.role.named_split
+    return not annotation.role.has_images and split != "" and split == image.role.named_split
 
 
 def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
     folder, written = names.folder_of(annotation.path), written_folder(annotation.image)
-    twin = [("twin", names.without_roles(folder))]
-    split = [("split", split) for split in annotation.place.given_splits or (annotation.place.named_split,)]
+    parallel_folder = [("parallel", names.without_roles(folder))]
+    split = [("split", split) for split in annotation.role.given_splits or (annotation.role.named_split,)]
     if annotation.own_name:  # The folder in a tag is often stale, so the file's own place comes first.
-        yield from ([("folder", folder)], twin, *_tail_hints(written), split)
+        yield from ([("folder", folder)], parallel_folder, *_tail_hints(written), split)
     else:
         yield [("folder", posixpath.normpath(f"/{folder}/{written}").lstrip("/"))]
-        yield from (([("below", written)], *_tail_hints(written)) if written else (twin, split, [("below", "")]))
-        yield from (twin, split)
-    yield _cousin_hint(folder)
+        yield from (
+            ([("below", written)], *_tail_hints(written)) if written else (parallel_folder, split, [("below", "")])
+        )
+        yield from (parallel_folder, split)
+    yield _one_level_differs(folder)
     yield [("among masks", False)]
     yield from _name_hints(annotation.image or annotation.own_name)
-    # A conversion to YOLO leaves `images` beside `JPEGImages`, and both are twins.
-    yield [("folder", "/".join(_USUAL_TWINS.get(part, part) for part in folder.split("/")))]
+    # A conversion to YOLO leaves `images` beside `JPEGImages`, and both are parallel.
+    yield [("folder", "/".join(_USUAL_IMAGE_FOLDERS.get(part, part) for part in folder.split("/")))]
 
 
 def _tail_hints(folder: str) -> list[_Hint]:
@@ -116,10 +118,10 @@ def _tail_hints(folder: str) -> list[_Hint]:
     return [[("tail", *parts[start:])] for start in range(len(parts))]
 
 
-def _cousin_hint(folder: str) -> _Hint:
-    """Twins under names that we do not know: the paths differ in one part."""
+def _one_level_differs(folder: str) -> _Hint:
+    """Parallel folders under names that we do not know: the paths differ in one part."""
     parts = folder.split("/")
-    return [("cousin", at, *parts[:at], *parts[at + 1 :]) for at in range(len(parts))]
+    return [("one level differs", at, *parts[:at], *parts[at + 1 :]) for at in range(len(parts))]
 
 
 def _name_hints(path: str) -> list[_Hint]:

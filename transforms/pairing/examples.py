@@ -29,7 +29,7 @@ def make_examples(entries: Entries, job: Job) -> Batch:
 
 def _as_named(match: Match) -> Match:
     first = match.annotations[0]
-    image = ImageFile(name_of(first.image) or first.own_name, first.place, stamp=storage.Stamp(0, 0, 0, 0))
+    image = ImageFile(name_of(first.image) or first.own_name, first.role, stamp=storage.FileVersion(0, 0, 0, 0))
     return Match(image, match.annotations)
 
 
@@ -67,7 +67,7 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
     ledger.findings += findings
     if dropped := boxes - job.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
-    stamp = image.stamp or storage.stamp(job.source.roots.locate(image.path))
+    stamp = image.stamp or storage.file_version(job.source.roots.locate(image.path))
     image_id = match.annotations[0].image_id if match.annotations else None
     return Example(job.source.image_name(image.path), image.path, stamp, splits, label, image_id)
 
@@ -75,7 +75,7 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
 def _reason_to_skip(match: Match, splits: tuple[str, ...], job: Job) -> Finding | None:
     assert match.image is not None
     if not match.annotations:
-        is_negative = match.image.place.is_negative or job.options.unlabelled == "keep"
+        is_negative = match.image.role.is_negative or job.options.unlabelled == "keep"
         if match.is_contested or not is_negative:
             return Finding(Code.UNLABELLED_IMAGE, match.image.path, "has no annotation")
     return None if splits else Finding(Code.UNLISTED_IMAGE, match.image.path, "is in no split")

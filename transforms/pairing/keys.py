@@ -41,12 +41,12 @@ def settle_names(entries: Entries, image_folder: str) -> Entries:
         if has_two_names(annotation):
             key = annotation_key(annotation)
             own = candidates[key].for_annotation(annotation) if key in candidates else ()
-            if own and (is_near(annotation, own[0]) or not annotation.place.has_images):
+            if own and (is_near(annotation, own[0]) or not annotation.role.has_images):
                 settled.overruled.append(annotation._replace(label=None, findings=()))
                 annotation = annotation._replace(image="")
             else:
                 annotation = annotation._replace(follows_tag=True)
-                tags[key, annotation.place.list_scope].append(annotation.image)
+                tags[key, annotation.role.list_scope].append(annotation.image)
         settled.annotations.append(annotation)
     followed: set[tuple[str, str, str]] = set()
     for row in entries.rows:

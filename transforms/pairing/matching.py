@@ -50,7 +50,7 @@ def _overruled(annotation: Annotation, tag_has_image: bool) -> Finding:
 def _match_annotations(images: list[ImageFile], annotations: list[Annotation], image_folder: str) -> list[Match]:
     matches = {image.path: Match(image) for image in images}
     candidates = Candidates(images, image_folder)
-    homeless: list[Annotation] = []
+    unmatched: list[Annotation] = []
     ties: list[tuple[Annotation, Sequence[ImageFile]]] = []
     if len(annotations) > 1:
         annotations.sort(key=lambda annotation: (annotation.path, annotation.line))
@@ -61,16 +61,16 @@ def _match_annotations(images: list[ImageFile], annotations: list[Annotation], i
         elif best:
             ties.append((annotation, best))
         else:
-            homeless.append(annotation)
+            unmatched.append(annotation)
     for match in matches.values():
         if len(match.annotations) > 1:
-            homeless += _remove_strangers(match)
+            unmatched += _remove_those_of_other_images(match)
         match.findings += _naming_notes(match)
-    lost = [*_settle_ties(ties, matches), *_missing(homeless)] if ties or homeless else []
+    lost = [*_settle_ties(ties, matches), *_missing(unmatched)] if ties or unmatched else []
     return [match for match in matches.values() if match.annotations or (match.image and match.image.is_certain)] + lost
 
 
-def _remove_strangers(match: Match) -> list[Annotation]:
+def _remove_those_of_other_images(match: Match) -> list[Annotation]:
     """Where `a/1.jpg` is missing, the boxes of `a/1.xml` must not join those of `b/1.xml` on `b/1.jpg`."""
     image = match.image
     assert image is not None
@@ -80,16 +80,16 @@ def _remove_strangers(match: Match) -> list[Annotation]:
         is_other_file = names.extension(annotation.image) in names.IMAGE_EXTENSIONS - {ending}
         return is_near(annotation, image) and not (is_other_file and not annotation.own_name)
 
-    def has_own_home(annotation: Annotation) -> bool:
-        in_other_split = bool(annotation.place.named_split and image.place.named_split)
+    def has_own_images(annotation: Annotation) -> bool:
+        in_other_split = bool(annotation.role.named_split and image.role.named_split)
         names_folder = not annotation.own_name and bool(written_folder(annotation.image))
-        return annotation.place.has_images or in_other_split or names_folder
+        return annotation.role.has_images or in_other_split or names_folder
 
     if not any(map(fits, match.annotations)):
         return []
-    strangers = [entry for entry in match.annotations if not fits(entry) and has_own_home(entry)]
-    match.annotations = [entry for entry in match.annotations if fits(entry) or not has_own_home(entry)]
-    return strangers
+    of_other_images = [entry for entry in match.annotations if not fits(entry) and has_own_images(entry)]
+    match.annotations = [entry for entry in match.annotations if fits(entry) or not has_own_images(entry)]
+    return of_other_images
 
 
 def _naming_notes(match: Match) -> Iterator[Finding]:
@@ -146,8 +146,8 @@ def _match_rows(matches: list[Match], rows: list[ListRow], image_folder: str) ->
     in_scope: defaultdict[str | None, dict[ImageFile, Match]] = defaultdict(dict)
     for match in matches:
         if match.image:
-            for place in [entry.place for entry in match.annotations] or [match.image.place]:
-                in_scope[place.list_scope][match.image] = match
+            for role in [entry.role for entry in match.annotations] or [match.image.role]:
+                in_scope[role.list_scope][match.image] = match
     candidates = {scope: Candidates(list(by_image), image_folder) for scope, by_image in in_scope.items()}
     settled: set[tuple[int, str]] = set()
     for row in rows:

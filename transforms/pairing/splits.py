@@ -13,16 +13,16 @@ def choose_splits(match: Match, source: Source, options: Options, findings: list
     assert match.image is not None
     if options.split:
         return (_drawn_split(match.image.path, source, options, findings),)
-    own = match.image.place
+    own = match.image.role
     listed = {row.split for row in match.rows}.union(own.declared_splits)
     splits: set[str] = set()
-    for place in [annotation.place for annotation in match.annotations] or [own]:
-        if place.given_splits:
-            splits.update(place.given_splits)
-        elif listed or place.list_scope is not None:
+    for role in [annotation.role for annotation in match.annotations] or [own]:
+        if role.given_splits:
+            splits.update(role.given_splits)
+        elif listed or role.list_scope is not None:
             splits |= listed
         else:
-            splits.add(place.named_split or own.named_split)
+            splits.add(role.named_split or own.named_split)
     return tuple(sorted(splits - {""} or {source.fallback_split} - {""} if splits else ()))
 
 

@@ -10,12 +10,12 @@ from shardsmith.statistics import Statistics
 from transforms.config.options import Options
 from transforms.formats.csv_table import COLUMNS
 from transforms.formats.tables.headers import guard
-from transforms.images.judging import examine
+from transforms.images.checking import check_image
 from transforms.job import Job
 from transforms.kinds.detection.kind import Detection
-from transforms.model.drawings import Drawing
 from transforms.model.elements import Batch, Example, Receipt
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.objects import Drawing
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals
 from transforms.workdir.sorted_parts import Row, merge_parts, write_part
@@ -67,7 +67,7 @@ def _size(drawing: Drawing, example: Example, job: Job, findings: list[Finding])
         return 0, 0
     try:
         data = storage.read_bytes(job.source.roots.locate(example.path))
-        picture = examine(example.path, data, job.options)
+        picture = check_image(example.path, data, job.options)
     except Rejected:  # Reported when records are made.
         return 0, 0
     if picture.stored_size != picture.upright_size:  # Stating either size would take the choice from --exif.

@@ -4,13 +4,13 @@ import dataclasses
 
 from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
-from shardsmith.dataset.sample_index import Places, format_places
+from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
 from shardsmith.dataset.tfds_metadata import tfds_files
 from transforms.job import Job
 from transforms.model.elements import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals
-from transforms.writing.measuring import gather_places
+from transforms.writing.measuring import gather_sample_index
 
 
 def describe(
@@ -19,15 +19,17 @@ def describe(
     """`named` has the shards under their file names."""
     manifest = _manifest(named, totals, summary, job)
     side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
-    side_files[layout.PLACES] = format_places({split: _places(split, totals, job) for split in totals.shards})
+    side_files[layout.SAMPLE_INDEX] = format_sample_index(
+        {split: _places(split, totals, job) for split in totals.shards}
+    )
     return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
 
 
-def _places(split: str, totals: Totals, job: Job) -> Places:
+def _places(split: str, totals: Totals, job: Job) -> SampleIndex:
     shards = totals.shards[split]
     # Dropping an empty shard gives the others new numbers.
     is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
-    return gather_places(shards, job.options.seed if is_as_planned else None)
+    return gather_sample_index(shards, job.options.seed if is_as_planned else None)
 
 
 def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:

@@ -48,7 +48,9 @@ def _input(job: Job) -> str:
 
 
 def _stamps(job: Job, names: Iterable[str]) -> dict[str, list[int]]:
-    return dict(storage.each(job.work.path, lambda name: (name, list(storage.stamp(f"{job.output}/{name}"))), names))
+    return dict(
+        storage.each(job.work.path, lambda name: (name, list(storage.file_version(f"{job.output}/{name}"))), names)
+    )
 
 
 def _path(job: Job) -> str:

@@ -24,7 +24,7 @@ _ID_LIMIT = 1 << 24
 
 # The hash that gives an example its shard and its place there, its path, its splits, and the example itself.
 # That is pickled once, here, as unpacking it for each shuffle would cost more than the shuffle.
-Ticket = tuple[int, str, tuple[str, ...], bytes]
+PackedExample = tuple[int, str, tuple[str, ...], bytes]
 
 
 @dataclass
@@ -96,22 +96,22 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
     return Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions), Ledger(findings)
 
 
-def ticket(example: Example, job: Job) -> Ticket:
+def pack_example(example: Example, job: Job) -> PackedExample:
     draw = seeded_hash(b"shard", job.options.seed, example.name)
     return draw, example.path, example.splits, pickle_by_value(example)
 
 
-def deal(tickets: Iterable[Ticket], plan: Plan) -> dict[tuple[str, int], list[Ticket]]:
+def by_shard(packed: Iterable[PackedExample], plan: Plan) -> dict[tuple[str, int], list[PackedExample]]:
     shards = defaultdict(list)
-    for entry in tickets:
+    for entry in packed:
         for split in entry[2]:
             shards[split, entry[0] % plan.shard_counts[split]].append(entry)
     return shards
 
 
-def in_order(tickets: Iterable[Ticket]) -> tuple[list[Example], str]:
+def in_order(packed: Iterable[PackedExample]) -> tuple[list[Example], str]:
     """The examples, and a digest of them."""
-    pickles = [entry[3] for entry in sorted(tickets)]
+    pickles = [entry[3] for entry in sorted(packed)]
     return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
 
 

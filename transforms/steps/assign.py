@@ -7,7 +7,7 @@ import apache_beam as beam
 from transforms.job import Job
 from transforms.model.elements import Assignment, Batch, Shard
 from transforms.sharding import planning
-from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
 
 # The keys of ledgers, which travel beside the shards.
@@ -24,9 +24,9 @@ class AssignShards(beam.PTransform):
     def expand(self, batches: PCollection) -> PCollection:
         job = self._job
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
-        # The examples wait in buckets for a copy of the plan, because side inputs fail on some runners.
-        waiting = shuffle("WithPlan", batches | apply(_wait, job, Piece), plan | apply(_copy_to_buckets, job, Piece))
-        by_shard = shuffle("ByShard", waiting | apply(_deal, job, Piece))
+        # The examples wait in partitions for a copy of the plan, because side inputs fail on some runners.
+        waiting = shuffle("WithPlan", batches | apply(_wait, job, Piece), plan | apply(_copy_to_partitions, job, Piece))
+        by_shard = shuffle("ByShard", waiting | apply(_key_by_shard, job, Piece))
         return by_shard | apply(_assign, job, Assignment)
 
 
@@ -40,42 +40,42 @@ def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
 
 
 def _wait(batch: Batch, job: Job) -> Iterator[Piece]:
-    tickets = [planning.ticket(example, job) for example in batch.examples]
-    yield bucket_of(batch.examples[0].path if tickets else "", job), pack((tickets, batch.ledger))
+    packed = [planning.pack_example(example, job) for example in batch.examples]
+    yield partition_of(batch.examples[0].path if packed else "", job), pack((packed, batch.ledger))
 
 
-def _copy_to_buckets(planned: Assignment, job: Job) -> Iterator[Piece]:
-    return ((bucket, pack(planned)) for bucket in range(job.buckets))
+def _copy_to_partitions(planned: Assignment, job: Job) -> Iterator[Piece]:
+    return ((partition, pack(planned)) for partition in range(job.partitions))
 
 
-def _deal(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
-    bucket, (planned, batches) = group[0], _assignment_and_rest(group[1])
+def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
+    partition, (planned, batches) = group[0], _assignment_and_rest(group[1])
     plan = planned.plan
     assert plan is not None
-    passed_on = planned if bucket == 0 else Assignment()
-    tickets: list[planning.Ticket] = []
-    for batch_tickets, ledger in batches:
-        tickets += batch_tickets
+    passed_on = planned if partition == 0 else Assignment()
+    packed: list[planning.PackedExample] = []
+    for of_batch, ledger in batches:
+        packed += of_batch
         passed_on.ledger.merge(ledger)
     if plan.goes_on:
         first_key = 0
-        dealt = planning.deal(tickets, plan)
+        assigned = planning.by_shard(packed, plan)
         for split, count in plan.shard_counts.items():
             # Each shard gets the plan once, also one with no example.
-            for number in range((bucket - first_key) % job.buckets, count, job.buckets):
+            for number in range((partition - first_key) % job.partitions, count, job.partitions):
                 yield first_key + number, pack(Assignment(plan, Shard(split, number, [])))
-            yield from ((first_key + number, pack(own)) for (name, number), own in dealt.items() if name == split)
+            yield from ((first_key + number, pack(own)) for (name, number), own in assigned.items() if name == split)
             first_key += count
     else:
-        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(tickets)[0])
-        passed_on.ledger.count("skipped", len(tickets), boxes)
-    yield _LEDGER - bucket, pack(passed_on)
+        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(packed)[0])
+        passed_on.ledger.count("skipped", len(packed), boxes)
+    yield _LEDGER - partition, pack(passed_on)
 
 
 def _assign(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
-    assignment, dealt = _assignment_and_rest(group[1])
+    assignment, assigned = _assignment_and_rest(group[1])
     if assignment.shard:
-        assignment.shard = Shard(*assignment.shard[:2], *planning.in_order(itertools.chain.from_iterable(dealt)))
+        assignment.shard = Shard(*assignment.shard[:2], *planning.in_order(itertools.chain.from_iterable(assigned)))
     yield assignment
 
 

@@ -9,7 +9,7 @@ from transforms.model.elements import Batch, Entries, Example, Ledger
 from transforms.model.findings import Code, Finding
 from transforms.pairing.examples import make_examples
 from transforms.pairing.keys import annotation_key, is_settled, settle_names
-from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
 
 _SETTLED, _UNSETTLED = b"s", b"u"
@@ -45,32 +45,32 @@ class MapExamples(beam.PTransform):
 
 
 def _key_by_name(entries: Entries, job: Job) -> Iterator[Piece]:
-    for bucket, part in _by_bucket(entries, job).items():
-        yield bucket, (_SETTLED if is_settled(part) else _UNSETTLED) + pack(part)
+    for partition, part in _by_partition(entries, job).items():
+        yield partition, (_SETTLED if is_settled(part) else _UNSETTLED) + pack(part)
 
 
 def _settle_names(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
-    bucket, pieces = group[0], list(group[1])
+    partition, pieces = group[0], list(group[1])
     if all(piece.startswith(_SETTLED) for piece in pieces):  # As in a tidy dataset: nothing need be unpacked.
-        return ((bucket, piece) for piece in pieces)
+        return ((partition, piece) for piece in pieces)
     settled = settle_names(_merged(pieces), job.source.image_folder)
-    return ((target, _SETTLED + pack(part)) for target, part in _by_bucket(settled, job).items())
+    return ((target, _SETTLED + pack(part)) for target, part in _by_partition(settled, job).items())
 
 
 def _make_examples(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Batch]:
     yield make_examples(_merged(group[1]), job)
 
 
-def _by_bucket(entries: Entries, job: Job) -> dict[int, Entries]:
+def _by_partition(entries: Entries, job: Job) -> dict[int, Entries]:
     parts: defaultdict[int, Entries] = defaultdict(Entries)
     for image in entries.images:
-        parts[bucket_of(pairing_key(image.path), job)].images.append(image)
+        parts[partition_of(pairing_key(image.path), job)].images.append(image)
     for annotation in entries.annotations:
-        parts[bucket_of(annotation_key(annotation), job)].annotations.append(annotation)
+        parts[partition_of(annotation_key(annotation), job)].annotations.append(annotation)
     for row in entries.rows:
-        parts[bucket_of(pairing_key(row.image), job)].rows.append(row)
+        parts[partition_of(pairing_key(row.image), job)].rows.append(row)
     for annotation in entries.overruled:
-        parts[bucket_of(pairing_key(annotation.image), job)].overruled.append(annotation)
+        parts[partition_of(pairing_key(annotation.image), job)].overruled.append(annotation)
     parts[next(iter(parts), 0)].ledger = entries.ledger
     return parts
 

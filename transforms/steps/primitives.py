@@ -80,5 +80,5 @@ def shuffle(label: str, *pieces: PCollection) -> PCollection:
     return merged | f"Group{label}" >> beam.GroupByKey()
 
 
-def bucket_of(key: str, job: Job) -> int:
-    return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.buckets
+def partition_of(key: str, job: Job) -> int:
+    return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.partitions

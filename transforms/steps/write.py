@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import apache_beam as beam
 
 from transforms.job import Job
-from transforms.model.elements import Assignment, Ledger, Receipt, Sighting
-from transforms.steps.primitives import PCollection, Piece, apply, bucket_of, shuffle
+from transforms.model.elements import Assignment, LeakKey, Ledger, Receipt
+from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
 from transforms.writing.leakage import find_leaks
-from transforms.writing.shard_writer import carry_out, file_ledger
+from transforms.writing.shard_writer import file_ledger, write_assignment
 
 
 class WriteShards(beam.PTransform):
@@ -24,28 +24,28 @@ class WriteShards(beam.PTransform):
 
     def expand(self, assignments: PCollection) -> PCollection:
         receipts = assignments | apply(_write, self._job, Receipt)
-        by_hash = shuffle("ByImageHash", receipts | apply(_key_sightings, self._job, Piece))
+        by_hash = shuffle("ByImageHash", receipts | apply(_partition_leak_keys, self._job, Piece))
         return by_hash | apply(_find_leaks, self._job, Receipt)
 
 
 def _write(assignment: Assignment, job: Job) -> Iterator[Receipt]:
-    yield carry_out(assignment, job)
+    yield write_assignment(assignment, job)
 
 
-def _key_sightings(receipt: Receipt, job: Job) -> Iterator[Piece]:
-    by_bucket: defaultdict[int, list[Sighting]] = defaultdict(list)
-    for sighting in receipt.sightings:
-        by_bucket[bucket_of(sighting.key, job)].append(sighting)
-    yield from ((bucket, pack(sightings)) for bucket, sightings in by_bucket.items())
+def _partition_leak_keys(receipt: Receipt, job: Job) -> Iterator[Piece]:
+    by_partition: defaultdict[int, list[LeakKey]] = defaultdict(list)
+    for leak_key in receipt.leak_keys:
+        by_partition[partition_of(leak_key.key, job)].append(leak_key)
+    yield from ((partition, pack(leak_keys)) for partition, leak_keys in by_partition.items())
     # The receipt rides through the same shuffle, which keeps the graph a single line.
-    yield next(iter(by_bucket), 0), pack(dataclasses.replace(receipt, sightings=[]))
+    yield next(iter(by_partition), 0), pack(dataclasses.replace(receipt, leak_keys=[]))
 
 
 def _find_leaks(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Receipt]:
-    sightings: list[Sighting] = []
+    leak_keys: list[LeakKey] = []
     for part in map(unpack, group[1]):
         if isinstance(part, Receipt):
             yield part
         else:
-            sightings += part
-    yield file_ledger(Ledger(list(find_leaks(sightings))), job)
+            leak_keys += part
+    yield file_ledger(Ledger(list(find_leaks(leak_keys))), job)

@@ -10,11 +10,11 @@ from transforms.job import Job
 from transforms.model.elements import Example
 from transforms.model.findings import Code, Finding, Rejected
 
-Read = Callable[[str, storage.Stamp], bytes]
+Read = Callable[[str, storage.FileVersion], bytes]
 
 
 @contextlib.contextmanager
-def reading_pictures(groups: list[list[Example]], job: Job) -> Iterator[Read]:
+def reading_images(groups: list[list[Example]], job: Job) -> Iterator[Read]:
     """For a reader who takes each group's images, and then its masks."""
     limit, locate = job.options.parsed.image_bytes, job.source.roots.locate
 
@@ -23,7 +23,7 @@ def reading_pictures(groups: list[list[Example]], job: Job) -> Iterator[Read]:
             seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
 
-    def read(path: str, expected: storage.Stamp) -> bytes:
+    def read(path: str, expected: storage.FileVersion) -> bytes:
         require_within_limit(path, expected.size)
         location = locate(path)
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from shardsmith.text import counted
 from transforms.listing import names
-from transforms.model.elements import Example, Sighting
+from transforms.model.elements import Example, LeakKey
 from transforms.model.findings import Code, Finding
 
 _VIDEO = "video:"
@@ -17,18 +17,18 @@ _FRAME = re.compile(
 )
 
 
-def sight(example: Example, split: str, sha256: str) -> Iterator[Sighting]:
-    yield Sighting(sha256[:32], example.path, split)
+def keys_of(example: Example, split: str, sha256: str) -> Iterator[LeakKey]:
+    yield LeakKey(sha256[:32], example.path, split)
     folders = [part for part in names.folder_of(example.name).split("/") if not names.split_called(part)]
     if frame := _FRAME.fullmatch(names.join("/".join(filter(None, folders)), names.stem(example.name))):
-        yield Sighting(_VIDEO + frame[1], example.path, split)
+        yield LeakKey(_VIDEO + frame[1], example.path, split)
 
 
-def find_leaks(sightings: Iterable[Sighting]) -> Iterator[Finding]:
-    """`sightings` has all those of some keys."""
-    groups: defaultdict[str, list[Sighting]] = defaultdict(list)
-    for sighting in sightings:
-        groups[sighting.key].append(sighting)
+def find_leaks(leak_keys: Iterable[LeakKey]) -> Iterator[Finding]:
+    """`leak_keys` has all those of some keys."""
+    groups: defaultdict[str, list[LeakKey]] = defaultdict(list)
+    for leak_key in leak_keys:
+        groups[leak_key.key].append(leak_key)
     for key, group in groups.items():
         if len(group) == 1:
             continue

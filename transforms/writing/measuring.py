@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from shardsmith.dataset.sample_index import Places, Repair
+from shardsmith.dataset.sample_index import Repair, SampleIndex
 from shardsmith.labels import histograms
 from shardsmith.statistics import Statistics
 from transforms.job import Job
@@ -40,7 +40,7 @@ def add_shards(shards: Sequence[WrittenShard]) -> Statistics:
     return total
 
 
-def gather_places(shards: Sequence[WrittenShard], seed: int | None) -> Places:
+def gather_sample_index(shards: Sequence[WrittenShard], seed: int | None) -> SampleIndex:
     classes: defaultdict[str, list[int]] = defaultdict(list)
     for number, name in _in_order(shards, _CLASS_PLACES):
         if len(classes[name]) < _PLACES_A_SPLIT:
@@ -51,7 +51,7 @@ def gather_places(shards: Sequence[WrittenShard], seed: int | None) -> Places:
         counts[code] += 1
         if counts[code] <= _PLACES_A_SPLIT:
             repairs.append(Repair(number, code, message))
-    return Places(seed, dict(sorted(classes.items())), repairs)
+    return SampleIndex(seed, dict(sorted(classes.items())), repairs)
 
 
 def _note_repairs(number: int, encoded: Encoded, statistics: Statistics) -> None:

@@ -44,7 +44,7 @@ class SavedShard:
     counts: PlainStatistics
     statistics: PlainStatistics
     findings: list[list[Any]]
-    sightings: list[list[str]]
+    leak_keys: list[list[str]]
     # Of the shard's file, with its size first. Empty where none was written.
     identity: list[int | str]
     run_id: str
@@ -89,7 +89,7 @@ def note_move(job: Job, fingerprint: str, path: str) -> None:
 
 
 def _receipt(saved: SavedShard, path: str) -> bytes:
-    return json.dumps(vars(saved) | {"stamp": storage.stamp(path)}).encode()
+    return json.dumps(vars(saved) | {"stamp": storage.file_version(path)}).encode()
 
 
 def commit(job: Job, fingerprint: str) -> None:
@@ -122,7 +122,9 @@ def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> s
     """The shard's file, staged or published, if nothing has written to it since. Only such a shard is kept."""
 
     def is_untouched(path: str) -> bool:
-        return bool(saved.stamp) and storage.is_unchanged(path, storage.Stamp(*saved.stamp), storage.stamp(path))
+        return bool(saved.stamp) and storage.is_unchanged(
+            path, storage.FileVersion(*saved.stamp), storage.file_version(path)
+        )
 
     return find(job, fingerprint, saved, likely_name, is_untouched)
 

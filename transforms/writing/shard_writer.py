@@ -12,16 +12,16 @@ from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
 from shardsmith.text import byte_size
 from transforms.formats.masks import Mask
-from transforms.images.judging import Picture, examine
+from transforms.images.checking import CheckedImage, check_image
 from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.job import Job
 from transforms.kinds.kind import Encoded, Encoding
-from transforms.model.elements import Assignment, Example, Ledger, Plan, Receipt, Shard, Sighting, WrittenShard
+from transforms.model.elements import Assignment, Example, LeakKey, Ledger, Plan, Receipt, Shard, WrittenShard
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.workdir.progress import Meter
 from transforms.workdir.sorted_parts import write_part
 from transforms.writing import leakage, saved_shards
-from transforms.writing.image_reads import Read, reading_pictures
+from transforms.writing.image_reads import Read, reading_images
 from transforms.writing.measuring import measure
 from transforms.writing.saved_shards import SavedShard
 
@@ -29,7 +29,7 @@ from transforms.writing.saved_shards import SavedShard
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
 
 
-def carry_out(assignment: Assignment, job: Job) -> Receipt:
+def write_assignment(assignment: Assignment, job: Job) -> Receipt:
     plan, shard = assignment.plan, assignment.shard
     if plan is None or shard is None:
         return file_ledger(assignment.ledger, job, plan)
@@ -44,7 +44,7 @@ def carry_out(assignment: Assignment, job: Job) -> Receipt:
         Statistics(saved.counts),
         write_part(job.work, saved.findings),
         shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, writer),
-        sightings=[Sighting(*entry) for entry in saved.sightings],
+        leak_keys=[LeakKey(*entry) for entry in saved.leak_keys],
     )
 
 
@@ -61,17 +61,17 @@ def _kept(fingerprint: str, shard: Shard, plan: Plan, job: Job) -> SavedShard | 
 
 def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -> SavedShard:
     ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
-    sightings: list[Sighting] = []
+    leak_keys: list[LeakKey] = []
     schema = job.schema
     path = saved_shards.staged_path(job, fingerprint)
     job.work.require_current()
     groups = _grouped(shard.examples)
-    with _shard_file(path, job) as write, reading_pictures(groups, job) as read:
+    with _shard_file(path, job) as write, reading_images(groups, job) as read:
         for group in _encode_all(shard, groups, read, plan, job, ledger, meter):
             measure(group, statistics, job)
             if len(plan.shard_counts) > 1:
                 for example, encoded in group:
-                    sightings += leakage.sight(example, shard.split, encoded.image.sha256)
+                    leak_keys += leakage.keys_of(example, shard.split, encoded.image.sha256)
             for record in write(_payload(example, encoded, schema) for example, encoded in group):
                 contents.add(record)
     saved = SavedShard(
@@ -81,7 +81,7 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
         counts=ledger.counts.plain(),
         statistics=statistics.plain(),
         findings=[finding.to_row() for finding in ledger.findings],
-        sightings=[list(sighting) for sighting in sightings],
+        leak_keys=[list(leak_key) for leak_key in leak_keys],
         identity=storage.identity(path) if job.writes_shards else [],
         run_id=job.work.run_id,
         writer=process_name(),
@@ -109,7 +109,7 @@ def _encode_all(
     next_id = shard.number + 1
     for group in groups:
         written = []
-        for example, picture in zip(group, [_examined(example, read, job) for example in group], strict=True):
+        for example, picture in zip(group, [_checked(example, read, job) for example in group], strict=True):
             # An image in several splits is counted, and its findings are reported, in the first.
             account = ledger if shard.split == example.splits[0] else Ledger()
             boxes = job.kind.count_boxes(example.label)
@@ -134,7 +134,7 @@ def _encode_all(
         yield written
 
 
-def _encoded(example: Example, picture: Picture, encoding: Encoding, job: Job) -> Encoded:
+def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, job: Job) -> Encoded:
     files = f"{example.path} with {example.label.path}" if isinstance(example.label, Mask) else example.path
     with room_for_pixels(files, picture.stored_size):
         encoded = job.kind.encode(example, picture, encoding)
@@ -164,9 +164,9 @@ def _grouped(examples: list[Example]) -> list[list[Example]]:
     return groups
 
 
-def _examined(example: Example, read: Read, job: Job) -> Picture | Rejected:
+def _checked(example: Example, read: Read, job: Job) -> CheckedImage | Rejected:
     try:
         with room_for_file(example.path, example.stamp.size):
-            return examine(example.path, read(example.path, example.stamp), job.options)
+            return check_image(example.path, read(example.path, example.stamp), job.options)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.

@@ -95,7 +95,7 @@ def content_md5(data):
     return base64.b64encode(hashlib.md5(data).digest()).decode()
 
 
-@pytest.mark.parametrize("request_", [storage.read_bytes, storage.stamp, storage.names_in, storage.remove])
+@pytest.mark.parametrize("request_", [storage.read_bytes, storage.file_version, storage.names_in, storage.remove])
 def test_s3_is_given_about_fifteen_seconds(store, waits, request_):
     store.answer_in_turn(refusal("InternalError", 500))
     with pytest.raises(TransientError, match="the store kept failing"):
@@ -112,7 +112,7 @@ def test_each_of_many_requests_gets_all_its_attempts(store, waits):
         assert list(pool.map(storage.read_bytes, [f"s3://data/{n}" for n in range(12)])) == [b"content"] * 12
 
 
-@pytest.mark.parametrize("request_", [storage.read_bytes, storage.stamp])
+@pytest.mark.parametrize("request_", [storage.read_bytes, storage.file_version])
 def test_an_expired_token_is_a_passing_fault(store, waits, monkeypatch, request_):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
     store.answer_in_turn(refusal("ExpiredToken"))

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.datasets import encoded, picture
 from transforms.config.options import Options
-from transforms.images.judging import examine
+from transforms.images.checking import check_image
 from transforms.images.storing import store
 from transforms.model.findings import Rejected
 
@@ -46,7 +46,7 @@ def damaged(data, chance):
 
 def stored_bytes(data, check):
     try:
-        return store(examine("image", data, CHECKS[check]), True, CHECKS[check], []).data
+        return store(check_image("image", data, CHECKS[check]), True, CHECKS[check], []).data
     except Rejected:
         return None
 

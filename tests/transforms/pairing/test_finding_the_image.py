@@ -85,14 +85,18 @@ def test_one_name_in_several_folders_gives_separate_examples(source, xml, image)
     assert found == {first: [CAT_OUT], second: [DOG_OUT]}
 
 
-def test_beside_beats_the_twin_and_the_twin_beats_elsewhere(source):
-    beside, twin = source.image("Annotations/1.jpg"), source.image("JPEGImages/2.jpg")
+def test_beside_beats_the_parallel_folder_which_beats_elsewhere(source):
+    beside, parallel_folder = source.image("Annotations/1.jpg"), source.image("JPEGImages/2.jpg")
     far = source.image("some/where/3.jpg")
     source.image("JPEGImages/1.jpg")
     source.image("some/where/2.jpg")
     for number in "123":
         source.write(f"Annotations/{number}.xml", voc(f"{number}.jpg"))
-    assert {record["image/encoded"][0] for record in source.convert().records.values()} == {beside, twin, far}
+    assert {record["image/encoded"][0] for record in source.convert().records.values()} == {
+        beside,
+        parallel_folder,
+        far,
+    }
 
 
 @pytest.mark.parametrize(
@@ -226,7 +230,7 @@ def test_a_name_never_leads_out_of_the_source(source, tmp_path, tag):
 
 
 def test_pairing_holds_when_names_fall_into_different_buckets(source, monkeypatch):
-    monkeypatch.setattr("transforms.job._IMAGES_A_BUCKET", 2)
+    monkeypatch.setattr("transforms.job._IMAGES_A_PARTITION", 2)
     monkeypatch.setattr("transforms.job._FILES_A_CHUNK", 5)
     for number in range(12):
         source.image(f"JPEGImages/photo{number}.jpg")

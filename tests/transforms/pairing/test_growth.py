@@ -2,11 +2,11 @@
 
 import sys
 
-from transforms.model.elements import Annotation, Entries, ImageFile, ListRow, Place
+from transforms.model.elements import Annotation, Entries, FolderRole, ImageFile, ListRow
 from transforms.pairing.keys import settle_names
 from transforms.pairing.matching import match_entries
 
-LISTED = Place(list_scope="")
+LISTED = FolderRole(list_scope="")
 
 
 def paired(entries):
@@ -35,8 +35,8 @@ def in_step(build):
 def test_annotations_that_tie_each_cost_one_image():
     matches = in_step(
         lambda numbers: Entries(
-            [ImageFile(f"images/clip{n:03}/1.jpg", Place()) for n in numbers],
-            [Annotation(f"xml/take{n:03}/1.xml", Place(), "1.jpg", "1", None) for n in numbers],
+            [ImageFile(f"images/clip{n:03}/1.jpg", FolderRole()) for n in numbers],
+            [Annotation(f"xml/take{n:03}/1.xml", FolderRole(), "1.jpg", "1", None) for n in numbers],
         )
     )
     assert [(match.image.path, match.is_contested, *(entry.path for entry in match.findings)) for match in matches] == [
@@ -58,8 +58,11 @@ def test_rows_that_tie_put_each_image_in_their_splits():
 def test_rows_follow_their_own_folders_annotations_to_images_of_other_names():
     matches = in_step(
         lambda numbers: Entries(
-            [ImageFile(f"clip{n}/shot{n}.jpg", Place(list_scope=f"clip{n}")) for n in numbers],
-            [Annotation(f"clip{n}/1.xml", Place(list_scope=f"clip{n}"), f"shot{n}.jpg", "1", None) for n in numbers],
+            [ImageFile(f"clip{n}/shot{n}.jpg", FolderRole(list_scope=f"clip{n}")) for n in numbers],
+            [
+                Annotation(f"clip{n}/1.xml", FolderRole(list_scope=f"clip{n}"), f"shot{n}.jpg", "1", None)
+                for n in numbers
+            ],
             [ListRow(f"clip{n}/train.txt", 1, "1", "train", f"clip{n}") for n in numbers],
         )
     )

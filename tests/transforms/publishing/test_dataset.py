@@ -249,8 +249,8 @@ def test_so_it_does_a_shard_that_a_failed_run_left(forty):
 
 
 def test_force_mends_damage_that_no_time_shows(forty, monkeypatch):
-    stamp_of = local._stamp_of
-    monkeypatch.setattr(local, "_stamp_of", lambda status: stamp_of(status)._replace(changed=0))
+    version_of = local._version_of
+    monkeypatch.setattr(local, "_version_of", lambda status: version_of(status)._replace(changed=0))
     sound = dataset_bytes(forty.convert(shards=2).output)
     damage_and_put_the_time_back(forty.output / "train-00001-of-00002.tfrecord")
     summary = api.convert("detection", forty, output=forty.output, options=api.Options(shards=2))

@@ -68,7 +68,7 @@ def test_a_wide_start_gives_the_same_bytes(source, monkeypatch):
     narrow = dataset_bytes(source.convert(shards=2).output)
     monkeypatch.setattr("transforms.job.Job.width", 3)
     monkeypatch.setattr("transforms.job._FILES_A_CHUNK", 2)
-    monkeypatch.setattr("transforms.job._IMAGES_A_BUCKET", 2)
+    monkeypatch.setattr("transforms.job._IMAGES_A_PARTITION", 2)
     assert dataset_bytes(source.convert(shards=2, force=True).output) == narrow
 
 

@@ -12,7 +12,7 @@ from transforms.formats.tables.rows import Row
 from transforms.formats.tables.table import Layout, Sample, Table
 from transforms.listing import names
 from transforms.listing.mentions import has_image_extension
-from transforms.model.elements import Place
+from transforms.model.elements import FolderRole
 
 FILENAME = "filename / file filepath image imagename imagefile imagepath img imgname imgpath path / imageid id name"
 
@@ -71,14 +71,14 @@ def unread_split_column(table: Table) -> str:
     return f"its column {table.layout.header[found[0]]!r} was not read; {flag} would take the splits from it"
 
 
-def place_of(row: Row, place: Place, line: int) -> Place:
+def role_of(row: Row, role: FolderRole, line: int) -> FolderRole:
     """With the split that the row gives."""
     if not (stated := row.get("split")):
-        return place
+        return role
     split = names.as_split(names.split_called(stated)) or stated
     if not SPLIT_NAME.fullmatch(split):
         raise UnreadableFile(f"{stated[:40]!r} is no split. Write train, val, test or another plain word", line)
-    return place._replace(named_split=split)
+    return role._replace(named_split=split)
 
 
 def other_columns(sample: Sample, taken: Collection[int]) -> list[int]:

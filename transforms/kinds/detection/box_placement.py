@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from transforms.config.options import Options
-from transforms.images.judging import Size, same_aspect
+from transforms.images.checking import Size, same_aspect
 from transforms.kinds.detection.box_rules import box_finding
-from transforms.model.drawings import Box, Drawing
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.objects import Box, Drawing
 
 # YOLO and COCO round their numbers, which puts an edge this far out without anyone's fault.
 _ROUNDING_PIXELS = 0.05

@@ -2,8 +2,8 @@
 
 from shardsmith.statistics import Statistics
 from transforms.config.options import Options
-from transforms.model.drawings import Box, Drawing
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.objects import Box, Drawing
 
 
 def clean_drawings(

@@ -11,8 +11,8 @@ from typing import Literal
 from shardsmith.statistics import Statistics
 from transforms.kinds.detection.box_rules import box_finding, has_area, in_order
 from transforms.listing import names
-from transforms.model.drawings import Box, Drawing
 from transforms.model.findings import Code, Finding
+from transforms.model.objects import Box, Drawing
 
 # What the boxes of one image look like. Each is also the name of a counter of images, by table or folder.
 _WHOLE_PIXELS = "images in whole pixels"

@@ -7,15 +7,15 @@ from shardsmith.labels import histograms
 from shardsmith.statistics import Statistics
 from transforms.config.options import Options
 from transforms.formats import DETECTION_FORMATS, unused_labels
-from transforms.images.judging import Picture, labelled_upright
+from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import store
 from transforms.kinds.detection import box_units
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.detection.box_rules import clean_drawings
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
-from transforms.model.drawings import Drawing
 from transforms.model.elements import Example
 from transforms.model.findings import Finding
+from transforms.model.objects import Drawing
 
 
 class _Repaired(tuple[Drawing, ...]):
@@ -49,7 +49,7 @@ class Detection(Kind):
         findings += unused_labels.notes(counts)
         return box_units.decide(counts, findings)
 
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         options, findings = encoding.options, encoding.findings
         upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, options)
         drawings, real = box_units.settle(example.label, encoding.decisions or {}, findings), picture.size(upright)

@@ -18,7 +18,7 @@ from transforms.config.options import Options
 from transforms.discovery.source import FileGroup
 from transforms.formats import SEGMENTATION_FORMATS
 from transforms.formats.masks import Mask, instance_folder
-from transforms.images.judging import Picture, examine, labelled_upright, opened
+from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
 from transforms.images.storing import store
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
@@ -54,7 +54,7 @@ class Segmentation(Kind):
     instance_folder: str = ""
 
     def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
-        groups = [group for group in groups if group.role == "annotations"]
+        groups = [group for group in groups if group.use == "annotations"]
         palette = choose_palette(options.palette, listing)
         doubtful = "" if options.masks else instance_folder((group.folder for group in groups), listing)
         kind = dataclasses.replace(
@@ -74,7 +74,7 @@ class Segmentation(Kind):
             )
         return labels[0] if labels else None
 
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         options, findings, path = encoding.options, encoding.findings, example.label.path
         mask = self._decode(path, encoding.read(*example.label), options, findings, set())
         size = mask.ids.shape[1], mask.ids.shape[0]
@@ -146,7 +146,7 @@ class Segmentation(Kind):
         return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
 
     def _decode(self, path: str, data: bytes, options: Options, findings: list[Finding], signs: set[Sign]) -> ClassMask:
-        examine(path, data, options)
+        check_image(path, data, options)
         with opened(path, data, options) as image:
             image.load()
         with room_for_pixels(path, image.size):

@@ -8,7 +8,7 @@ from shardsmith.labels.charset import null_id
 from shardsmith.statistics import Statistics
 from transforms.config.options import Options
 from transforms.images import storing
-from transforms.images.judging import Picture
+from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, image_features
 from transforms.kinds.text.kind import TextKind, count_with_null
 from transforms.model.elements import Example
@@ -18,7 +18,7 @@ from transforms.model.findings import Code, Finding, Rejected
 class Ctc(TextKind):
     name = "ctc"
 
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         options, text = encoding.options, example.label.text
         upright = options.exif == "upright"
         ids = [encoding.class_ids[character] for character in text]

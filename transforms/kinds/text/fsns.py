@@ -15,7 +15,7 @@ from shardsmith.statistics import Statistics
 from transforms.config.options import Options
 from transforms.discovery.source import FileGroup
 from transforms.images import storing
-from transforms.images.judging import Picture
+from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.text.kind import TextKind, count_with_null
 from transforms.listing.listing import Listing
@@ -44,7 +44,7 @@ class Fsns(TextKind):
             raise Rejected(caption.finding(Code.TEXT_TOO_LONG, seen))
         return caption
 
-    def encode(self, example: Example, picture: Picture, encoding: Encoding) -> Encoded:
+    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         options, text = encoding.options, example.label.text
         upright, shape = options.exif == "upright", options.parsed.size
         original = picture.size(upright)

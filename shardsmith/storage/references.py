@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 
-class Stamp(NamedTuple):
+class FileVersion(NamedTuple):
     """Differs whenever a file's content may: `changed` moves even when `modified` is put back.
 
     An object has no times here, and a hash of its ETag or generation for an inode.
@@ -19,14 +19,14 @@ class StampedName(str):
     """A name from a bucket's listing, which gives the stamp for nothing. Asking again would cost a request."""
 
     __slots__ = ("stamp",)
-    stamp: Stamp
+    stamp: FileVersion
 
     @classmethod
-    def of(cls, name: str, stamp: Stamp) -> Self:
+    def of(cls, name: str, stamp: FileVersion) -> Self:
         stamped = cls(name)
         stamped.stamp = stamp
         return stamped
 
 
-def listed_stamp(name: str) -> Stamp | None:
+def listed_stamp(name: str) -> FileVersion | None:
     return name.stamp if isinstance(name, StampedName) else None

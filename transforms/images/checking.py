@@ -33,7 +33,7 @@ _DECODER_BYTES_A_PIXEL = 8
 Size = tuple[int, int]
 
 
-class Picture(NamedTuple):
+class CheckedImage(NamedTuple):
     path: str
     data: bytes
     # Its size is that of the stored pixels.
@@ -53,16 +53,16 @@ class Picture(NamedTuple):
         return self.stored_size[::-1] if self.orientation >= 5 else self.stored_size
 
 
-def examine(path: str, data: bytes, options: Options) -> Picture:
+def check_image(path: str, data: bytes, options: Options) -> CheckedImage:
     """Raises `Rejected`."""
     try:
         header = images.inspect(data)
     except images.DamagedImage as error:
         raise _damaged(path, error) from None
     if header is None:
-        picture = _examine_other(path, data, options)
+        picture = _check_other(path, data, options)
     else:
-        picture = Picture(path, data, header, _orientation(header.exif) if header.exif else 1)
+        picture = CheckedImage(path, data, header, _orientation(header.exif) if header.exif else 1)
     _require_few_pixels(path, picture.stored_size, options)
     if header and options.check == "decode":
         with room_for_pixels(path, picture.stored_size):
@@ -70,7 +70,7 @@ def examine(path: str, data: bytes, options: Options) -> Picture:
     return picture
 
 
-def labelled_upright(sizes: Iterable[tuple[float, float]], picture: Picture, options: Options) -> bool:
+def labelled_upright(sizes: Iterable[tuple[float, float]], picture: CheckedImage, options: Options) -> bool:
     """Whether the labelling tool obeyed the EXIF tag. The labels' size proves it only for a quarter turn."""
     for size in sizes if picture.orientation >= 5 else ():
         for fits in (tuple.__eq__, same_aspect):
@@ -83,12 +83,12 @@ def same_aspect(stated: tuple[float, float], real: Size) -> bool:
     return abs(stated[0] * real[1] / (stated[1] * real[0]) - 1) <= _ASPECT_TOLERANCE
 
 
-def _examine_other(path: str, data: bytes, options: Options) -> Picture:
+def _check_other(path: str, data: bytes, options: Options) -> CheckedImage:
     with opened(path, data, options) as image:
         orientation = _valid(image.getexif().get(ExifTags.Base.Orientation))
         # Pillow turns a TIFF upright by itself, and gives that size.
         size = image.size[::-1] if image.format == "TIFF" and orientation >= 5 else image.size
-        return Picture(path, data, images.Header(str(image.format).lower(), *size), orientation)
+        return CheckedImage(path, data, images.Header(str(image.format).lower(), *size), orientation)
 
 
 def _orientation(exif: bytes) -> int:
@@ -106,7 +106,7 @@ def _valid(orientation: object) -> int:
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
-def _decode_strictly(picture: Picture, options: Options) -> None:
+def _decode_strictly(picture: CheckedImage, options: Options) -> None:
     path, data, header, _ = picture
     try:
         if header.format == "png":
@@ -119,7 +119,7 @@ def _decode_strictly(picture: Picture, options: Options) -> None:
         image.load()
 
 
-def _jpeg_decodes(picture: Picture) -> bool:
+def _jpeg_decodes(picture: CheckedImage) -> bool:
     """False where the strict decoder cannot tell."""
     colours = "CMYK" if picture.header.oddity == "CMYK" else "GRAY"
     try:
@@ -134,7 +134,7 @@ def _jpeg_decodes(picture: Picture) -> bool:
     return True
 
 
-def _is_padding(warning: str, picture: Picture) -> bool:
+def _is_padding(warning: str, picture: CheckedImage) -> bool:
     """Spare bytes between header segments, or zeros before the end, as webcams write them."""
     if not (spare := re.search(r"(\d+) extraneous bytes before marker 0x(\w\w)", warning)):
         return False
