@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from transforms.job import Job, open_job
     from transforms.model.captions import Caption
-    from transforms.model.elements import Batch, Example
+    from transforms.model.examples import Batch, Example
     from transforms.model.objects import Box, Drawing
     from transforms.steps.assign import AssignShards
     from transforms.steps.group import GroupByImage, MapExamples
@@ -39,7 +39,7 @@ __all__ = [
 _MODULES = {
     "model.captions": ("Caption",),
     "model.objects": ("Box", "Drawing"),
-    "model.elements": ("Batch", "Example"),
+    "model.examples": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),
     "steps.group": ("GroupByImage", "MapExamples"),

@@ -15,23 +15,21 @@ from shardsmith.labels.schemas import SCHEMAS, Schema
 from shardsmith.storage import settings
 from shardsmith.storage.settings import Settings
 from transforms.config.options import Options
-from transforms.discovery.arguments import Argument, list_sources, parse_source
+from transforms.discovery.arguments import list_sources, parse_source
 from transforms.discovery.audit import audit, files_of_options, paths_read
-from transforms.discovery.source import FileGroup, Source, detect
+from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
+from transforms.discovery.source import detect
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
-from transforms.listing import names
-from transforms.listing.listing import Listing
-from transforms.listing.name_lists import in_blocks
 from transforms.listing.output_folder import refuse_hidden_images
 from transforms.listing.overwriting import OutputFile, refuse_overwriting
+from transforms.model import names
+from transforms.model.source import Source
 from transforms.publishing.ownership import refuse_foreign_files
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
 
-_FILES_A_CHUNK = 2_000
 _IMAGES_A_PARTITION = 2_500
-_IMAGES_SAMPLED = 32
 _BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
 _CLUSTER_WIDTH = 8
@@ -133,45 +131,13 @@ def job_that_writes(
     with open_work_folder(folder, work_dir) as work:
         work.write_account(account)
         chunks = 0
-        for chunks, chunk in enumerate(_chunked(groups), 1):
+        for chunks, chunk in enumerate(chunked(groups, listing), 1):
             work.write_chunk(chunks - 1, chunk)
         annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
-        size = _estimated_bytes(source, groups)
+        size = estimated_bytes(listing, source, groups)
         # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
-        digest = _source_digest(listing, arguments) if folder and is_cheap else ""
+        digest = source_digest(listing, arguments) if folder and is_cheap else ""
         del listed, listing, groups, choices, account
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
         yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
-
-
-def _source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:
-    # A file that is named is read even where the listing passes over it as hidden.
-    named = [tuple(storage.file_version(argument.location)) for argument in arguments if not argument.is_folder]
-    return f"{listing.digest()} {named}"
-
-
-def _chunked(groups: Sequence[FileGroup]) -> Iterator[list[FileGroup]]:
-    chunk: list[FileGroup] = []
-    weight = 0
-    for group in groups:
-        for files in in_blocks(group.files, _FILES_A_CHUNK):
-            chunk.append(group._replace(files=files))
-            weight += len(chunk[-1].files)
-            if weight >= _FILES_A_CHUNK:
-                yield chunk
-                chunk, weight = [], 0
-    yield chunk
-
-
-def _estimated_bytes(source: Source, groups: Sequence[FileGroup]) -> int:
-    step = max(1, source.image_count // _IMAGES_SAMPLED)
-    sizes, seen = [], 0
-    for group in (group for group in groups if group.use == "images"):
-        for name in group.files[-seen % step :: step]:
-            if name in (group.settings or ()):
-                continue
-            location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
-            sizes.append((storage.listed_stamp(name) or storage.file_version(location)).size)
-        seen += len(group.files)
-    return sum(sizes) * source.image_count // max(1, len(sizes))

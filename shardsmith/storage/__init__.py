@@ -13,6 +13,8 @@ from shardsmith.storage.ahead import ReadAhead as ReadAhead
 from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
 from shardsmith.storage.paths import is_url as is_url
+from shardsmith.storage.references import DamagedFile as DamagedFile
+from shardsmith.storage.references import FileRef as FileRef
 from shardsmith.storage.references import FileVersion as FileVersion
 from shardsmith.storage.references import listed_stamp as listed_stamp
 

@@ -1,18 +1,51 @@
-"""What is known of a file without reading it."""
+"""References to files: where one lies, and which version of it is meant."""
 
 from typing import NamedTuple, Self
 
+from shardsmith.errors import DataError
+
 
 class FileVersion(NamedTuple):
-    """Differs whenever a file's content may: `changed` moves even when `modified` is put back.
+    """Size, times and identity of a file, to tell without reading it whether it has changed.
 
-    An object has no times here, and a hash of its ETag or generation for an inode.
+    `changed` moves even when `modified` is put back. An object has no times here, and a hash of its ETag or
+    generation for an inode.
     """
 
     size: int
     modified: int
     changed: int
     inode: int
+
+
+class Extent(NamedTuple):
+    """Where a file's bytes lie inside a larger file, such as an archive or a shard."""
+
+    start: int
+    length: int
+    # The CRC-32 of the content, where it is known.
+    checksum: int | None = None
+
+
+class FileRef(NamedTuple):
+    """All that is needed to read a file: its location, or that of a larger file and a byte range in it."""
+
+    location: str
+    # Of the file that is meant, so its size is that of the content. None where nothing has looked yet.
+    version: FileVersion | None = None
+    extent: Extent | None = None
+
+
+class DamagedFile(DataError):
+    """A file whose bytes cannot be had, such as an archive's member with a bad checksum."""
+
+    def __init__(self, location: str, cause: str) -> None:
+        """`cause` is the rest of a sentence that starts with the file's name."""
+        super().__init__(location, cause)
+        self.location, self.cause = location, cause
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.cause}. Download or pack it again."
 
 
 class StampedName(str):

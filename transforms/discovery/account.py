@@ -9,10 +9,10 @@ from shardsmith import layout
 from shardsmith.dataset.manifest import FileAccount
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
-from transforms.listing import names
 from transforms.listing.file_types import ARCHIVES, SPREADSHEETS, holds_no_data
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameSet
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 
 # Counts, by `group_of`, the files under an odd extension that an annotation named as its image.

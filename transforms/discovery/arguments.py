@@ -13,11 +13,12 @@ from shardsmith.errors import UsageError
 from transforms.config.option_text import SPLIT_NAME
 from transforms.config.options import Options
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
-from transforms.listing import names
 from transforms.listing.ignoring import Ignored, without_ignored
-from transforms.listing.listing import Listing, Roots, is_ignored_folder, list_files
+from transforms.listing.listing import Listing, is_ignored_folder, list_files
 from transforms.listing.name_lists import NameList, Spool
 from transforms.listing.output_folder import hidden_by_output, spellings_of, without_dataset
+from transforms.model import names
+from transforms.model.roots import Roots
 
 # These describe the folder that they lie in.
 _DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")

@@ -9,12 +9,12 @@ from transforms.discovery.account import Account, draw_up, left_over
 from transforms.discovery.annotations import Choice
 from transforms.discovery.arguments import Listed
 from transforms.discovery.coverage import Coverage
-from transforms.discovery.source import FileGroup
 from transforms.discovery.unread_labels import refuse_lost_labels
 from transforms.formats.format import Format
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList
+from transforms.model import names
+from transforms.model.source import FileGroup
 
 
 def audit(

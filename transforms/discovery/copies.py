@@ -8,10 +8,10 @@ from transforms.config.options import Options
 from transforms.discovery import rivals
 from transforms.discovery.arguments import Argument
 from transforms.formats.format import Reading, UnreadableFile, listed_file
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import names_an_image
-from transforms.model.elements import Ledger
+from transforms.model import names
+from transforms.model.ledger import Ledger
 
 
 def without_copies(

@@ -13,10 +13,10 @@ from transforms.config.options import Options
 from transforms.formats.format import Format, Reading, listed_file
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS, sample_table
 from transforms.formats.tables.table import Certainty, Interpretation, Sample
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import MARKUP_EXTENSIONS, ImageNames, keys_in_own_name, mentions_by_block
 from transforms.listing.name_lists import NameList, NameSet
+from transforms.model import names
 
 _TABLES_SAMPLED = 8
 

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from PIL import Image
 
 from shardsmith import storage
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
+from transforms.model import names
 
 _MASK_SUFFIX = re.compile(r"[_.-](masks?|labels?|gt|seg|segmentation|annot)(_\d)?$", re.IGNORECASE)
 _GROUND_TRUTH = re.compile(r"ground[_ -]?truths?", re.IGNORECASE)

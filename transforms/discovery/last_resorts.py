@@ -10,9 +10,9 @@ from transforms.discovery.other_tables import tables_by_content
 from transforms.discovery.unread_labels import refuse_senseless_labels
 from transforms.formats.format import Discovery, Format, Reading
 from transforms.formats.tables.table import Certainty
-from transforms.listing import names
 from transforms.listing.file_types import possible_labels
 from transforms.listing.listing import Listing
+from transforms.model import names
 
 _FILES_NAMED = 5
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from transforms.config.options import Options
 from transforms.formats.format import Reading
 from transforms.formats.split_lists import SplitList, find_lists, read_rows
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import names_an_image, text_blocks
 from transforms.listing.name_lists import NameSet
+from transforms.model import names
 
 
 def choose_lists(

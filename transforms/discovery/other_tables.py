@@ -10,11 +10,11 @@ from transforms.discovery.coverage import Coverage, OtherTable
 from transforms.formats.format import Discovery, Format, Reading
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS
 from transforms.formats.tables.table import Certainty, Interpretation
-from transforms.listing import names
 from transforms.listing.file_types import possible_labels
 from transforms.listing.ignoring import ignore_flag
 from transforms.listing.listing import Listing, sample_of
 from transforms.listing.name_lists import NameList, Spool
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 
 _Table = tuple[str, Format, Interpretation]

@@ -4,9 +4,9 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
+from transforms.model import names
 
 _NAMES_COMPARED = 2000
 

@@ -3,8 +3,6 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
 
 from shardsmith.text import counted
 from transforms.config.option_text import flag_name
@@ -13,42 +11,14 @@ from transforms.discovery.annotations import Choice, choose_annotations
 from transforms.discovery.arguments import Argument, Listed
 from transforms.discovery.label_pictures import label_pictures
 from transforms.formats.format import Format, Reading
-from transforms.listing import names
-from transforms.listing.listing import Listing, Roots
-from transforms.model.elements import FolderRole
+from transforms.listing.listing import Listing
+from transforms.model import names
+from transforms.model.entries import FolderRole
 from transforms.model.findings import Code, Finding
+from transforms.model.source import FileGroup, Source
 
 # Any other file might be an image under an odd name.
 _NO_IMAGE_EXTENSIONS = {"xml", "txt", "json", "csv", "tsv", "yaml", "yml", "md", "py", "mp4", "avi", "mov", "npy"}
-
-
-class FileGroup(NamedTuple):
-    """Files of one folder that are read alike."""
-
-    use: Literal["images", "unknown", "annotations", "list"]
-    folder: str
-    files: Sequence[str]
-    role: FolderRole = FolderRole()
-    format: str = ""
-    # The format's own settings, or the `SplitList`. For images, what is wrong with each that cannot be opened.
-    settings: Any = None
-    is_fallback: bool = False
-
-
-@dataclass(frozen=True)
-class Source:
-    roots: Roots
-    # image/filename is relative to this.
-    image_folder: str
-    image_count: int
-    # The split of an image that nothing puts in one. Empty where the source divides its images itself.
-    fallback_split: str
-    # What was found, for the summary.
-    description: tuple[str, ...]
-    notes: tuple[Finding, ...]
-
-    def image_name(self, path: str) -> str:
-        return names.relative_to(path, self.image_folder)
 
 
 def detect(

@@ -12,7 +12,6 @@ from transforms.discovery.coverage import Coverage
 from transforms.formats.format import Format
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS
 from transforms.formats.tables.table import Certainty
-from transforms.listing import names
 from transforms.listing.file_types import SPREADSHEETS, possible_labels
 from transforms.listing.ignoring import ignore_flag
 from transforms.listing.listing import Listing, sample_of
@@ -25,6 +24,7 @@ from transforms.listing.mentions import (
     keys_in_own_name,
     mentions_by_block,
 )
+from transforms.model import names
 
 Files = Mapping[str, Mapping[str, Sequence[str]]]
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 from transforms.model.captions import Caption
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
+from transforms.model.ledger import Ledger
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:

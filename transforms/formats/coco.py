@@ -9,8 +9,9 @@ from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.formats import coco_files, json_stream, shapes, unused_labels, values
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.values import BadBox
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 _UNUSABLE_ID = -1

@@ -13,8 +13,9 @@ from transforms.formats.tables.headers import Columns, find_header, read_header,
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.values import CORNERS, BadBox
 from transforms.listing.listing import Listing
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")

@@ -11,10 +11,11 @@ from transforms.config.options import Options
 from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
-from transforms.listing import names
 from transforms.listing.listing import Listing
-from transforms.model.elements import Annotation, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 # These mark something other than an object's extent.

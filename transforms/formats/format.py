@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, TextIO
 from shardsmith import storage
 from transforms.config.options import Options
 from transforms.formats.tables.table import Interpretation, Sample
-from transforms.listing import names
 from transforms.listing.encodings import encoding_of
 from transforms.listing.listing import Listing, paths_of
 from transforms.listing.name_lists import NameList
-from transforms.model.elements import Annotation, FolderRole, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation, FolderRole
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 
 
 class UnreadableFile(Exception):
@@ -32,19 +33,25 @@ class UnreadableFile(Exception):
 
 
 class AnnotationFile(NamedTuple):
+    """A file for a format to read."""
+
+    # Relative to the source.
     path: str
-    location: str
+    ref: storage.FileRef
     role: FolderRole
     options: Options
     # From the format's own `Discovery`.
     settings: Any
-    # What the listing gave, and what was read ahead.
-    known_version: storage.FileVersion | None = None
+    # What was read ahead.
     content: bytes | None = None
 
     @property
-    def stamp(self) -> storage.FileVersion:
-        return self.known_version or storage.file_version(self.location)
+    def location(self) -> str:
+        return self.ref.location
+
+    @property
+    def version(self) -> storage.FileVersion:
+        return self.ref.version or storage.file_version(self.location)
 
     @property
     def own_name(self) -> str:
@@ -52,7 +59,7 @@ class AnnotationFile(NamedTuple):
 
     def read_bytes(self) -> bytes:
         limit = self.options.parsed.annotation_bytes
-        if self.stamp.size > limit:
+        if self.version.size > limit:
             seen = f"is larger than {self.options.max_annotation_size}"
             raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
         return storage.read_bytes(self.location) if self.content is None else self.content
@@ -73,7 +80,7 @@ class AnnotationFile(NamedTuple):
 
 def listed_file(listing: Listing, path: str, options: Options, settings: Any = None) -> AnnotationFile:
     """For the launcher, which reads a file before its place is known."""
-    return AnnotationFile(path, listing.roots.locate(path), FolderRole(), options, settings)
+    return AnnotationFile(path, storage.FileRef(listing.roots.locate(path)), FolderRole(), options, settings)
 
 
 @contextlib.contextmanager

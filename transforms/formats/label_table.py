@@ -14,11 +14,12 @@ from transforms.formats.tables.headers import Columns, Header, cells_of, find_he
 from transforms.formats.tables.label_columns import ONES, LabelTable
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.formats.tables.table import Layout
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 from transforms.model.captions import Caption
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 
 _CLASS_TABLE = Columns({"filename": FILENAME, "label": label_columns.CLASS}, ("filename", "label"))
 _TEXT_TABLE = Columns({"filename": FILENAME, "label": label_columns.TEXT}, ("filename", "label"))

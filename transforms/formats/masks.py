@@ -2,26 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
-from shardsmith import storage
 from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
-from transforms.model.elements import Annotation, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation
+from transforms.model.ledger import Ledger
+from transforms.model.masks import Mask
 
 _SUFFIX = re.compile(r"[_.-](L|P|(?i:masks?|labels?|gt|seg|segmentation|annot))$")
 # VOC's instance masks, which number objects and not classes.
 _INSTANCES = re.compile(r"(^|/)SegmentationObject")
 _OBJECT_WORDS = re.compile(r"panoptic|instance|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
 _CLASS_WORDS = re.compile(r"sem(antic|seg)|stuff|class", re.IGNORECASE)
-
-
-class Mask(NamedTuple):
-    path: str
-    stamp: storage.FileVersion
 
 
 def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
@@ -107,7 +102,7 @@ def _shown_labels(listing: Listing, photos: dict[str, NameList], files: dict[str
     parallel_folders = {names.without_roles(folder) for folder in files}
     if not shown or any(names.without_roles(folder) in parallel_folders for folder in photos.keys() - shown.keys()):
         return shown
-    # With no parallel folder, image/filename is relative to all image folders. So only those go that would tie with the images.
+    # With no parallel folder, image/filename is relative to all image folders. So only those go that tie with images.
     parents = {names.folder_of(folder) for folder in photos.keys() - shown.keys()}
     wanted = NameSet(key for found in files.values() for key in _keys(found))
     return {
@@ -132,7 +127,7 @@ def _beside_images(files: NameList) -> NameList:
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     name = _SUFFIX.sub("", file.own_name) if file.settings else file.own_name
-    yield Annotation(file.path, file.role, "", name, Mask(file.path, file.stamp))
+    yield Annotation(file.path, file.role, "", name, Mask(file.path, file.ref._replace(version=file.version)))
 
 
 FORMAT = Format("masks", "mask", (), _discover, _read, one_file_an_image=True)

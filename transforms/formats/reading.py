@@ -1,15 +1,17 @@
 """Reads one chunk of the listing into entries."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
-from shardsmith.storage import ReadAhead, listed_stamp
-from transforms.discovery.source import FileGroup
+from shardsmith.storage import FileRef, ReadAhead
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.split_lists import read_rows
 from transforms.job import Job
-from transforms.listing import names
-from transforms.model.elements import Annotation, Entries, ImageFile, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation, Entries, ImageFile
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
+from transforms.model.source import FileGroup
 from transforms.workdir.progress import Meter
 
 # A table of any length leaves the reader in pieces of this many entries.
@@ -27,10 +29,10 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
                         names.join(group.folder, name),
                         group.role,
                         is_certain,
-                        listed_stamp(name),
+                        ref,
                         faults.get(name, ""),
                     )
-                    for name in group.files
+                    for name, ref in itertools.zip_longest(group.files, group.refs)
                 )
                 continue
             for file in _files(group, job):
@@ -50,26 +52,21 @@ def read_chunk(number: int, job: Job) -> Iterator[Entries]:
 
 def _files(group: FileGroup, job: Job) -> Iterator[AnnotationFile]:
     folder, limit = job.source.roots.locate(group.folder), job.options.parsed.annotation_bytes
+    refs = group.refs or [FileRef(f"{folder}/{name}") for name in group.files]
     files = [
-        AnnotationFile(
-            names.join(group.folder, name),
-            f"{folder}/{name}",
-            group.role,
-            job.options,
-            group.settings,
-            listed_stamp(name),
-        )
-        for name in group.files
+        AnnotationFile(names.join(group.folder, name), ref, group.role, job.options, group.settings)
+        for name, ref in zip(group.files, refs, strict=True)
     ]
     if group.use == "list" or not _format_of(group, job).reads_ahead:
         yield from files
         return
-    sizes = [file.known_version.size if file.known_version else 0 for file in files]
-    wanted = ((file.location, size) for file, size in zip(files, sizes, strict=True) if size <= limit)
-    with ReadAhead(wanted, limit) as ahead:
-        for file, size in zip(files, sizes, strict=True):
-            content, stamp = ahead.read(file.location) if size <= limit else (None, file.known_version)
-            yield AnnotationFile(*file[:5], stamp, content)
+    are_small = [not ref.version or ref.version.size <= limit for ref in refs]
+    with ReadAhead(itertools.compress(refs, are_small), limit) as ahead:
+        for file, is_small in zip(files, are_small, strict=True):
+            if is_small:
+                content, version = ahead.read(file.ref)
+                file = AnnotationFile(file.path, FileRef(file.ref[0], version, file.ref[2]), *file[2:5], content)
+            yield file
 
 
 def _counted(entries: Entries) -> Entries:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from transforms.listing import names
 from transforms.listing.listing import Listing
-from transforms.model.elements import ListRow
+from transforms.model import names
+from transforms.model.entries import ListRow
 
 _IMAGE_SETS = re.compile(r"(?:^|(.*)/)ImageSets(?:/([^/]+))?", re.IGNORECASE)
 # One more column, or the three numbers of the Oxford pets' lists.

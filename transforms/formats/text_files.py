@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList
+from transforms.model import names
 from transforms.model.captions import Caption
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
+from transforms.model.ledger import Ledger
 
 _ENDING = ".gt.txt"
 # `x.gt.txt` labels `x.png`, or its binarised or normalised copy.

@@ -12,13 +12,14 @@ from transforms.formats.format import AnnotationFile, Discovery, Format, Unreada
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
 from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.formats.text_names import MJSYNTH
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import has_image_extension
 from transforms.listing.name_lists import NameSet
+from transforms.model import names
 from transforms.model.captions import Caption
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 
 _NAME_KEYS = ("filename", "file_name", "img_path", "image", "file", "path")
 _TEXT_KEYS = ("text", "label", "transcription")

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from transforms.config.options import Options
 from transforms.formats.format import AnnotationFile, Discovery, Format
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 from transforms.model.captions import Caption
-from transforms.model.elements import Annotation, Ledger
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 
 MJSYNTH = re.compile(r"\d+_(.+)_(\d+)")
 

@@ -14,11 +14,12 @@ from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
-from transforms.listing import names
 from transforms.listing.listing import SAMPLE, Listing
 from transforms.listing.name_lists import NameList
-from transforms.model.elements import Annotation, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")

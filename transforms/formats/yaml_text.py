@@ -42,7 +42,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def read_text(file: AnnotationFile) -> str:
-    if file.stamp.size > _LARGEST_BYTES:
+    if file.version.size > _LARGEST_BYTES:
         raise UnreadableFile(f"is larger than {_LARGEST_BYTES >> 20} MiB. Keep only the paths and names")
     return file.read_text()
 

@@ -13,11 +13,12 @@ from transforms.formats.values import BadBox
 from transforms.formats.yolo_classes import Descriptions
 from transforms.formats.yolo_descriptors import Descriptor, DescriptorReader
 from transforms.formats.yolo_rows import Layout
-from transforms.listing import names
 from transforms.listing.listing import SAMPLE, Listing
 from transforms.listing.name_lists import NameList
-from transforms.model.elements import Annotation, Ledger
+from transforms.model import names
+from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 

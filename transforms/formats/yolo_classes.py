@@ -8,8 +8,8 @@ from typing import NamedTuple
 from shardsmith.errors import DataError
 from shardsmith.text import counted, shortened
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, Descriptor, DescriptorReader
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 
 _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")

@@ -12,10 +12,11 @@ from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.config.options import Options
 from transforms.formats import values, yaml_text
 from transforms.formats.format import AnnotationFile, UnreadableFile, listed_file
-from transforms.listing import names
-from transforms.listing.listing import Listing, Roots
-from transforms.model.elements import FolderRole
+from transforms.listing.listing import Listing
+from transforms.model import names
+from transforms.model.entries import FolderRole
 from transforms.model.findings import Code
+from transforms.model.roots import Roots
 
 YAML_EXTENSIONS = ("yaml", "yml")
 
@@ -178,7 +179,10 @@ def _tails(parts: list[str]) -> list[str]:
 
 def described_folder(location: str, options: Options) -> str:
     """The folder of the dataset that a YAML or .data file describes: its own, unless its paths lead out of that."""
-    file, own = AnnotationFile(location, location, FolderRole(), options, None), names.folder_of(location) or "/"
+    file, own = (
+        AnnotationFile(location, storage.FileRef(location), FolderRole(), options, None),
+        names.folder_of(location) or "/",
+    )
     try:
         if names.extension(location) == "data":
             fields: dict[str, Any] = {"path": "..", **_darknet_fields(file.read_text())}  # Darknet runs above `cfg`.

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from shardsmith import storage
-from transforms.listing import names
 from transforms.listing.listing import SAMPLE, Listing, sample_of
 from transforms.listing.name_lists import NameList, NameSet, in_blocks
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 
 _ROW = r"\d+(\.0+(e\+0+)?)?([ \t]+[-+]?[\d.,]+(e[-+]?\d+)?){4}"

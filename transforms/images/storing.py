@@ -10,7 +10,7 @@ from PIL import Image
 from shardsmith.images.decoding import MOST_DECODED
 from transforms.config.options import Options
 from transforms.images.checking import CheckedImage, Size, opened
-from transforms.listing import names
+from transforms.model import names
 from transforms.model.findings import Code, Finding, Rejected
 
 _EXTENSIONS = {"jpeg": ("jpg", "jpeg", "jpe", "jfif", "mpo"), "png": ("png",)}

@@ -9,7 +9,7 @@ from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.model.captions import Caption, only_caption
-from transforms.model.elements import Example
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 
 

@@ -10,17 +10,17 @@ from shardsmith.containers.example import Features
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.label_map import LabelClass, format_label_map
 from shardsmith.statistics import Statistics
-from shardsmith.storage import FileVersion
+from shardsmith.storage import FileRef
 from shardsmith.text import utf8
 from transforms.config.options import Options
-from transforms.discovery.source import FileGroup
 from transforms.formats.format import Format
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.kinds.classes import GivenClasses, choose_classes
 from transforms.listing.listing import Listing
-from transforms.model.elements import Example
+from transforms.model.examples import Example
 from transforms.model.findings import Finding
+from transforms.model.source import FileGroup
 
 Classes = tuple[LabelClass, ...]
 
@@ -33,8 +33,8 @@ class Encoding(NamedTuple):
     source_id: int
     # For the encoder's notes and repairs.
     findings: list[Finding]
-    # Gives the bytes of another picture of the source.
-    read: Callable[[str, FileVersion], bytes]
+    # Gives the bytes of one of `Kind.label_files`.
+    read: Callable[[str, FileRef], bytes]
     # What `Kind.decide` gave.
     decisions: Any = None
 
@@ -47,6 +47,8 @@ class Encoded(NamedTuple):
     detail: Any = None
     # Those about this example, so that the report can show what was repaired.
     findings: Sequence[Finding] = ()
+    # Of the label, where it is large enough to count towards a record's limit.
+    label_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Kind(abc.ABC):
 
     def count_boxes(self, label: Any) -> int:
         return 0
+
+    def label_files(self, label: Any) -> Sequence[tuple[str, FileRef]]:
+        """The path and the reference of each file that `encode` reads besides the image, in that order."""
+        return ()
 
     def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> Any:
         """Settles what one image cannot, from what the formats and `merge` counted in the whole source.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from shardsmith import layout
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 
 SPREADSHEETS = ("xls", "xlsx", "xlsm", "xlsb", "ods", "numbers")
 ARCHIVES = ("zip", "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar")

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shardsmith import storage
-from transforms.listing import names
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, Spool
+from transforms.model import names
 
 
 class Ignored(NamedTuple):

@@ -13,8 +13,9 @@ from functools import cached_property
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.text import shortened
-from transforms.listing import names
 from transforms.listing.name_lists import NameList, NameSet, Spool, in_blocks
+from transforms.model import names
+from transforms.model.roots import Roots
 
 _IGNORED_FOLDERS = {
     "__MACOSX",
@@ -32,52 +33,6 @@ PEEK_BYTES = 1 << 16
 SAMPLE = 24
 _TESTED_AT_ONCE = 64
 _NAMES_STAMPED_AT_ONCE = 2_000
-
-
-@dataclass(frozen=True)
-class Roots:
-    """The listed folders by label. A lone one has no label; several are told apart by their last names."""
-
-    by_label: dict[str, str]
-
-    @classmethod
-    def of(cls, folders: Iterable[str], skip: Callable[[str], bool]) -> "Roots":
-        unique = sorted(set(folders))
-
-        def is_reached(inner: str, outer: str) -> bool:
-            between = names.ancestors(names.relative_to(inner, outer))[:-1]
-            return names.is_within(inner, outer) and not any(skip(f"{outer}/{part}") for part in between)
-
-        outermost = [a for a in unique if not any(a != b and is_reached(a, b) for b in unique)]
-        if len(outermost) == 1:
-            return cls({"": outermost[0]})
-        depth = 1
-        while len(labels := {"/".join(a.split("/")[-depth:]).strip("/"): a for a in outermost}) < len(outermost):
-            depth += 1
-        return cls(labels)
-
-    def hold(self, location: str) -> bool:
-        return any(names.is_within(location, root) for root in self.by_label.values())
-
-    def relative(self, location: str) -> str:
-        label, root = max(
-            (entry for entry in self.by_label.items() if names.is_within(location, entry[1])),
-            key=lambda entry: len(entry[1]),
-        )
-        return names.join(label, names.relative_to(location, root))
-
-    def locate(self, path: str) -> str:
-        label = self._label_of(path)
-        return names.join(self.by_label[label], names.relative_to(path, label))
-
-    def inside(self, path: str) -> str:
-        """The path below its root, without the root's own name."""
-        return names.relative_to(path, self._label_of(path))
-
-    def _label_of(self, path: str) -> str:
-        if "" in self.by_label:
-            return ""
-        return max((label for label in self.by_label if names.is_within(path, label)), key=len)
 
 
 @dataclass(frozen=True)

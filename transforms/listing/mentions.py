@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from shardsmith import storage
-from transforms.listing import names
 from transforms.listing.encodings import encoding_of
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameSet
+from transforms.model import names
 
 MARKUP_EXTENSIONS = ("json", "jsonl", "ndjson", "geojson", "xml")
 

@@ -8,8 +8,9 @@ from shardsmith import layout, storage
 from shardsmith.dataset.manifest import read_manifest
 from shardsmith.errors import DataError, UsageError
 from shardsmith.text import counted, printable
-from transforms.listing import names
-from transforms.listing.listing import Listing, Roots, list_files, paths_of
+from transforms.listing.listing import Listing, list_files, paths_of
+from transforms.model import names
+from transforms.model.roots import Roots
 
 _SMALLEST_IMAGE = 16
 _SHARD_OR_INDEX = re.compile(r"\w+-\d{5}-of-\d{5}\.tfrecord(\.gz|\.tfindex)?")

@@ -1,1 +1,4 @@
-"""What travels between the steps. None of it holds image bytes."""
+"""What travels between the steps, and what file names mean. None of it holds image bytes.
+
+Elements travel in batches, because Beam's cost is by the element.
+"""

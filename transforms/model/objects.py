@@ -1,10 +1,12 @@
-"""The label of the detection kind: boxes as an annotation states them."""
+"""The label of the detection kind: objects, as an annotation states them."""
 
 import functools
 from typing import Any, NamedTuple
 
 
 class Box(NamedTuple):
+    """One object, from any format: its class and its upright box. Its other shapes are in the same coordinates."""
+
     name: str
     xmin: float
     ymin: float
@@ -17,6 +19,13 @@ class Box(NamedTuple):
     pose: str = "Unspecified"
     # COCO's area of the mask, which its evaluation sorts objects by. 0 where the box's own area serves.
     area: float = 0.0
+    # No format fills these three, and no record holds them.
+    # Polygons, each as x, y, x, y, ...
+    outline: tuple[tuple[float, ...], ...] = ()
+    # Each as x, y and COCO's visibility.
+    keypoints: tuple[tuple[float, float, int], ...] = ()
+    # Of a rotated box, clockwise.
+    corners: tuple[tuple[float, float], ...] = ()
 
     def __str__(self) -> str:
         return f"the {self.name!r} box ({self.xmin:g}, {self.ymin:g}, {self.xmax:g}, {self.ymax:g})"

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from transforms.listing import names
-from transforms.model.elements import Annotation, ImageFile, ListRow
+from transforms.model import names
+from transforms.model.entries import Annotation, ImageFile, ListRow
 
 _USUAL_IMAGE_FOLDERS = {"Annotations": "JPEGImages", "SegmentationClass": "JPEGImages", "labels": "images"}
 

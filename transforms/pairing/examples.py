@@ -3,9 +3,11 @@
 from shardsmith import storage
 from transforms.discovery.account import ODD_IMAGES, group_of
 from transforms.job import Job
-from transforms.listing.names import name_of
-from transforms.model.elements import Batch, Entries, Example, ImageFile, Ledger
+from transforms.model.entries import Entries, ImageFile
+from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.ledger import Ledger
+from transforms.model.names import name_of
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
 
@@ -29,7 +31,9 @@ def make_examples(entries: Entries, job: Job) -> Batch:
 
 def _as_named(match: Match) -> Match:
     first = match.annotations[0]
-    image = ImageFile(name_of(first.image) or first.own_name, first.role, stamp=storage.FileVersion(0, 0, 0, 0))
+    image = ImageFile(
+        name_of(first.image) or first.own_name, first.role, file=storage.FileRef("", storage.FileVersion(0, 0, 0, 0))
+    )
     return Match(image, match.annotations)
 
 
@@ -67,9 +71,21 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
     ledger.findings += findings
     if dropped := boxes - job.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
-    stamp = image.stamp or storage.file_version(job.source.roots.locate(image.path))
-    image_id = match.annotations[0].image_id if match.annotations else None
-    return Example(job.source.image_name(image.path), image.path, stamp, splits, label, image_id)
+    location, version, extent = image.file or (job.source.roots.locate(image.path), None, None)
+    version = version or storage.file_version(location)
+    first = match.annotations[0] if match.annotations else None
+    repairs = {found.code: found for found in reversed(findings) if found.code.level == "repair"} if findings else {}
+    return Example(
+        job.source.image_name(image.path),
+        image.path,
+        version,
+        splits,
+        label,
+        first.image_id if first else None,
+        storage.FileRef(location, version, extent),
+        tuple(repairs.values()),
+        (first.path, first.line) if first else ("", 0),
+    )
 
 
 def _reason_to_skip(match: Match, splits: tuple[str, ...], job: Job) -> Finding | None:

@@ -6,8 +6,8 @@ copied XML keeps a stale tag.
 
 from collections import defaultdict
 
-from transforms.listing.names import pairing_key
-from transforms.model.elements import Annotation, Entries, ImageFile
+from transforms.model.entries import Annotation, Entries, ImageFile
+from transforms.model.names import pairing_key
 from transforms.pairing.candidates import Candidates, is_near
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from transforms.listing import names
-from transforms.model.elements import Annotation, Entries, ImageFile, ListRow
+from transforms.model import names
+from transforms.model.entries import Annotation, Entries, ImageFile, ListRow
 from transforms.model.findings import Code, Finding
 from transforms.pairing.candidates import Candidates, is_near, written_folder
 from transforms.pairing.keys import annotation_key, images_by_key

@@ -2,9 +2,9 @@
 
 from shardsmith.hashing import seeded_hash
 from transforms.config.options import Options
-from transforms.discovery.source import Source
-from transforms.listing import names
+from transforms.model import names
 from transforms.model.findings import Code, Finding
+from transforms.model.source import Source
 from transforms.pairing.matching import Match
 
 

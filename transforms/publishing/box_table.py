@@ -13,9 +13,10 @@ from transforms.formats.tables.headers import guard
 from transforms.images.checking import check_image
 from transforms.job import Job
 from transforms.kinds.detection.kind import Detection
-from transforms.model.elements import Batch, Example, Receipt
+from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.objects import Drawing
+from transforms.model.receipts import Receipt
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals
 from transforms.workdir.sorted_parts import Row, merge_parts, write_part

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable
 
 from transforms.job import Job
-from transforms.model.elements import Receipt
+from transforms.model.receipts import Receipt
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals, add_up, judge
 from transforms.writing import saved_shards

@@ -10,7 +10,7 @@ from shardsmith.dataset.tfds_metadata import renamed_splits
 from shardsmith.errors import TransientError
 from shardsmith.text import counted
 from transforms.job import Job
-from transforms.model.elements import WrittenShard
+from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
 from transforms.publishing.description import describe

@@ -7,7 +7,7 @@ from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
 from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
 from shardsmith.dataset.tfds_metadata import tfds_files
 from transforms.job import Job
-from transforms.model.elements import WrittenShard
+from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals
 from transforms.writing.measuring import gather_sample_index

@@ -10,7 +10,7 @@ from shardsmith.errors import TransientError
 from shardsmith.labels.label_map import format_label_map, read_label_map
 from transforms.job import Job
 from transforms.kinds.classes import GivenClasses
-from transforms.listing import names
+from transforms.model import names
 from transforms.model.summary import Summary
 from transforms.publishing.verdict import Totals
 from transforms.writing import saved_shards

@@ -12,8 +12,9 @@ from shardsmith.errors import TransientError
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted, printable
 from transforms.job import Job
-from transforms.model.elements import Plan, Receipt, WrittenShard
 from transforms.model.findings import FATAL_CODES, Code, Finding
+from transforms.model.plan import Plan
+from transforms.model.receipts import Receipt, WrittenShard
 from transforms.model.summary import FindingGroup, SplitSummary, Summary
 from transforms.workdir.sorted_parts import merge_parts, write_part
 from transforms.writing.measuring import add_shards

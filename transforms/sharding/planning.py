@@ -12,9 +12,12 @@ import numpy as np
 
 from shardsmith.hashing import seeded_hash
 from shardsmith.statistics import Statistics
+from shardsmith.storage import FileRef
 from transforms.job import Job
-from transforms.model.elements import Batch, Example, Ledger, Plan
+from transforms.model.examples import Batch, Example
 from transforms.model.findings import FATAL_CODES, Code, Finding
+from transforms.model.ledger import Ledger
+from transforms.model.plan import Plan
 from transforms.workdir.packing import pickle_by_value
 
 SHARD_BYTES = 100_000_000
@@ -97,6 +100,8 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
 
 
 def pack_example(example: Example, job: Job) -> PackedExample:
+    if example.image is None or example.image.version != example.stamp:  # A step of the user's own built it.
+        example = example._replace(image=FileRef(job.source.roots.locate(example.path), example.stamp))
     draw = seeded_hash(b"shard", job.options.seed, example.name)
     return draw, example.path, example.splits, pickle_by_value(example)
 

@@ -5,7 +5,8 @@ from typing import Any
 import apache_beam as beam
 
 from transforms.job import Job
-from transforms.model.elements import Assignment, Batch, Shard
+from transforms.model.examples import Batch
+from transforms.model.plan import Assignment, Shard
 from transforms.sharding import planning
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack

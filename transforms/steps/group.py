@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 import apache_beam as beam
 
 from transforms.job import Job
-from transforms.listing.names import pairing_key
-from transforms.model.elements import Batch, Entries, Example, Ledger
+from transforms.model.entries import Entries
+from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding
+from transforms.model.ledger import Ledger
+from transforms.model.names import pairing_key
 from transforms.pairing.examples import make_examples
 from transforms.pairing.keys import annotation_key, is_settled, settle_names
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle

@@ -11,7 +11,10 @@ from apache_beam.internal import pickler
 from shardsmith.errors import explain
 from shardsmith.storage import settings
 from transforms.job import Job
-from transforms.model.elements import Assignment, Batch, Entries, Receipt
+from transforms.model.entries import Entries
+from transforms.model.examples import Batch
+from transforms.model.plan import Assignment
+from transforms.model.receipts import Receipt
 from transforms.preflight import SameBuild, marked, require_access
 
 PCollection = Any

@@ -8,7 +8,8 @@ import apache_beam as beam
 from shardsmith.errors import UsageError
 from shardsmith.storage import settings
 from transforms.job import Job
-from transforms.model.elements import Batch, Receipt
+from transforms.model.examples import Batch
+from transforms.model.receipts import Receipt
 from transforms.publishing import box_table, bucket_swap, conclusion
 from transforms.publishing.dataset import publish_dataset
 from transforms.publishing.record_file import publish_record_file

@@ -4,7 +4,7 @@ import apache_beam as beam
 
 from transforms.formats.reading import read_chunk
 from transforms.job import Job
-from transforms.model.elements import Entries
+from transforms.model.entries import Entries
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 import apache_beam as beam
 
 from transforms.job import Job
-from transforms.model.elements import Assignment, LeakKey, Ledger, Receipt
+from transforms.model.ledger import Ledger
+from transforms.model.plan import Assignment
+from transforms.model.receipts import LeakKey, Receipt
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
 from transforms.writing.leakage import find_leaks

@@ -14,7 +14,7 @@ import filelock
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
 from transforms.discovery.account import Account
-from transforms.discovery.source import FileGroup
+from transforms.model.source import FileGroup
 from transforms.workdir import bucket_owner, packing
 
 _RUN_PREFIX = "run-"

@@ -1,48 +1,44 @@
-"""Fetches the pictures of a shard ahead of its writer. Shuffled order is random order to a disk."""
+"""Fetches the images of a shard ahead of its writer. Shuffled order is random order to a disk."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import storage
 from shardsmith.errors import TransientError
-from transforms.formats.masks import Mask
-from transforms.job import Job
-from transforms.model.elements import Example
+from shardsmith.storage import FileRef
+from transforms.config.options import Options
 from transforms.model.findings import Code, Finding, Rejected
 
-Read = Callable[[str, storage.FileVersion], bytes]
+# Takes a file's path in the source, for messages, and its reference.
+Read = Callable[[str, FileRef], bytes]
 
 
 @contextlib.contextmanager
-def reading_images(groups: list[list[Example]], job: Job) -> Iterator[Read]:
-    """For a reader who takes each group's images, and then its masks."""
-    limit, locate = job.options.parsed.image_bytes, job.source.roots.locate
+def reading_images(files: Iterable[FileRef], options: Options) -> Iterator[Read]:
+    """Gives the function that reads `files`, which must be asked for in their order."""
+    limit = options.parsed.image_bytes
 
     def require_within_limit(path: str, size: int) -> None:
         if size > limit:
-            seen = f"is larger than {job.options.max_image_size} (--max-image-size raises the limit)"
+            seen = f"is larger than {options.max_image_size} (--max-image-size raises the limit)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
 
-    def read(path: str, expected: storage.FileVersion) -> bytes:
+    def read(path: str, file: FileRef) -> bytes:
+        location, expected, _ = file
+        assert expected is not None
         require_within_limit(path, expected.size)
-        location = locate(path)
         try:
-            data, stamp = ahead.read(location)
-            if not storage.is_unchanged(location, expected, stamp):
+            data, version = ahead.read(file)
+            if not storage.is_unchanged(location, expected, version):
                 raise TransientError(f"{location}: changed during the run. Run again once the source is at rest.")
         except FileNotFoundError:
             raise TransientError(
                 f"{location}: vanished during the run. Run again once the source is at rest."
             ) from None
+        except storage.DamagedFile as error:
+            raise Rejected(Finding(Code.DAMAGED_IMAGE, path, error.cause)) from None
         require_within_limit(path, len(data))  # A store may hold it compressed.
         return data
 
-    files = ((locate(file.path), file.stamp.size) for file in _in_order(groups) if file.stamp.size <= limit)
-    with storage.ReadAhead(files, limit) as ahead:
+    with storage.ReadAhead((file for file in files if file.version and file.version.size <= limit), limit) as ahead:
         yield read
-
-
-def _in_order(groups: list[list[Example]]) -> Iterator[Example | Mask]:
-    for group in groups:
-        yield from group
-        yield from (example.label for example in group if isinstance(example.label, Mask))

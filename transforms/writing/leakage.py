@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from shardsmith.text import counted
-from transforms.listing import names
-from transforms.model.elements import Example, LeakKey
+from transforms.model import names
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding
+from transforms.model.receipts import LeakKey
 
 _VIDEO = "video:"
 # A bare counter, as in `cat_12.jpg`, is no sign of a video. Roboflow appends `_jpg.rf.<hash>`.

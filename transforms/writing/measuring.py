@@ -8,7 +8,9 @@ from shardsmith.labels import histograms
 from shardsmith.statistics import Statistics
 from transforms.job import Job
 from transforms.kinds.kind import Encoded
-from transforms.model.elements import Example, WrittenShard
+from transforms.model.examples import Example
+from transforms.model.findings import Finding
+from transforms.model.receipts import WrittenShard
 
 # These two are no counts. Each key is a record's number in its shard, a space, and what is found there.
 _CLASS_PLACES, _REPAIR_PLACES = "class_places", "repair_places"
@@ -19,13 +21,13 @@ def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, job: J
     """Adds the next few records of a shard to that shard's statistics."""
     records = [encoded for _, encoded in group]
     formats, images = statistics["images_by_format"], statistics["images_by_class"]
-    for number, encoded in enumerate(records, formats.total()):
+    for number, (example, encoded) in enumerate(group, formats.total()):
         for name in job.kind.classes_in(encoded):
             images[name] = count = images.get(name, 0) + 1
             if count <= _PLACES_A_SHARD:
                 statistics[_CLASS_PLACES][f"{number} {name}"] = 1
-        if encoded.findings:
-            _note_repairs(number, encoded, statistics)
+        if example.repairs or encoded.findings:
+            _note_repairs(number, [*example.repairs, *encoded.findings], statistics)
     formats.update([encoded.image.format for encoded in records])
     histograms.count_image_sizes([encoded.image.size for encoded in records], statistics)
     job.kind.measure(records, statistics)
@@ -54,9 +56,9 @@ def gather_sample_index(shards: Sequence[WrittenShard], seed: int | None) -> Sam
     return SampleIndex(seed, dict(sorted(classes.items())), repairs)
 
 
-def _note_repairs(number: int, encoded: Encoded, statistics: Statistics) -> None:
+def _note_repairs(number: int, findings: list[Finding], statistics: Statistics) -> None:
     images = statistics["images_by_repair"]
-    first = {finding.code: finding for finding in reversed(encoded.findings) if finding.code.level == "repair"}
+    first = {finding.code: finding for finding in reversed(findings) if finding.code.level == "repair"}
     for code, finding in first.items():
         images[code.public] += 1
         if images[code.public] <= _PLACES_A_SHARD:

@@ -15,7 +15,7 @@ from shardsmith import layout, storage
 from shardsmith.statistics import PlainStatistics
 from transforms.build import code_digest
 from transforms.job import Job
-from transforms.model.elements import Plan, Shard
+from transforms.model.plan import Plan, Shard
 
 # These change no shard, or do so only through the examples and the plan. Any other option counts.
 _OPTIONS_OUTSIDE_SHARDS = {

@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from shardsmith import layout, storage
 from shardsmith.containers import tfrecord
 from shardsmith.containers.wire import serialize
-from shardsmith.labels.schemas import MASK, Schema
+from shardsmith.labels.schemas import Schema
 from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
 from shardsmith.text import byte_size
-from transforms.formats.masks import Mask
 from transforms.images.checking import CheckedImage, check_image
 from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.job import Job
-from transforms.kinds.kind import Encoded, Encoding
-from transforms.model.elements import Assignment, Example, LeakKey, Ledger, Plan, Receipt, Shard, WrittenShard
+from transforms.kinds.kind import Encoded, Encoding, Kind
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.ledger import Ledger
+from transforms.model.plan import Assignment, Plan, Shard
+from transforms.model.receipts import LeakKey, Receipt, WrittenShard
 from transforms.workdir.progress import Meter
 from transforms.workdir.sorted_parts import write_part
 from transforms.writing import leakage, saved_shards
@@ -66,7 +68,7 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
     path = saved_shards.staged_path(job, fingerprint)
     job.work.require_current()
     groups = _grouped(shard.examples)
-    with _shard_file(path, job) as write, reading_images(groups, job) as read:
+    with _shard_file(path, job) as write, reading_images(_files_in_order(groups, job.kind), job.options) as read:
         for group in _encode_all(shard, groups, read, plan, job, ledger, meter):
             measure(group, statistics, job)
             if len(plan.shard_counts) > 1:
@@ -135,10 +137,10 @@ def _encode_all(
 
 
 def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, job: Job) -> Encoded:
-    files = f"{example.path} with {example.label.path}" if isinstance(example.label, Mask) else example.path
+    files = " with ".join([example.path, *(path for path, _ in job.kind.label_files(example.label))])
     with room_for_pixels(files, picture.stored_size):
         encoded = job.kind.encode(example, picture, encoding)
-    size = len(encoded.image.data) + sum(map(len, encoded.features.get(MASK, ())))
+    size = len(encoded.image.data) + encoded.label_bytes
     if tfrecord.LARGEST_PAYLOAD // 2 < size <= tfrecord.LARGEST_PAYLOAD:  # Only here can the labels tip it.
         size = len(_payload(example, encoded, job.schema))
     if size > tfrecord.LARGEST_PAYLOAD:
@@ -164,9 +166,16 @@ def _grouped(examples: list[Example]) -> list[list[Example]]:
     return groups
 
 
+def _files_in_order(groups: list[list[Example]], kind: Kind) -> Iterator[storage.FileRef]:
+    for group in groups:
+        yield from (example.image for example in group if example.image)
+        yield from (file for example in group for _, file in kind.label_files(example.label))
+
+
 def _checked(example: Example, read: Read, job: Job) -> CheckedImage | Rejected:
+    assert example.image is not None
     try:
         with room_for_file(example.path, example.stamp.size):
-            return check_image(example.path, read(example.path, example.stamp), job.options)
+            return check_image(example.path, read(example.path, example.image), job.options)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.

@@ -229,8 +229,8 @@ def test_a_gzipped_object_gives_its_content_in_every_way_and_keeps_the_listings_
         assert (file.seek(5), file.read(9), file.seek(0, 2)) == (5, content[5:14], len(content))
     ((_, (name,)),) = storage.walk("gs://data/in", lambda folder: False)
     for limit, read in ((1 << 20, content), (500_000, content[:500_001])):
-        with storage.ReadAhead([(url, 0)], limit) as ahead:
-            assert ahead.read(url) == (read, storage.listed_stamp(name))
+        with storage.ReadAhead([storage.FileRef(url)], limit) as ahead:
+            assert ahead.read(storage.FileRef(url)) == (read, storage.listed_stamp(name))
 
 
 @pytest.mark.parametrize(

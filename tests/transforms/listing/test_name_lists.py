@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from transforms import open_job
 from transforms.listing import name_lists
-from transforms.listing.listing import Roots, list_files
+from transforms.listing.listing import list_files
 from transforms.listing.name_lists import NameList, NameSet, Spool
+from transforms.model.roots import Roots
 
 
 @given(st.lists(st.lists(st.text(max_size=3), max_size=5), max_size=4), st.slices(12), st.text(max_size=2))
@@ -37,7 +38,7 @@ def test_the_launcher_does_not_hold_a_listing_that_arrives_in_pages(source, monk
 
     monkeypatch.setattr("shardsmith.storage.walk", pages)
     monkeypatch.setattr("transforms.listing.listing.Listing.peek", lambda *_: "<annotation>")
-    monkeypatch.setattr("transforms.job._estimated_bytes", lambda *_: 0)
+    monkeypatch.setattr("transforms.job.estimated_bytes", lambda *_: 0)
     monkeypatch.setattr(name_lists, "_BYTES_IN_MEMORY", 1)
     tracemalloc.start()
     try:

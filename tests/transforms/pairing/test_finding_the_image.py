@@ -231,7 +231,7 @@ def test_a_name_never_leads_out_of_the_source(source, tmp_path, tag):
 
 def test_pairing_holds_when_names_fall_into_different_buckets(source, monkeypatch):
     monkeypatch.setattr("transforms.job._IMAGES_A_PARTITION", 2)
-    monkeypatch.setattr("transforms.job._FILES_A_CHUNK", 5)
+    monkeypatch.setattr("transforms.discovery.chunks._FILES_A_CHUNK", 5)
     for number in range(12):
         source.image(f"JPEGImages/photo{number}.jpg")
         source.image(f"JPEGImages/own{number}.jpg")

@@ -2,7 +2,7 @@
 
 import sys
 
-from transforms.model.elements import Annotation, Entries, FolderRole, ImageFile, ListRow
+from transforms.model.entries import Annotation, Entries, FolderRole, ImageFile, ListRow
 from transforms.pairing.keys import settle_names
 from transforms.pairing.matching import match_entries
 

@@ -67,7 +67,7 @@ def test_a_wide_start_gives_the_same_bytes(source, monkeypatch):
         source.pair(str(number))
     narrow = dataset_bytes(source.convert(shards=2).output)
     monkeypatch.setattr("transforms.job.Job.width", 3)
-    monkeypatch.setattr("transforms.job._FILES_A_CHUNK", 2)
+    monkeypatch.setattr("transforms.discovery.chunks._FILES_A_CHUNK", 2)
     monkeypatch.setattr("transforms.job._IMAGES_A_PARTITION", 2)
     assert dataset_bytes(source.convert(shards=2, force=True).output) == narrow
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from transforms.formats.format import AnnotationFile
 from transforms.formats.tables.rows import numbered_lines, padded
 from transforms.formats.tables.table import Table
-from transforms.listing import names
+from transforms.model import names
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')

@@ -10,9 +10,9 @@ from transforms.formats.format import UnreadableFile
 from transforms.formats.tables.headers import plain
 from transforms.formats.tables.rows import Row
 from transforms.formats.tables.table import Layout, Sample, Table
-from transforms.listing import names
 from transforms.listing.mentions import has_image_extension
-from transforms.model.elements import FolderRole
+from transforms.model import names
+from transforms.model.entries import FolderRole
 
 FILENAME = "filename / file filepath image imagename imagefile imagepath img imgname imgpath path / imageid id name"
 

@@ -10,8 +10,8 @@ from transforms.formats.tables import columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
 from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
-from transforms.listing import names
 from transforms.listing.mentions import has_image_extension, is_small_number
+from transforms.model import names
 
 CLASS = "label / class classname labels category target breed species / classid categoryid labelid"
 TEXT = "text / label labels word words transcription transcript gt identity"

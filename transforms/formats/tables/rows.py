@@ -9,7 +9,7 @@ from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.formats.tables import json_records
 from transforms.formats.tables.headers import cells_of
 from transforms.formats.tables.table import Layout, Table
-from transforms.listing import names
+from transforms.model import names
 
 _ROWS_A_CHUNK = 20_000
 # Room for cells past the header's last, which pandas would otherwise drop or take for an index.

@@ -12,7 +12,6 @@ from transforms.formats.tables.columns import FILENAME, given_column, is_number
 from transforms.formats.tables.headers import DELIMITERS, LINES_SEARCHED, plain, spelt_columns, unguard
 from transforms.formats.tables.rows import is_comment, padded, split_line
 from transforms.formats.tables.table import Layout, Sample
-from transforms.listing import names
 from transforms.listing.mentions import (
     ImageNames,
     Mentions,
@@ -21,6 +20,7 @@ from transforms.listing.mentions import (
     mentions_by_block,
     text_blocks,
 )
+from transforms.model import names
 
 TABLE_EXTENSIONS = ("csv", "tsv", "tab", "txt", "lst", "list", "labels", "json", "jsonl", "ndjson")
 
@@ -110,7 +110,7 @@ def _json_rows(file: AnnotationFile, lines: list[str], images: ImageNames) -> It
     records = list(filter(None, map(json_records.in_line, lines)))
     is_lines = 2 * len(records) > len(lines) and (len(records) > 1 or names.extension(file.path) != "json")
     if not is_lines:
-        if file.stamp.size > file.options.parsed.annotation_bytes:
+        if file.version.size > file.options.parsed.annotation_bytes:
             return
         text = "".join(text_blocks(file.location, file.options.parsed.text_encoding))
         every = json_records.in_document(text) or []

@@ -48,7 +48,7 @@ def place_boxes(
             area = (xmax - xmin) * (ymax - ymin)
             if box.area and not drawing.is_normalised:
                 area = min(1.0, box.area / (scale[0] * scale[1]))
-            placed[key] = Box(box.name, xmin, ymin, xmax, ymax, *box[5:-1], area)
+            placed[key] = Box(box.name, xmin, ymin, xmax, ymax, *box[5:10], area)
     if rejects:
         raise Rejected(*rejects)
     if about_size:  # Each run of an image's rows states the size again.

@@ -10,7 +10,7 @@ from typing import Literal
 
 from shardsmith.statistics import Statistics
 from transforms.kinds.detection.box_rules import box_finding, has_area, in_order
-from transforms.listing import names
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 from transforms.model.objects import Box, Drawing
 

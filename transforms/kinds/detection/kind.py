@@ -13,15 +13,9 @@ from transforms.kinds.detection import box_units
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.detection.box_rules import clean_drawings
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
-from transforms.model.elements import Example
+from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.objects import Drawing
-
-
-class _Repaired(tuple[Drawing, ...]):
-    """Drawings that bring the first finding of each repair to the writer, which knows their record's place."""
-
-    repairs: tuple[Finding, ...] = ()
 
 
 class Detection(Kind):
@@ -33,11 +27,7 @@ class Detection(Kind):
     def merge(
         self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
     ) -> tuple[Drawing, ...]:
-        drawings = box_units.guess(labels, clean_drawings(labels, options, findings, counts), counts)
-        if findings and (repairs := {f.code: f for f in reversed(findings) if f.code.level == "repair"}):
-            drawings = _Repaired(drawings)
-            drawings.repairs = tuple(repairs.values())
-        return drawings
+        return box_units.guess(labels, clean_drawings(labels, options, findings, counts), counts)
 
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes]
@@ -74,8 +64,6 @@ class Detection(Kind):
             "image/object/view": [box.pose.encode() for box in boxes],
             "image/object/area": [box.area * pixels for box in boxes],
         }
-        if isinstance(example.label, _Repaired):
-            findings = [*example.label.repairs, *findings]
         return Encoded(features, image, len(boxes), boxes, findings)
 
     def classes_in(self, encoded: Encoded) -> set[str]:

@@ -15,9 +15,8 @@ from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import IGNORE, MASK
 from shardsmith.statistics import Statistics
 from transforms.config.options import Options
-from transforms.discovery.source import FileGroup
 from transforms.formats import SEGMENTATION_FORMATS
-from transforms.formats.masks import Mask, instance_folder
+from transforms.formats.masks import instance_folder
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
 from transforms.images.storing import store
@@ -29,10 +28,12 @@ from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, n
 from transforms.kinds.segmentation.mask_pixels import ClassMask
 from transforms.kinds.segmentation.mask_verdict import judge_masks
 from transforms.kinds.segmentation.palettes import Palette, choose_palette
-from transforms.listing import names
 from transforms.listing.listing import Listing
-from transforms.model.elements import Example
+from transforms.model import names
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.masks import Mask
+from transforms.model.source import FileGroup
 
 _FEWEST_SAMPLED, _MOST_SAMPLED = 8, 128
 # These leave nothing to decide.
@@ -74,9 +75,12 @@ class Segmentation(Kind):
             )
         return labels[0] if labels else None
 
+    def label_files(self, label: Mask) -> Sequence[tuple[str, storage.FileRef]]:
+        return [(label.path, label.file)]
+
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         options, findings, path = encoding.options, encoding.findings, example.label.path
-        mask = self._decode(path, encoding.read(*example.label), options, findings, set())
+        mask = self._decode(path, encoding.read(path, example.label.file), options, findings, set())
         size = mask.ids.shape[1], mask.ids.shape[0]
         upright = labelled_upright([size], picture, options)
         if size != picture.size(upright):
@@ -90,12 +94,13 @@ class Segmentation(Kind):
         image = store(picture, upright, options, findings)
         if image.size != size:
             mask = mask_pixels.resized(mask, image.size)
+        stored = mask_pixels.encode_png(mask.ids)
         features: Features = {
             **image_features(example, image),
-            MASK: [mask_pixels.encode_png(mask.ids)],
+            MASK: [stored],
             "image/segmentation/class/format": [b"png"],
         }
-        return Encoded(features, image, detail=mask, findings=findings)
+        return Encoded(features, image, detail=mask, findings=findings, label_bytes=len(stored))
 
     def classes_in(self, encoded: Encoded) -> list[str]:
         return list(self._pixels_by_class(encoded.detail))

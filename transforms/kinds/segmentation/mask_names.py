@@ -10,8 +10,8 @@ from shardsmith.labels.schemas import IGNORE
 from shardsmith.text import canonical
 from transforms.formats.tables.headers import cells_of
 from transforms.kinds.segmentation.palettes import BACKGROUND_NAME, TOTALS_NAME
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 from transforms.model.findings import Code, Finding
 
 _FILE_NAME = re.compile(r"_?(class(es)?|labels?|categories)([ _-]?(names?|list|map))?\.\w+|.*\.names", re.IGNORECASE)

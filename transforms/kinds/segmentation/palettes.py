@@ -11,8 +11,8 @@ from shardsmith.errors import UsageError
 from shardsmith.labels.label_map import class_name_fault, read_small_text, text_lines
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
-from transforms.listing import names
 from transforms.listing.listing import Listing
+from transforms.model import names
 
 Colour = tuple[int, int, int]
 

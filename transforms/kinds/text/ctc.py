@@ -11,7 +11,7 @@ from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, image_features
 from transforms.kinds.text.kind import TextKind, count_with_null
-from transforms.model.elements import Example
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 
 

@@ -13,15 +13,15 @@ from shardsmith.errors import UsageError
 from shardsmith.labels.charset import null_id
 from shardsmith.statistics import Statistics
 from transforms.config.options import Options
-from transforms.discovery.source import FileGroup
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.text.kind import TextKind, count_with_null
 from transforms.listing.listing import Listing
 from transforms.model.captions import Caption
-from transforms.model.elements import Example
+from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.source import FileGroup
 
 
 class Fsns(TextKind):

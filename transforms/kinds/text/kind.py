@@ -13,13 +13,13 @@ from shardsmith.labels.label_map import LabelClass
 from shardsmith.statistics import Statistics
 from shardsmith.text import canonical
 from transforms.config.options import Options
-from transforms.discovery.source import FileGroup
 from transforms.formats import TEXT_FORMATS
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoded, Kind
 from transforms.listing.listing import Listing
 from transforms.model.captions import Caption, only_caption
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.source import FileGroup
 
 
 @dataclass(frozen=True)

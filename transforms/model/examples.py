@@ -1,0 +1,36 @@
+"""Examples: paired images, on their way to a shard."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from shardsmith.storage import FileRef, FileVersion
+from transforms.model.findings import Finding
+from transforms.model.ledger import Ledger
+
+
+class Example(NamedTuple):
+    """One image with its label. A writer needs nothing else."""
+
+    # image/filename
+    name: str
+    # Relative to the source.
+    path: str
+    stamp: FileVersion
+    splits: tuple[str, ...]
+    # The kind's own type, which also says where it was read. For detection, a tuple of `Drawing`.
+    label: Any
+    image_id: int | None = None
+    # Where the image's bytes lie. A step of the user's own may leave it out, and then `path` says so.
+    image: FileRef | None = None
+    # The first finding of each repair to the label, for the writer, which knows the record's place.
+    repairs: tuple[Finding, ...] = ()
+    # The file and the line that labelled it. Empty for an image with no annotation.
+    origin: tuple[str, int] = ("", 0)
+
+
+@dataclass
+class Batch:
+    """Examples on their way to a shard."""
+
+    examples: list[Example] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
