@@ -10,6 +10,8 @@ from typing import BinaryIO, TypeVar
 
 from shardsmith.storage import local, local_walk, objects
 from shardsmith.storage.ahead import ReadAhead as ReadAhead
+from shardsmith.storage.ahead import read_ref as read_ref
+from shardsmith.storage.extents import part_of as part_of
 from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
 from shardsmith.storage.paths import is_url as is_url

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Self
 
-from shardsmith.storage import local, objects
+from shardsmith.storage import extents, local, objects
 from shardsmith.storage.paths import is_url
 from shardsmith.storage.references import FileRef, FileVersion
 
@@ -17,7 +17,7 @@ class ReadAhead:
 
     def __init__(self, files: Iterable[FileRef], limit: int) -> None:
         self._upcoming, self._limit = iter(files), limit
-        self._begun: deque[tuple[FileRef, int, local.Fetch | objects.Fetch]] = deque()
+        self._begun: deque[tuple[FileRef, int, local.Fetch | objects.Fetch | extents.Fetch]] = deque()
         self._bytes = 0
 
     def __enter__(self) -> Self:
@@ -32,7 +32,7 @@ class ReadAhead:
         while True:
             while len(self._begun) < FILES_AHEAD and self._bytes < BYTES_AHEAD and (file := next(self._upcoming, None)):
                 size = file.version.size if file.version else 0
-                fetch = (objects.Fetch if is_url(file.location) else local.Fetch)(file.location, self._limit)
+                fetch = _begin(file, self._limit)
                 self._begun.append((file, size, fetch))
                 self._bytes += size
             begun, size, fetch = self._begun.popleft()
@@ -42,3 +42,15 @@ class ReadAhead:
                     return fetch.result()
             finally:
                 fetch.close()
+
+
+def read_ref(file: FileRef, limit: int) -> tuple[bytes, FileVersion]:
+    """Reads one file as `ReadAhead.read` does."""
+    with ReadAhead([file], limit) as ahead:
+        return ahead.read(file)
+
+
+def _begin(file: FileRef, limit: int) -> local.Fetch | objects.Fetch | extents.Fetch:
+    if file.extent:
+        return extents.Fetch(file, limit)
+    return (objects.Fetch if is_url(file.location) else local.Fetch)(file.location, limit)

@@ -73,7 +73,8 @@ class Client(Protocol):
     def is_gzipped(self, address: Address) -> bool:
         """Whether the store holds the object compressed, and gives other tools its content."""
 
-    def get(self, address: Address, start: int = 0, length: int | None = None) -> Download: ...
+    def get(self, address: Address, start: int = 0, length: int | None = None, size: int | None = None) -> Download:
+        """The whole object, or a range. With the `size` that it had earlier, a range takes one request anywhere."""
 
     def put(self, address: Address, file: BinaryIO, mark: str) -> None: ...
 

@@ -68,13 +68,20 @@ class GcsClient:
     def is_gzipped(self, address: Address) -> bool:
         return _is_gzipped(self._described(address))
 
-    def get(self, address: Address, start: int = 0, length: int | None = None) -> Download:
+    def get(self, address: Address, start: int = 0, length: int | None = None, size: int | None = None) -> Download:
         with _explained(address):
             if length is None:
                 data = (blob := self._blob(address)).download_as_bytes(raw_download=True, **_QUICK)
                 if blob.generation is None:  # Not every server says it with the content.
                     blob.reload(**_QUICK)
                 return Download(data, version_of(len(data), str(blob.generation)), _is_gzipped(blob))
+            if size is not None and start < size:
+                blob, end = self._blob(address), min(start + length, size) - 1
+                with contextlib.suppress(exceptions.RequestRangeNotSatisfiable):  # It has shrunk.
+                    data = blob.download_as_bytes(start=start, end=end, raw_download=True, checksum=None, **_QUICK)
+                    if blob.generation is None:
+                        blob.reload(**_QUICK)
+                    return Download(data, version_of(size, str(blob.generation)), _is_gzipped(blob))
             blob = self._described(address)  # The answer to a range does not give the size.
             nothing = Download(b"", _stamp(blob), _is_gzipped(blob))
             if start >= blob.size:

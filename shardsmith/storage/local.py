@@ -109,6 +109,39 @@ class Fetch:
             self._descriptor = -1
 
 
+class RangeFetch:
+    """A range of a file that the disk fetches while others are worked on."""
+
+    __slots__ = ("_descriptor", "_length", "_path", "_start")
+
+    def __init__(self, path: str, version: FileVersion, start: int, length: int) -> None:
+        self._path, self._start, self._length, self._descriptor = path, start, length, -1
+        if _CAN_ADVISE:
+            try:
+                self._descriptor = os.open(path, _READING)
+                os.posix_fadvise(self._descriptor, start, min(length, _READ_AHEAD_BYTES), os.POSIX_FADV_WILLNEED)
+            except OSError:
+                pass
+
+    def result(self) -> tuple[bytes, FileVersion]:
+        if self._descriptor < 0:
+            self._descriptor = os.open(self._path, _READING)
+        descriptor, data = self._descriptor, b""
+        try:
+            os.lseek(descriptor, self._start, os.SEEK_SET)
+            while len(data) < self._length and (more := os.read(descriptor, self._length - len(data))):
+                data += more
+            return data, _version_of(os.fstat(descriptor))
+        except OSError as error:
+            error.filename = self._path
+            raise
+
+    def close(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1
+
+
 def read_start(path: str, limit: int) -> bytes:
     with open(path, "rb") as file:
         # Asking for `limit` outright would allocate all of it for each small file.

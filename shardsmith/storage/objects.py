@@ -166,6 +166,25 @@ class Fetch:
         self._future.cancel()
 
 
+class RangeFetch:
+    """A range of an object on its way."""
+
+    def __init__(self, url: str, version: FileVersion, start: int, length: int) -> None:
+        client, address = _reach(url)
+        self._future = _readers(os.getpid()).submit(client.get, address, start, length, version.size)
+
+    def result(self) -> tuple[bytes, FileVersion]:
+        return self._future.result()[:2]
+
+    def close(self) -> None:
+        self._future.cancel()
+
+
+def is_gzipped(url: str) -> bool:
+    client, address = _reach(url)
+    return client.is_gzipped(address)
+
+
 @contextlib.contextmanager
 def replacing(url: str, *, durable: bool = False) -> Iterator[BinaryIO]:
     """An upload is always whole and durable. It goes by way of a local file, so that it can be repeated."""

@@ -21,6 +21,9 @@ class FileVersion(NamedTuple):
 class Extent(NamedTuple):
     """Where a file's bytes lie inside a larger file, such as an archive or a shard."""
 
+    # The location of the larger file, on a disk or in a bucket, and the version in which the bytes were found.
+    outer: str
+    outer_version: FileVersion
     start: int
     length: int
     # The CRC-32 of the content, where it is known.
@@ -28,7 +31,7 @@ class Extent(NamedTuple):
 
 
 class FileRef(NamedTuple):
-    """All that is needed to read a file: its location, or that of a larger file and a byte range in it."""
+    """All that is needed to read a file: its location, and its place in a larger file if it lies in one."""
 
     location: str
     # Of the file that is meant, so its size is that of the content. None where nothing has looked yet.

@@ -78,10 +78,10 @@ class S3Client:
     def is_gzipped(self, address: Address) -> bool:
         return False
 
-    def get(self, address: Address, start: int = 0, length: int | None = None) -> Download:
-        if length is None and (found := self._shortcut.get(address)):
-            return Download(found[0], version_of(len(found[0]), found[1]))
+    def get(self, address: Address, start: int = 0, length: int | None = None, size: int | None = None) -> Download:
         part = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
+        if found := self._shortcut.get(address, part):
+            return found
 
         def download() -> Download | None:
             s3, shortcut = self._s3, self._shortcut

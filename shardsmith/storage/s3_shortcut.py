@@ -1,4 +1,4 @@
-"""Whole-object reads with a fraction of boto3's work a request, which would otherwise limit a worker's speed.
+"""Reads with a fraction of boto3's work a request, which would otherwise limit a worker's speed.
 
 It repeats the form of a request that boto3 made successfully, and leaves every failure to boto3.
 """
@@ -13,7 +13,7 @@ from botocore import exceptions
 from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 
-from shardsmith.storage.client import Address
+from shardsmith.storage.client import Address, Download, version_of
 
 _PLAIN_SIGNATURE = re.compile(r"AWS4-HMAC-SHA256 Credential=[^/]+/\d+/([^/]+)/s3/aws4_request")
 
@@ -41,19 +41,21 @@ class Shortcut:
         if signed and request.url.endswith(f"/{key}"):
             self._routes[address.bucket] = _Route(request.url.removesuffix(key), signed[1])
 
-    def get(self, address: Address) -> tuple[bytes, str] | None:
-        """The content and the ETag, or None where boto3 must be asked."""
+    def get(self, address: Address, headers: dict[str, str]) -> Download | None:
+        """The object, or the range that `headers` name. None where boto3 must be asked."""
         if (route := self._routes.get(address.bucket)) is None:
             return None
-        request = AWSRequest("GET", route.url + quote(address.key), stream_output=True)
+        request = AWSRequest("GET", route.url + quote(address.key), headers, stream_output=True)
         try:
             S3SigV4Auth(self._credentials.get_frozen_credentials(), "s3", route.region).add_auth(request)
             answer = self._connections.send(request.prepare())
             data = answer.raw.read()
         except (exceptions.BotoCoreError, urllib3.exceptions.HTTPError):
             return None
-        is_whole = answer.status_code == 200 and str(len(data)) == answer.headers.get("Content-Length")
-        return (data, answer.headers["ETag"]) if is_whole else None
+        if answer.status_code != (206 if headers else 200) or str(len(data)) != answer.headers.get("Content-Length"):
+            return None
+        size = int(answer.headers["Content-Range"].rpartition("/")[2]) if headers else len(data)
+        return Download(data, version_of(size, answer.headers["ETag"]))
 
     def _note(self, request: Any, **_: object) -> None:
         self._latest.request = request
