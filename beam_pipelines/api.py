@@ -5,7 +5,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 
-from beam_pipelines import beam_options
+from beam_pipelines import beam_flags
 from beam_pipelines.running import OnProgress, reaching_files, read_summary, run
 from shardsmith import layout, storage
 from shardsmith.containers import tfrecord
@@ -48,7 +48,7 @@ def convert(
 
     A source is a folder or an annotation file, optionally as `split=path`.
     """
-    beam_options.refuse_strays(beam_args, options)
+    beam_flags.refuse_strays(beam_args, options)
     with reaching_files(beam_args), open_job(kind, *sources, output=output, options=options) as job:
         if (summary := last_run.recall(job)) is None:
             last_run.remember(job, summary := run(job, "convert", beam_args, on_progress))
@@ -67,7 +67,7 @@ def check(
     """Finds all that `convert` would, and writes no shards. `ok` says whether `convert` would pass."""
     if not options.runs_locally and not work_dir:
         raise UsageError("A check on a cluster needs --work-dir, a folder that every worker can write to.")
-    beam_options.refuse_strays(beam_args, options)
+    beam_flags.refuse_strays(beam_args, options)
     with (
         reaching_files(beam_args),
         job_that_writes(_outputs(findings_file), kind, *sources, options=options, work_dir=work_dir) as job,

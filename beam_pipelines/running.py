@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from beam_pipelines.beam_import import import_beam
-from beam_pipelines.clusters import runners
-from beam_pipelines.local.processes import WorkerPool
+from beam_pipelines.beam_compat import import_beam
+from beam_pipelines.runners import cluster
+from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.storage_flags import storage_settings
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, explain_os_error
@@ -49,7 +49,7 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         if job.options.runs_locally:
             _run_locally(job, options, build, pool)
         else:
-            runners.run(job, options, build)
+            cluster.run(job, options, build)
     return read_summary(job)
 
 
@@ -86,7 +86,7 @@ def reaching_files(beam_args: Sequence[str] = ()) -> Iterator[None]:
 
 
 def _run_locally(job: Job, options: Any, build: Callable[[Any, Job], None], pool: WorkerPool) -> None:
-    from beam_pipelines.local.runner import LocalRunner
+    from beam_pipelines.runners.local.runner import LocalRunner
 
     runner = LocalRunner(max(1, len(pool.processes)))
     runner._pool = pool if pool.processes else None

@@ -23,7 +23,7 @@ def storage_settings(flags: Sequence[str]) -> Settings:
     refuse_secrets(flags)
     given = {}
     if flags:
-        from beam_pipelines.beam_options import parse
+        from beam_pipelines.beam_flags import parse
 
         given = vars(parse(flags))
 

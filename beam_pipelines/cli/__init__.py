@@ -5,13 +5,13 @@ import sys
 
 import typer
 
-from beam_pipelines import beam_import, own_transforms
+from beam_pipelines import beam_compat, own_transforms
 
 
 def main() -> None:
     gc.set_threshold(200_000)  # Importing Beam and listing a source make many objects, and little garbage.
     own_transforms.load()
-    beam_import.trim()
+    beam_compat.trim()
     from beam_pipelines.cli.commands import app
     from beam_pipelines.cli.operator_flags import as_command, is_operators
     from beam_pipelines.cli.session import session

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import shardsmith
-from beam_pipelines import api, beam_options
+from beam_pipelines import api, beam_flags
 from beam_pipelines.cli import display, viewing
 from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
@@ -66,7 +66,7 @@ def convert(
     """Check a dataset and write it as sharded TFRecords. Beam's own options pass through."""
     with session(as_json, verbose):
         options = Options(**settings)
-        beam_args, paths = beam_options.separate(sources, options)
+        beam_args, paths = beam_flags.separate(sources, options)
         with showing_progress() as show:
             summary = api.convert(kind, *paths, output=output, options=options, beam_args=beam_args, on_progress=show)
         finish(summary, as_json)
@@ -86,7 +86,7 @@ def check(
     """Report every finding of a dataset, and write no shards."""
     with session(as_json, verbose):
         options = Options(**settings)
-        beam_args, paths = beam_options.separate(sources, options)
+        beam_args, paths = beam_flags.separate(sources, options)
         with showing_progress() as show:
             summary = api.check(
                 kind,

@@ -20,7 +20,7 @@ class WorkerProcess:
         # The same import path, for steps of the user's own.
         environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         level = logging.getLogger("apache_beam").getEffectiveLevel()
-        command = [sys.executable, "-P", "-m", "beam_pipelines.local.worker", str(level), str(only_our_steps)]
+        command = [sys.executable, "-P", "-m", "beam_pipelines.runners.local.worker", str(level), str(only_our_steps)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self.turn = threading.Lock()
         self.known_stages: set[str] = set()

@@ -13,7 +13,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from beam_pipelines import beam_import, own_transforms
+from beam_pipelines import beam_compat, own_transforms
 from shardsmith.errors import explain
 
 
@@ -37,8 +37,8 @@ def main() -> None:
     gc.set_threshold(500_000)
     own_transforms.load()
     if sys.argv[2] == "True":
-        beam_import.trim()
-    beam_import.import_beam()
+        beam_compat.trim()
+    beam_compat.import_beam()
     write_assignment = _beam_worker(exchange)
     gc.freeze()
     order = inbox.get()
@@ -67,7 +67,7 @@ def _beam_worker(exchange: Callable[..., Any]) -> Callable[[bytes, bytes | None,
     from apache_beam.runners.worker import statesampler
     from apache_beam.runners.worker.sdk_worker import _Future
 
-    from beam_pipelines.local import channels
+    from beam_pipelines.runners.local import channels
 
     class LauncherState(worker_handlers.StateServicer):
         """Side inputs and state, which only steps of a user's own may need, stay with the launcher."""

@@ -8,7 +8,7 @@ from typing import Any
 from apache_beam.options.pipeline_options import GoogleCloudOptions, WorkerOptions
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 
-from beam_pipelines.clusters.package import staging_package
+from beam_pipelines.runners.package import staging_package
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from transforms.job import Job

@@ -11,8 +11,8 @@ from typing import Any
 from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-from beam_pipelines.local import channels
-from beam_pipelines.local.processes import WorkerPool, WorkerProcess
+from beam_pipelines.runners.local import channels
+from beam_pipelines.runners.local.processes import WorkerPool, WorkerProcess
 
 
 class LocalRunner(FnApiRunner):

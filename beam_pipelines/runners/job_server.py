@@ -15,8 +15,8 @@ from apache_beam.options.pipeline_options import (
 )
 from apache_beam.portability.api import beam_job_api_pb2
 
-from beam_pipelines import beam_options
-from beam_pipelines.clusters.package import staging_package
+from beam_pipelines import beam_flags
+from beam_pipelines.runners.package import staging_package
 from shardsmith.errors import TransientError, UsageError
 from transforms.job import Job
 
@@ -30,15 +30,15 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     name, workers = type(runner).__name__, job.options.workers
     if name == "PortableRunner" and not portable.job_endpoint:
         raise UsageError("--runner PortableRunner needs --job_endpoint, the host:port of a Beam job server.")
-    is_uber_jar = beam_options.is_given(options, "flink_submit_uber_jar", "spark_submit_uber_jar")
+    is_uber_jar = beam_flags.is_given(options, "flink_submit_uber_jar", "spark_submit_uber_jar")
     if not (portable.job_endpoint or is_uber_jar or shutil.which(server.job_server_java_launcher)):
         raise UsageError(f"--runner {name} needs Java, for Beam's job server. Install it, or pass --job_endpoint.")
-    if workers and not beam_options.is_given(options, "parallelism"):
+    if workers and not beam_flags.is_given(options, "parallelism"):
         options.view_as(FlinkRunnerOptions).parallelism = workers
     if workers and name == "SparkRunner":
         server.job_server_jvm_properties = [f"-Dspark.default.parallelism={workers}", *server.job_server_jvm_properties]
     _check_flags_at_job_server(runner, is_uber_jar)
-    uses_stock_image = _uses_docker(name, options) and not beam_options.is_given(
+    uses_stock_image = _uses_docker(name, options) and not beam_flags.is_given(
         options, "environment_config", "environment_options", "sdk_container_image"
     )
     with staging_package(options) if uses_stock_image else contextlib.nullcontext():
@@ -67,7 +67,7 @@ def _check_flags_at_job_server(runner: Any, is_uber_jar: bool) -> None:
         if not is_uber_jar:  # That has no job server to ask.
             described = service.DescribePipelineOptions(beam_job_api_pb2.DescribePipelineOptionsRequest())
             known = {option.name for option in described.options}
-            beam_options.refuse_unknown(options._flags, known)
+            beam_flags.refuse_unknown(options._flags, known)
         options._flags[:0] = [f"--{name}={value}" for name, value in _JOB_SERVER_DEFAULTS.items() if name in known]
         return connect(service, options)
 

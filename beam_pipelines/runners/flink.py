@@ -6,8 +6,8 @@ from typing import Any
 import requests
 from apache_beam.options.pipeline_options import FlinkRunnerOptions
 
-from beam_pipelines import beam_options
-from beam_pipelines.clusters import portable
+from beam_pipelines import beam_flags
+from beam_pipelines.runners import job_server
 from shardsmith.errors import TransientError
 from transforms.job import Job
 
@@ -21,10 +21,10 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         slots = _ask(master, "overview")["slots-total"]
         if flink.parallelism < 1 and not job.options.workers and slots:
             flink.parallelism = min(slots, job.most_tasks)
-        if not beam_options.is_given(options, "flink_version"):  # Beam would take the job server of its newest.
+        if not beam_flags.is_given(options, "flink_version"):  # Beam would take the job server of its newest.
             version = _ask(master, "config")["flink-version"].rpartition(".")[0]
             flink.flink_version = version if version in flink.PUBLISHED_FLINK_VERSIONS else flink.flink_version
-    yield from portable.set_up(runner, options, job)
+    yield from job_server.set_up(runner, options, job)
 
 
 def _ask(master: str, subject: str) -> Any:

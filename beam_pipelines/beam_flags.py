@@ -5,8 +5,8 @@ import difflib
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
-from beam_pipelines.beam_import import import_beam
-from beam_pipelines.clusters import runners
+from beam_pipelines.beam_compat import import_beam
+from beam_pipelines.runners import cluster
 from beam_pipelines.storage_flags import refuse_secrets
 from shardsmith.errors import UsageError
 from transforms.config.option_text import flag_name
@@ -19,7 +19,7 @@ def separate(words: Sequence[str], options: Options) -> tuple[list[str], list[st
     """Beam's flags with their values, and the words that are no flags."""
     refuse_secrets(words)
     # Some runners declare their flags only when they are imported.
-    has_job_server = not options.runs_locally and hasattr(runners.create(options), "create_job_service")
+    has_job_server = not options.runs_locally and hasattr(cluster.create(options), "create_job_service")
     if not any(word.startswith("-") for word in words):
         return [], list(words)
     # Beam's parser hands back the very strings that it did not take, but equal ones may be one object.

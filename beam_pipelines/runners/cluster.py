@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from beam_pipelines.beam_import import import_beam
+from beam_pipelines.beam_compat import import_beam
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.version import VERSION
 from transforms.config.options import Options
@@ -21,8 +21,8 @@ _SET_UP = {
     "DaskRunner": "dask",
     "DataflowRunner": "dataflow",
     "FlinkRunner": "flink",
-    "SparkRunner": "portable",
-    "PortableRunner": "portable",
+    "SparkRunner": "job_server",
+    "PortableRunner": "job_server",
 }
 _EXTRAS = {"dask": "dask", "dataflow": "gcp"}
 _MISSING_MODULE = re.compile(r"No module named \\?'([\w.]+)")
