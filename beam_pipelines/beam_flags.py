@@ -2,24 +2,30 @@
 
 import argparse
 import difflib
+import re
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 from beam_pipelines.beam_compat import import_beam
-from beam_pipelines.runners import cluster
-from beam_pipelines.storage_flags import refuse_secrets
 from shardsmith.errors import UsageError
 from transforms.config.option_text import flag_name
-from transforms.config.options import Options, declared_flags
+from transforms.config.options import declared_flags
 
 _REPLACED = ("--direct_num_workers", "--direct_running_mode")
+_SECRET = re.compile(r"--(s3|aws)[_-]\w*(access[_-]key|session[_-]token)[\w-]*")
 
 
-def separate(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:
-    """Beam's flags with their values, and the words that are no flags."""
-    refuse_secrets(words)
-    # Some runners declare their flags only when they are imported.
-    has_job_server = not options.runs_locally and hasattr(cluster.create(options), "create_job_service")
+def refuse_secrets(words: Sequence[str]) -> None:
+    for word in words:
+        if secret := _SECRET.match(word):
+            raise UsageError(
+                f"{secret[0]}: a secret in a flag would show in process lists, logs and the job graph. "
+                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role, here and on each worker."
+            )
+
+
+def separate(words: Sequence[str], has_job_server: bool) -> tuple[list[str], list[str]]:
+    """Splits words into Beam's flags with their values, and the rest. Refuses a flag that is unknown."""
     if not any(word.startswith("-") for word in words):
         return [], list(words)
     # Beam's parser hands back the very strings that it did not take, but equal ones may be one object.
@@ -46,11 +52,6 @@ def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> N
 
 def parse(flags: Sequence[str]) -> argparse.Namespace:
     return _parser().parse_known_args(flags)[0]
-
-
-def refuse_strays(flags: Sequence[str], options: Options) -> None:
-    if strays := separate(flags, options)[1]:
-        raise UsageError(f"{strays[0]}: no option of Beam's. Write each as --name=value.")
 
 
 def is_given(options: Any, *names: str) -> bool:

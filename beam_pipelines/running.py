@@ -10,14 +10,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from beam_pipelines import beam_flags
 from beam_pipelines.beam_compat import import_beam
 from beam_pipelines.runners import cluster
 from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.storage_flags import storage_settings
 from shardsmith import layout, storage
-from shardsmith.errors import ShardsmithError, TransientError, explain_os_error
+from shardsmith.errors import ShardsmithError, TransientError, UsageError, explain_os_error
 from shardsmith.machine import usable_cores
 from shardsmith.storage import settings
+from transforms.config.options import Options
 from transforms.job import Job
 from transforms.model.summary import Summary
 from transforms.workdir.progress import Progress, read_progress
@@ -51,6 +53,20 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         else:
             cluster.run(job, options, build)
     return read_summary(job)
+
+
+def separate_beam_flags(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:
+    """Splits a command's words into the flags that Beam or the chosen runner knows, and the rest."""
+    beam_flags.refuse_secrets(words)
+    # Some runners declare their flags only when they are imported.
+    has_job_server = not options.runs_locally and hasattr(cluster.create(options), "create_job_service")
+    return beam_flags.separate(words, has_job_server)
+
+
+def require_beam_flags(words: Sequence[str], options: Options) -> None:
+    """Raises `UsageError` unless each word is one of Beam's flags, or its value."""
+    if others := separate_beam_flags(words, options)[1]:
+        raise UsageError(f"{others[0]}: no option of Beam's. Write each as --name=value.")
 
 
 def read_summary(job: Job) -> Summary:

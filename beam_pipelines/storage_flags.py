@@ -1,31 +1,16 @@
 """Beam's flags for S3. Beam would give them to no local or Dask worker, so the job carries them."""
 
 import os
-import re
 from collections.abc import Sequence
 
+from beam_pipelines.beam_flags import parse, refuse_secrets
 from shardsmith.errors import UsageError
 from shardsmith.storage.settings import Settings
-
-_SECRET = re.compile(r"--(s3|aws)[_-]\w*(access[_-]key|session[_-]token)[\w-]*")
-
-
-def refuse_secrets(words: Sequence[str]) -> None:
-    for word in words:
-        if secret := _SECRET.match(word):
-            raise UsageError(
-                f"{secret[0]}: a secret in a flag would show in process lists, logs and the job graph. "
-                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role, here and on each worker."
-            )
 
 
 def storage_settings(flags: Sequence[str]) -> Settings:
     refuse_secrets(flags)
-    given = {}
-    if flags:
-        from beam_pipelines.beam_flags import parse
-
-        given = vars(parse(flags))
+    given = vars(parse(flags)) if flags else {}
 
     def value(name: str, *variables: str) -> str | None:
         sources = given.get(f"s3_{name}"), given.get(f"aws_{name}"), *map(os.environ.get, variables)

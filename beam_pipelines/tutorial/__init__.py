@@ -1,0 +1,1 @@
+"""Replacements for the two scripts of the TensorFlow Object Detection tutorials."""
