@@ -8,10 +8,10 @@ from beam_pipelines.tutorial.box_table import xml_to_csv
 from beam_pipelines.tutorial.record_file import generate_tfrecord
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
+from transforms import last_run
 from transforms.config.options import Options
 from transforms.job import job_that_writes, open_job
 from transforms.model.summary import RunFailed, Summary
-from transforms.publishing import last_run
 from transforms.workdir.progress import Progress
 
 __all__ = [

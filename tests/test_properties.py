@@ -78,24 +78,45 @@ coordinates = st.one_of(st.floats(-60, 260), st.floats(0, 1), st.floats(allow_na
 sizes = st.tuples(st.integers(1, 200), st.integers(1, 200))
 
 
-@settings(max_examples=1000)
-@given(
-    st.lists(st.tuples(*[coordinates] * 4), min_size=1, max_size=2),
-    st.one_of(st.none(), st.just((0, 0)), sizes),
-    sizes,
-    st.sampled_from(["annotation", "image"]),
-)
-def test_a_written_box_lies_within_the_image_and_has_an_area(corners, stated, real, trusted):
-    options = Options(inverted="swap", size_mismatch=trusted)
+def placed(corners, stated, real, trusted):
+    chosen = Options(inverted="swap", size_mismatch=trusted).settings
     drawing = Drawing("a.xml", 0, stated, tuple(Box("cat", *values) for values in corners))
-    with contextlib.suppress(Rejected):
-        counts = Statistics()
-        guessed = box_units.guess([drawing], clean_drawings([drawing], options, [], counts), counts)
-        settled = box_units.settle(guessed, box_units.decide(counts, []), [])
-        for box in place_boxes(settled, "a.jpg", real, options, []):
-            xmin, ymin, xmax, ymax = np.float32(box[1:5])
-            assert 0 <= xmin < xmax <= 1
-            assert 0 <= ymin < ymax <= 1
+    counts = Statistics()
+    guessed = box_units.guess([drawing], clean_drawings([drawing], chosen.classes, chosen.boxes, [], counts), counts)
+    settled = box_units.settle(guessed, box_units.decide(counts, []), [])
+    return place_boxes(settled, "a.jpg", real, chosen.boxes, [])
+
+
+def test_a_written_box_lies_within_the_image_and_has_an_area():
+    written = []
+
+    @settings(max_examples=1000)
+    @given(
+        st.lists(st.tuples(*[coordinates] * 4), min_size=1, max_size=2),
+        st.one_of(st.none(), st.just((0, 0)), sizes),
+        sizes,
+        st.sampled_from(["annotation", "image"]),
+    )
+    def holds(corners, stated, real, trusted):
+        with contextlib.suppress(Rejected):
+            for box in placed(corners, stated, real, trusted):
+                xmin, ymin, xmax, ymax = np.float32(box[1:5])
+                assert 0 <= xmin < xmax <= 1
+                assert 0 <= ymin < ymax <= 1
+                written.append(box)
+
+    holds()
+    assert len(written) >= 25
+
+
+@given(st.tuples(st.integers(3, 200), st.integers(3, 200)), st.integers(1, 4), st.data())
+def test_a_box_inside_its_image_is_written_where_it_was_drawn(stated, scale, data):
+    (xmin, xmax), (ymin, ymax) = (
+        (data.draw(st.integers(0, end - 1)), end) for end in (data.draw(st.integers(2, side)) for side in stated)
+    )
+    width, height = stated
+    (box,) = placed([(xmin, ymin, xmax, ymax)], stated, (width * scale, height * scale), "annotation")
+    assert box[1:5] == (xmin / width, ymin / height, xmax / width, ymax / height)
 
 
 @given(st.integers(1, 6), st.integers(1, 6), st.data())

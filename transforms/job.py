@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
 from shardsmith.labels.label_map import read_label_map
-from shardsmith.labels.schemas import SCHEMAS, Schema
-from shardsmith.storage import settings
-from shardsmith.storage.settings import Settings
+from shardsmith.storage import settings as storage_settings
+from shardsmith.storage.settings import Settings as StorageSettings
 from transforms.config.options import Options
+from transforms.config.settings import Settings
 from transforms.discovery.arguments import list_sources, parse_source
-from transforms.discovery.audit import audit, files_of_options, paths_read
+from transforms.discovery.audit import audit, paths_read
 from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
 from transforms.discovery.source import detect
 from transforms.kinds import kind_called
@@ -27,7 +27,9 @@ from transforms.listing.overwriting import OutputFile, refuse_overwriting
 from transforms.model import names
 from transforms.model.source import Source
 from transforms.publishing.ownership import refuse_foreign_files
+from transforms.publishing.publication import Publication
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
+from transforms.writing.destination import Destination
 
 _IMAGES_A_PARTITION = 2_500
 _BYTES_A_TASK = 100_000_000
@@ -37,6 +39,8 @@ _CLUSTER_WIDTH = 8
 
 @dataclass(frozen=True)
 class Job:
+    """One run, as its steps see it. They hand each rule only the parts that it needs."""
+
     kind: Kind
     source: Source
     options: Options
@@ -51,15 +55,24 @@ class Job:
     estimated_bytes: int
     # With no image to look at, takes the annotations' word for their names.
     trusts_names: bool = False
-    storage_settings: Settings = field(default_factory=Settings)
+    storage_settings: StorageSettings = field(default_factory=StorageSettings)
     # The separate starts of the pipeline, where its runner was looked at.
     lanes: int | None = None
     # Of the names and stamps of all the source's files. Empty where the launcher did not take them.
     source_digest: str = ""
 
     @property
-    def schema(self) -> Schema:
-        return SCHEMAS[self.kind.name, "raw" if self.options.is_raw else "encoded"]
+    def settings(self) -> Settings:
+        return self.options.settings
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.work, self.output, self.writes_shards, self.settings.shards)
+
+    @property
+    def publication(self) -> Publication:
+        splits = tuple(self.settings.splits.shares)
+        return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget)
 
     @property
     def partitions(self) -> int:
@@ -72,12 +85,12 @@ class Job:
     @property
     def most_tasks(self) -> int:
         """Roughly, how many tasks a step can have. More parallelism than that only costs."""
-        shard_bytes = self.options.parsed.shard_bytes or _BYTES_A_TASK
+        shard_bytes = self.settings.shards.size or _BYTES_A_TASK
         return max(_CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
 
 
 def open_job(
-    kind: str | Kind,
+    kind: str | type[Kind],
     *sources: storage.StrPath,
     output: storage.StrPath | None = None,
     options: Options | None = None,
@@ -93,7 +106,7 @@ def open_job(
 @contextlib.contextmanager
 def job_that_writes(
     files: Sequence[OutputFile],
-    kind: str | Kind,
+    kind_or_name: str | type[Kind],
     *sources: storage.StrPath,
     output: storage.StrPath | None = None,
     options: Options | None = None,
@@ -101,7 +114,8 @@ def job_that_writes(
 ) -> Iterator[Job]:
     """As `open_job`, for a command that also writes `files`. None of them may be an input."""
     options = options or Options()
-    kind = kind_called(kind) if isinstance(kind, str) else kind
+    settings = options.settings
+    kind = (kind_called(kind_or_name) if isinstance(kind_or_name, str) else kind_or_name).of(settings)
     if not sources:
         raise UsageError("Name a source: the dataset's folder, or its annotation file.")
     options.require_kind(kind.name)
@@ -109,21 +123,23 @@ def job_that_writes(
     if options.label_map:
         label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
     folder = None if output is None else storage.absolute(output)
-    arguments = [parse_source(source, options) for source in sources]
-    listed = list_sources(arguments, options, folder or "")
+    arguments = [parse_source(source, settings.formats) for source in sources]
+    listed = list_sources(arguments, settings.listing, folder or "")
     refuse_hidden_images(listed.hidden, folder or "")
     listing = listed.listing
-    source, groups, choices = detect(arguments, listed, kind.formats, kind.unit, options)
-    kind = kind.configured(options, listing, groups)
-    account = audit(listed, choices, groups, kind.files_read(), kind.formats, kind.unit, options)
+    source, groups, choices = detect(arguments, listed, kind.search, settings.formats)
+    kind = kind.configured(listing, groups)
+    named_files = list(map(storage.absolute, settings.listing.named_files))
+    side_files = [*kind.files_read(), *map(listing.roots.relative, filter(listing.roots.hold, named_files))]
+    account = audit(listed, choices, groups, side_files, kind.search, settings.formats)
     for file in files:
         read = itertools.chain(
             (names.join(group.folder, name) for group in groups if group.use != "unknown" for name in group.files),
-            paths_read(listing, choices, kind.files_read(), options),
+            paths_read(listing, choices, side_files),
         )
         refuse_overwriting(
             file,
-            itertools.chain(map(listing.roots.locate, read), files_of_options(options)),
+            itertools.chain(map(listing.roots.locate, read), named_files),
             map(listing.roots.locate, itertools.chain(listing.all_paths(), listed.ignored.paths)),
         )
     if folder:
@@ -140,4 +156,4 @@ def job_that_writes(
         digest = source_digest(listing, arguments) if folder and is_cheap else ""
         del listed, listing, groups, choices, account
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
-        yield dataclasses.replace(job, storage_settings=settings.CURRENT.get(), source_digest=digest)
+        yield dataclasses.replace(job, storage_settings=storage_settings.CURRENT.get(), source_digest=digest)

@@ -29,7 +29,7 @@ def xml_to_csv(
     with reaching_files():
         path = file_to_write(csv_path)
         outputs = output_files(findings_file, OutputFile(path, _is_box_table))
-        with job_that_writes(outputs, UnjudgedBoxes(), xml_dir, options=options) as job:
+        with job_that_writes(outputs, UnjudgedBoxes, xml_dir, options=options) as job:
             job = dataclasses.replace(job, trusts_names=not job.source.image_count and not options.images)
             summary = save_findings(run(job, "box_table", (), on_progress, path), job, findings_file)
     if job.trusts_names:

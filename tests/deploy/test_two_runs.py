@@ -232,11 +232,11 @@ def test_a_run_never_remembers_a_later_runs_dataset_as_its_own(output, monkeypat
     remember = beam_pipelines.api.last_run.remember
 
     def late(job, summary):
-        monkeypatch.setattr("transforms.publishing.last_run.remember", remember)
+        monkeypatch.setattr("transforms.last_run.remember", remember)
         output.convert_elsewhere(**OLD)
         remember(job, summary)
 
-    monkeypatch.setattr("transforms.publishing.last_run.remember", late)
+    monkeypatch.setattr("transforms.last_run.remember", late)
     with pytest.raises(TransientError, match="a later run"):
         output.convert(**NEW)
     output.convert(**NEW)

@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from shardsmith.errors import UsageError
 from shardsmith.text import canonical
+from transforms.config.settings import RejectBudget, SizeLimit
 
 SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -16,14 +17,6 @@ BOX_ROLES = ("xmin", "ymin", "xmax", "ymax", "bbox", "width", "height")
 
 _ROLES = ("filename", "label", "split", *BOX_ROLES)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
-
-
-class RejectBudget(NamedTuple):
-    images: int = 0
-    share: Fraction = Fraction(0)
-
-    def allowance(self, annotated: int) -> int:
-        return self.images + math.floor(self.share * annotated)
 
 
 def flag_name(option: str) -> str:
@@ -105,14 +98,18 @@ def parse_pattern(option: str, text: str | None) -> re.Pattern[str] | None:
 def parse_budget(value: float | str) -> RejectBudget:
     text = str(value).strip()
     if text.isdecimal():
-        return RejectBudget(images=int(text))
+        return RejectBudget(text, images=int(text))
     try:
         share = Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
     except (ValueError, ZeroDivisionError):
         share = Fraction(-1)
     if not 0 <= share <= 1:
         raise wrong("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
-    return RejectBudget(share=share)
+    return RejectBudget(text, share=share)
+
+
+def parse_limit(option: str, value: int | str) -> SizeLimit:
+    return SizeLimit(parse_size(option, value), str(value))
 
 
 def parse_size(option: str, value: int | str) -> int:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,7 +11,8 @@ from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from shardsmith.text import canonical
 from transforms.config import option_text
-from transforms.config.option_text import RejectBudget, flag_name
+from transforms.config import settings as groups
+from transforms.config.option_text import flag_name
 
 _COUNTS = ("workers", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
 _RANGES: dict[str, Sequence[object]] = {
@@ -72,7 +72,7 @@ class Options:
     ] = None
     class_name: Annotated[
         str, Flag("Tables", "NAME", "The class of the boxes in a table that gives none.", kinds=_BOXES)
-    ] = "object"
+    ] = groups.DEFAULT_CLASS_NAME
 
     label_map: Annotated[
         StrPath | None,
@@ -203,14 +203,14 @@ class Options:
             raise UsageError("--shards and --shard-size both set the number of shards. Give only one.")
         if self.group_by and not self.split:
             raise UsageError("--group-by steers --split. Add one, such as --split train=0.8,val=0.2.")
-        self.parsed  # noqa: B018 - Parsing now makes a wrong value fail before any work.
+        self.settings  # noqa: B018 - Parsing now makes a wrong value fail before any work.
 
     def require_kind(self, kind: str) -> None:
         for name, (_, flag) in declared_flags().items():
             value, default = getattr(self, name), getattr(Options, name)
             if flag.kinds and kind not in flag.kinds and value != default and value not in ([], {}):
                 raise UsageError(f"{flag_name(name)} is for {' and '.join(flag.kinds)}, not for {kind}. Leave it out.")
-        if kind not in _BOXES and (roles := sorted(self.parsed.columns.keys() & option_text.BOX_ROLES)):
+        if kind not in _BOXES and (roles := sorted(self.settings.formats.columns.keys() & option_text.BOX_ROLES)):
             raise UsageError(f"--column {roles[0]}= is for detection, not for {kind}. Leave it out.")
 
     @property
@@ -222,44 +222,57 @@ class Options:
         return self.runner.lower() in ("direct", "directrunner")
 
     @cached_property
-    def parsed(self) -> "ParsedOptions":
-        """The options that users write as text, as values. For the pipeline's own use."""
-        return ParsedOptions(
-            image_folders=option_text.listed(self.images),
-            ignored=tuple(map(os.fspath, option_text.listed(self.ignore))),
-            columns=option_text.parse_columns(self.column),
-            text_encoding=option_text.text_encoding(self.encoding),
-            renames=option_text.parse_renames(self.rename),
-            dropped=frozenset(map(canonical, option_text.listed(self.drop_class))),
-            shares=option_text.parse_shares(self.split) if self.split is not None else {},
-            group_pattern=option_text.parse_pattern("group_by", self.group_by),
-            label_pattern=option_text.parse_pattern("label_pattern", self.label_pattern),
-            resize=option_text.parse_dimensions("resize", self.resize) if self.resize else None,
-            size=option_text.parse_dimensions("size", self.size),
+    def settings(self) -> groups.Settings:
+        """The options as the pipeline's own rules take them."""
+        image_folders = option_text.listed(self.images)
+        shares = option_text.parse_shares(self.split) if self.split is not None else {}
+        shard_size = option_text.parse_size("shard_size", self.shard_size) if self.shard_size is not None else None
+        return groups.Settings(
+            listing=groups.ListingSettings(
+                image_folders=image_folders,
+                mask_folder=self.masks,
+                ignored=tuple(map(os.fspath, option_text.listed(self.ignore))),
+                named_files=tuple(path for path in (self.label_map, self.charset, self.palette) if path),
+            ),
+            formats=groups.FormatSettings(
+                format=self.format,
+                encoding=self.encoding,
+                text_encoding=option_text.text_encoding(self.encoding),
+                file_limit=option_text.parse_limit("max_annotation_size", self.max_annotation_size),
+                columns=option_text.parse_columns(self.column),
+                box_format=self.box_format,
+                class_name=self.class_name,
+                label_map=self.label_map,
+                charset=self.charset,
+                label_pattern=option_text.parse_pattern("label_pattern", self.label_pattern),
+                spaced=self.spaced,
+                has_image_folders=bool(image_folders),
+                replaces_splits=bool(shares),
+            ),
+            splits=groups.SplitSettings(
+                shares, option_text.parse_pattern("group_by", self.group_by), self.seed, self.unlabelled == "keep"
+            ),
+            classes=groups.ClassSettings(
+                option_text.parse_renames(self.rename), frozenset(map(canonical, option_text.listed(self.drop_class)))
+            ),
+            images=groups.ImageSettings(
+                check=self.check,
+                exif=self.exif,
+                file_limit=option_text.parse_limit("max_image_size", self.max_image_size),
+                max_megapixels=self.max_megapixels,
+                max_side=self.max_side,
+                resize=option_text.parse_dimensions("resize", self.resize) if self.resize else None,
+                encode=self.encode,
+                is_raw=self.is_raw,
+            ),
+            boxes=groups.BoxSettings(self.inverted, self.size_mismatch, self.skip_difficult),
+            masks=groups.MaskSettings(self.ignore_value, self.color_tolerance, self.palette, bool(self.masks)),
+            text=groups.TextSettings(self.spaced, self.lowercase, self.charset),
+            fsns=groups.FsnsSettings(option_text.parse_dimensions("size", self.size), self.views, self.max_length),
+            ctc=groups.CtcSettings(self.height, self.channels, self.max_width, self.too_wide, self.stride),
+            shards=groups.ShardSettings(self.shards, shard_size, self.seed, self.compression, self.force),
             reject_budget=option_text.parse_budget(self.max_rejects),
-            annotation_bytes=option_text.parse_size("max_annotation_size", self.max_annotation_size),
-            image_bytes=option_text.parse_size("max_image_size", self.max_image_size),
-            shard_bytes=option_text.parse_size("shard_size", self.shard_size) if self.shard_size is not None else None,
         )
-
-
-@dataclass(frozen=True)
-class ParsedOptions:
-    image_folders: tuple[StrPath, ...]
-    ignored: tuple[str, ...]
-    columns: dict[str, str]
-    text_encoding: str
-    renames: dict[str, str]
-    dropped: frozenset[str]
-    shares: dict[str, float]
-    group_pattern: re.Pattern[str] | None
-    label_pattern: re.Pattern[str] | None
-    resize: tuple[int, int] | None
-    size: tuple[int, int]
-    reject_budget: RejectBudget
-    annotation_bytes: int
-    image_bytes: int
-    shard_bytes: int | None
 
 
 @cache

@@ -1,6 +1,5 @@
 """The account of files: each listed one is used, ignored or unread, and the unread ones get a note."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from shardsmith import layout
 from shardsmith.dataset.manifest import FileAccount
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
+from transforms.discovery.label_search import LabelSearch
 from transforms.listing.file_types import ARCHIVES, SPREADSHEETS, holds_no_data
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameSet
@@ -19,8 +19,6 @@ from transforms.model.findings import Code, Finding
 ODD_IMAGES = "odd images"
 
 _NAMES_SHOWN = 12
-_CLASS_LIST = re.compile(r".*\.(pbtxt|names)|(class(es|_?names)|labels|label_?map|synsets|wnids)\.txt", re.IGNORECASE)
-_CHARSET = re.compile(r".*(char|alphabet|vocab|dict|keys|table).*\.txt", re.IGNORECASE)
 
 # The names of some files, by folder and by extension.
 Files = dict[str, dict[str, list[str]]]
@@ -78,7 +76,12 @@ def left_over(listing: Listing, used: Iterable[tuple[str, Sequence[str]]]) -> Fi
 
 
 def draw_up(
-    listing: Listing, left: Files, images: Mapping[str, Sequence[str]], ignored: int, noted: Collection[str], unit: str
+    listing: Listing,
+    left: Files,
+    images: Mapping[str, Sequence[str]],
+    ignored: int,
+    noted: Collection[str],
+    search: LabelSearch,
 ) -> Account:
     """`noted` has the paths that another finding speaks for."""
     listed = sum(len(files) for by_extension in listing.files.values() for files in by_extension.values())
@@ -87,7 +90,7 @@ def draw_up(
         for ending, files in by_extension.items():
             unread = [name for name in files if not holds_no_data(name)]
             silent = [name for name in unread if names.join(folder, name) not in noted]
-            note = _note(folder, silent, _how_to_read(folder, silent, unit)) if silent else None
+            note = _note(folder, silent, _how_to_read(folder, silent, search)) if silent else None
             groups[f"{folder}/{ending}"] = _Group(len(files) - len(unread), len(unread), note)
     broken: defaultdict[str, list[str]] = defaultdict(list)
     for path in listing.unopenable:
@@ -111,14 +114,12 @@ def _note(folder: str, files: list[str], how: str) -> Finding:
     return Finding(Code.UNREAD_FILE, names.join(folder, files[0]), f"{seen}. {how}" if how else seen)
 
 
-def _how_to_read(folder: str, files: list[str], unit: str) -> str:
+def _how_to_read(folder: str, files: list[str], search: LabelSearch) -> str:
     ending = names.extension(files[0])
-    if unit in ("boxes", "images") and (name := next(filter(_CLASS_LIST.fullmatch, files), None)):
-        return f"With --label-map, {name} would give the class ids"
-    if unit == "characters" and (name := next(filter(_CHARSET.fullmatch, files), None)):
-        return f"With --charset, {name} would give the characters' ids"
+    if (wanted := search.class_file) and (name := next(filter(wanted.name.fullmatch, files), None)):
+        return f"With {wanted.flag}, {name} would give {wanted.gives}"
     if ending in names.IMAGE_EXTENSIONS:
-        flags = "--masks or --images" if unit == "pixels" else "--images"
+        flags = "--masks or --images" if search.labels_are_pictures else "--images"
         return (
             f"Such pictures are taken for masks or drawings, or lie outside the image folders; {flags} reads a folder"
         )
@@ -128,7 +129,7 @@ def _how_to_read(folder: str, files: list[str], unit: str) -> str:
         return "An archive is read once it is unpacked"
     if layout.looks_like_records(files[0]):
         return "Records are no source; shardsmith verify and inspect read them"
-    if ending in ("csv", "tsv", "json", "jsonl", "txt") and unit != "pixels":
+    if ending in ("csv", "tsv", "json", "jsonl", "txt") and any(entry.interpret for entry in search.formats):
         as_list = "; a split's list is called train.txt, val.txt or test.txt" if ending == "txt" else ""
         return f"To take labels from a table, name it as the source, with --column if asked{as_list}"
     return ""

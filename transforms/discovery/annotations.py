@@ -7,10 +7,11 @@ from functools import cached_property
 
 from shardsmith.errors import DataError, UsageError
 from shardsmith.text import counted, printable
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.discovery.account import and_others
 from transforms.discovery.arguments import Argument
 from transforms.discovery.copies import without_copies
+from transforms.discovery.label_search import LabelSearch
 from transforms.discovery.last_resorts import completed, unread_sentence
 from transforms.discovery.lists_in_use import choose_lists
 from transforms.formats.format import Discovery, Format, Reading
@@ -66,47 +67,46 @@ class Choice:
         return [*map(_not_read, self.others), *(note for entry in self.readings for note in entry.discovery.notes)]
 
 
-def choose_annotations(
-    argument: Argument, whole: Listing, formats: Sequence[Format], unit: str, options: Options
-) -> Choice:
-    """`formats` is in order of precedence."""
+def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, settings: FormatSettings) -> Choice:
+    """Raises `UsageError` if it has none."""
+    formats = search.formats
     top = whole.roots.relative(argument.folder)
     path = whole.roots.relative(argument.location)
     listing = whole.only(path) if argument.is_table else whole.within(top)
     descriptor = path if argument.is_descriptor else ""
-    if forced := options.format or ("names" if options.label_pattern else "yolo" if descriptor else ""):
+    if forced := settings.format or ("names" if settings.label_pattern else "yolo" if descriptor else ""):
         formats = [_format_called(forced, formats)]
-    elif options.parsed.columns:
+    elif settings.columns:
         formats = [entry for entry in formats if entry.interpret or entry.reads_paths]
     if argument.is_table and not forced:
         formats = [entry for entry in formats if not entry.reads_paths]
-    is_forced = bool(forced or options.parsed.columns) or argument.is_table
+    is_forced = bool(forced or settings.columns) or argument.is_table
 
-    found = _discover_all(listing, [entry for entry in formats if not entry.reads_paths], options, descriptor)
+    found = _discover_all(listing, [entry for entry in formats if not entry.reads_paths], settings, descriptor)
     others = [entry for entry in found[1:] if entry.discovery.files != found[0].discovery.files]
     left = listing.without_files(
         path for entry in others if not entry.format.one_file_an_image for path in entry.discovery.paths()
     )
-    readings = completed(found[:1], left, formats, unit, options, is_forced)
-    _require_columns(readings, argument, listing, options)
-    if not (readings := readings or _by_extension(listing, formats, argument.is_table or bool(options.format))):
+    readings = completed(found[:1], left, formats, search, settings, is_forced)
+    _require_columns(readings, argument, listing, settings)
+    if not (readings := readings or _by_extension(listing, formats, argument.is_table or bool(settings.format))):
         raise UsageError(_nothing_found(argument, listing, formats))
 
     listing = listing.without_images(readings[0].discovery.masks)
     second_formats = list(others)
     for at, reading in enumerate(readings):
-        readings[at], spare = without_copies(reading, argument, listing, top, options)
+        readings[at], spare = without_copies(reading, argument, listing, top, settings)
         others += spare
-    lists, repeated = choose_lists(readings, second_formats, listing, top, options, is_divided=bool(argument.split))
+    lists, repeated = choose_lists(readings, second_formats, listing, top, settings, is_divided=bool(argument.split))
     return Choice(argument, top, readings, lists, repeated, others, is_forced)
 
 
-def _require_columns(readings: list[Reading], argument: Argument, listing: Listing, options: Options) -> None:
+def _require_columns(readings: list[Reading], argument: Argument, listing: Listing, settings: FormatSettings) -> None:
     """A `--column` that changed nothing is a mistake."""
-    settings = (found for entry in readings for found in entry.discovery.settings.values())
-    layouts = [found.table.layout for found in settings if isinstance(found, LabelTable | BoxTable)]
-    for role, name in options.parsed.columns.items():
-        if all(given_column(layout, options, role) is None for layout in layouts):
+    details = (found for entry in readings for found in entry.discovery.details.values())
+    layouts = [found.table.layout for found in details if isinstance(found, LabelTable | BoxTable)]
+    for role, name in settings.columns.items():
+        if all(given_column(layout, settings, role) is None for layout in layouts):
             titles = list(dict.fromkeys(layout.title(at) for layout in layouts for at in range(len(layout.header))))
             cure = f"Choose from {', '.join(titles[:40])}." if titles else f"Check its name.{unread_sentence(listing)}"
             raise UsageError(printable(f"--column {role}={name}: no table of {argument.as_given} has it. {cure}"))
@@ -119,11 +119,13 @@ def _format_called(name: str, formats: Sequence[Format]) -> Format:
     raise UsageError(f"--format {name}: not known. Choose from {', '.join(entry.name for entry in formats)}.")
 
 
-def _discover_all(listing: Listing, formats: Sequence[Format], options: Options, descriptor: str) -> list[Reading]:
+def _discover_all(
+    listing: Listing, formats: Sequence[Format], settings: FormatSettings, descriptor: str
+) -> list[Reading]:
     found: list[Reading] = []
     for entry in formats:
         try:
-            found += [Reading(entry, seen)] if (seen := entry.discover(listing, options, descriptor)).files else []
+            found += [Reading(entry, seen)] if (seen := entry.discover(listing, settings, descriptor)).files else []
         except (DataError, UsageError):
             if not found:  # A fault in a format that is not read harms nothing.
                 raise

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from transforms.config.option_text import SPLIT_NAME
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings, ListingSettings
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
 from transforms.listing.ignoring import Ignored, without_ignored
 from transforms.listing.listing import Listing, is_ignored_folder, list_files
@@ -43,7 +43,7 @@ class Argument(NamedTuple):
         return not self.is_folder and not self.is_descriptor
 
 
-def parse_source(source: storage.StrPath, options: Options) -> Argument:
+def parse_source(source: storage.StrPath, settings: FormatSettings) -> Argument:
     text = os.fspath(source)
     split, equals, path = text.partition("=")
     if not (equals and SPLIT_NAME.fullmatch(split)) or storage.exists(storage.absolute(text)):
@@ -54,7 +54,7 @@ def parse_source(source: storage.StrPath, options: Options) -> Argument:
     if storage.is_folder(location):
         return Argument(path, location, split, True, location)
     has_paths = names.extension(location) in (*YAML_EXTENSIONS, "data")
-    folder = described_folder(location, options) if has_paths else names.folder_of(location) or "/"
+    folder = described_folder(location, settings) if has_paths else names.folder_of(location) or "/"
     return Argument(path, location, split, False, folder)
 
 
@@ -67,9 +67,9 @@ class Listed(NamedTuple):
     hidden: Listing
 
 
-def list_sources(arguments: Sequence[Argument], options: Options, output: str) -> Listed:
-    given = [_folder(path, "images") for path in options.parsed.image_folders]
-    masks = [_folder(options.masks, "masks")] if options.masks else []
+def list_sources(arguments: Sequence[Argument], settings: ListingSettings, output: str) -> Listed:
+    given = [_folder(path, "images") for path in settings.image_folders]
+    masks = [_folder(settings.mask_folder, "masks")] if settings.mask_folder else []
     if masks and len(arguments) > 1:
         raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
 
@@ -96,8 +96,8 @@ def list_sources(arguments: Sequence[Argument], options: Options, output: str) -
         roots = Roots.of(passed, skip)
         tops = [roots.relative(folder) for folder in only_from]
         listing = without_dataset(list_files(roots, skip), outputs)
-        listing, ignored = without_ignored(listing, options.parsed.ignored)
-        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), options.parsed.ignored)
+        listing, ignored = without_ignored(listing, settings.ignored)
+        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), settings.ignored)
         ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
         return Listed(with_images(listing), tops, ignored, with_images(hidden))
 

@@ -3,14 +3,13 @@
 import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 
-from shardsmith import storage
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.discovery.account import Account, draw_up, left_over
 from transforms.discovery.annotations import Choice
 from transforms.discovery.arguments import Listed
 from transforms.discovery.coverage import Coverage
+from transforms.discovery.label_search import LabelSearch
 from transforms.discovery.unread_labels import refuse_lost_labels
-from transforms.formats.format import Format
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList
 from transforms.model import names
@@ -22,22 +21,21 @@ def audit(
     choices: Sequence[Choice],
     groups: Sequence[FileGroup],
     side_files: Collection[str],
-    formats: Sequence[Format],
-    unit: str,
-    options: Options,
+    search: LabelSearch,
+    settings: FormatSettings,
 ) -> Account:
     """Raises `UsageError` if an unread file, or one in the output folder, holds labels that would be lost."""
     listing = listed.listing
     used = [(group.folder, group.files) for group in groups if group.use != "unknown"]
-    used += (
-        (names.folder_of(path), [names.name_of(path)]) for path in paths_read(listing, choices, side_files, options)
-    )
+    used += ((names.folder_of(path), [names.name_of(path)]) for path in paths_read(listing, choices, side_files))
     left = left_over(listing, used)
     images = {
         group.folder: group.files for group in groups if group.use == "images" and isinstance(group.files, NameList)
     }
     with_images = dataclasses.replace(listing, images=images)
-    coverage = Coverage([entry for choice in choices for entry in choice.readings], with_images, formats, options)
+    coverage = Coverage(
+        [entry for choice in choices for entry in choice.readings], with_images, search.formats, settings
+    )
     other_formats = {
         path: entry.format for choice in choices for entry in choice.others for path in entry.discovery.paths()
     }
@@ -59,27 +57,19 @@ def audit(
         if len(listing.peek(path).strip().partition("\n")[0].split()) > 1:  # A split list may hold labels too.
             files = own.setdefault(names.folder_of(path), {})
             own[names.folder_of(path)] = files | {"txt": [*files.get("txt", ()), names.name_of(path)]}
-    refuse_lost_labels(listing, own, coverage, unit, options, cure_of)
+    refuse_lost_labels(listing, own, coverage, search, settings, cure_of)
     hidden = listed.hidden
     cure = "It lies in the output folder, which is not read: choose another --output"
-    refuse_lost_labels(hidden, hidden.files, coverage, unit, options, lambda path: cure)
+    refuse_lost_labels(hidden, hidden.files, coverage, search, settings, lambda path: cure)
     noted = {note.path for choice in choices for note in choice.notes}.union(other_formats)
-    return draw_up(listing, left, images, len(listed.ignored.paths), noted, unit)
+    return draw_up(listing, left, images, len(listed.ignored.paths), noted, search)
 
 
-def paths_read(
-    listing: Listing, choices: Sequence[Choice], side_files: Collection[str], options: Options
-) -> Iterator[str]:
+def paths_read(listing: Listing, choices: Sequence[Choice], side_files: Collection[str]) -> Iterator[str]:
     """The listed files that are read, and are neither images, annotations nor lists in use."""
     yield from side_files
     for choice in choices:
         yield from choice.repeated_lists
         yield from (path for entry in choice.readings for path in entry.discovery.side_files)
     named = [choice.argument.location for choice in choices if not choice.argument.is_folder]
-    for location in (*named, *files_of_options(options)):
-        if listing.roots.hold(location):
-            yield listing.roots.relative(location)
-
-
-def files_of_options(options: Options) -> list[str]:
-    return [storage.absolute(path) for path in (options.label_map, options.charset, options.palette) if path]
+    yield from (listing.roots.relative(location) for location in named if listing.roots.hold(location))

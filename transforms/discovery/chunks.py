@@ -34,7 +34,7 @@ def estimated_bytes(listing: Listing, source: Source, groups: Sequence[FileGroup
     sizes, seen = [], 0
     for group in (group for group in groups if group.use == "images"):
         for name in group.files[-seen % step :: step]:
-            if name in (group.settings or ()):
+            if name in group.faults:
                 continue
             location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
             sizes.append((storage.listed_stamp(name) or storage.file_version(location)).size)

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shardsmith.labels.label_map import read_label_map
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import Format, Reading, listed_file
+from transforms.formats.table import Certainty, Interpretation, Sample
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS, sample_table
-from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import MARKUP_EXTENSIONS, ImageNames, keys_in_own_name, mentions_by_block
 from transforms.listing.name_lists import NameList, NameSet
@@ -32,9 +32,9 @@ class OtherTable(NamedTuple):
 
 class Coverage:
     def __init__(
-        self, readings: Sequence[Reading], listing: Listing, formats: Sequence[Format], options: Options
+        self, readings: Sequence[Reading], listing: Listing, formats: Sequence[Format], settings: FormatSettings
     ) -> None:
-        self._readings, self._listing, self._options = readings, listing, options
+        self._readings, self._listing, self._settings = readings, listing, settings
         self._formats = [entry for entry in formats if entry.interpret]
         self._may_have_tags = self._reads_tags = False
 
@@ -84,12 +84,12 @@ class Coverage:
         found = {name for entry in self._readings for name in entry.discovery.classes.values()}
         for table in self._tables_in_use:
             found |= table.interpretation.classes if table.interpretation else set()
-        if self._options.label_map:
-            found |= {entry.name for entry in read_label_map(self._options.label_map, None)}
+        if self._settings.label_map:
+            found |= {entry.name for entry in read_label_map(self._settings.label_map, None)}
         return frozenset(found)
 
     def other_table(self, path: str) -> OtherTable | None:
-        if names.extension(path) not in (*TABLE_EXTENSIONS, *(("",) if self._options.format else ())):
+        if names.extension(path) not in (*TABLE_EXTENSIONS, *(("",) if self._settings.format else ())):
             return None
         if not self.unlabelled or not (table := self._table(path, self.unlabelled, self.classes)):
             return None
@@ -105,10 +105,10 @@ class Coverage:
         return table._replace(interpretation=found)
 
     def _table(self, path: str, images: ImageNames, classes: frozenset[str]) -> OtherTable | None:
-        if not (sample := sample_table(listed_file(self._listing, path, self._options), images)):
+        if not (sample := sample_table(listed_file(self._listing, path, self._settings), images)):
             return None
         for entry in self._formats:
-            if entry.interpret and (found := entry.interpret(sample, self._options, classes)):
+            if entry.interpret and (found := entry.interpret(sample, self._settings, classes)):
                 return OtherTable(sample, entry, found)
         return OtherTable(sample)
 
@@ -136,12 +136,12 @@ class Coverage:
                 if (key := names.own_key(path)) in known:
                     yield key
                     continue
-                file = listed_file(listing, path, self._options, reading.discovery.settings_of(path))
+                file = listed_file(listing, path, self._settings, reading.discovery.details_of(path))
                 yield from known.among({*keys_in_own_name(path), names.pairing_key(reading.format.image_of(file))})
                 self._may_have_tags |= names.extension(path) in MARKUP_EXTENSIONS
                 if not self._reads_tags or names.extension(path) not in MARKUP_EXTENSIONS:
                     continue
-            for _, mentions in mentions_by_block(listing.roots.locate(path), self._options.parsed.text_encoding):
+            for _, mentions in mentions_by_block(listing.roots.locate(path), self._settings.text_encoding):
                 yield from mentions.among(known)
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import Reading
 from transforms.formats.split_lists import SplitList, find_lists, read_rows
 from transforms.listing.listing import Listing
@@ -17,22 +17,22 @@ def choose_lists(
     second_formats: Sequence[Reading],
     listing: Listing,
     top: str,
-    options: Options,
+    settings: FormatSettings,
     *,
     is_divided: bool,
 ) -> tuple[list[SplitList], list[str]]:
     """The lists, and the paths of those that only repeat them. `is_divided` says that the user gave the split."""
     main = readings[0].discovery
     lists = [SplitList(path, split, top) for path, split in main.declared_lists]
-    if lists or main.declared_folders or is_divided or options.split:
+    if lists or main.declared_folders or is_divided or settings.replaces_splits:
         return lists, []
     if not readings[0].format.one_file_an_image:
         has_named_tables = any(names.table_split(names.relative_to(table, top)) for table in main.paths())
         # Lists beside the annotations of a second format belong to that format.
-        if has_named_tables or any(_names_an_image(entry, listing, options) for entry in second_formats):
+        if has_named_tables or any(_names_an_image(entry, listing, settings) for entry in second_formats):
             return [], []
     folders = [f if names.is_within(f, top) else top for entry in readings for f in entry.discovery.files]
-    known = _Known(readings[0], listing, options)
+    known = _Known(readings[0], listing, settings)
     while lists := find_lists(listing, folders, for_masks=bool(main.masks)):
         # A log or a note may be called `test.txt`.
         if not (strays := [entry.path for entry in lists if not known.is_named_by(entry)]):
@@ -47,8 +47,8 @@ def choose_lists(
 class _Known:
     """The names that a list may give: those of images, and of annotations that lead to an image of another name."""
 
-    def __init__(self, reading: Reading, listing: Listing, options: Options) -> None:
-        self._reading, self._listing, self._encoding = reading, listing, options.parsed.text_encoding
+    def __init__(self, reading: Reading, listing: Listing, settings: FormatSettings) -> None:
+        self._reading, self._listing, self._encoding = reading, listing, settings.text_encoding
         self._annotations: NameSet | None = None
 
     def keys_in(self, split_list: SplitList) -> Iterator[str]:
@@ -70,8 +70,8 @@ class _Known:
         return any(map(self._annotations.__contains__, self.keys_in(split_list)))
 
 
-def _names_an_image(reading: Reading, listing: Listing, options: Options) -> bool:
-    paths, encoding = reading.discovery.paths(), options.parsed.text_encoding
+def _names_an_image(reading: Reading, listing: Listing, settings: FormatSettings) -> bool:
+    paths, encoding = reading.discovery.paths(), settings.text_encoding
     return reading.format.one_file_an_image or any(names_an_image(listing, path, encoding) for path in paths)
 
 

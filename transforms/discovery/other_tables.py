@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from shardsmith.errors import UsageError
 from shardsmith.text import printable
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.discovery.coverage import Coverage, OtherTable
 from transforms.formats.format import Discovery, Format, Reading
+from transforms.formats.table import Certainty, Interpretation
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS
-from transforms.formats.tables.table import Certainty, Interpretation
 from transforms.listing.file_types import possible_labels
 from transforms.listing.ignoring import ignore_flag
 from transforms.listing.listing import Listing, sample_of
@@ -24,7 +24,7 @@ def tables_by_content(
     readings: Sequence[Reading],
     listing: Listing,
     formats: Sequence[Format],
-    options: Options,
+    settings: FormatSettings,
     least: Certainty,
     is_named: bool,
 ) -> list[Reading]:
@@ -37,7 +37,7 @@ def tables_by_content(
     while True:
         have_labels = bool(readings or added)
         left = listing.without_files(path for entry in (*readings, *added) for path in _tables(entry))
-        coverage = Coverage([*readings, *added], listing, formats, options)
+        coverage = Coverage([*readings, *added], listing, formats, settings)
         tables = [
             (table.sample.path, table.format, table.interpretation)
             for table in _naming_tables(left, coverage)
@@ -73,7 +73,7 @@ def _naming_tables(left: Listing, coverage: Coverage) -> list[OtherTable]:
 def _surest(tables: list[_Table], is_named: bool) -> list[_Table]:
     highest = max((found.certainty for _, _, found in tables), default=None)
     best = [table for table in tables if table[2].certainty == highest]
-    told = [table for table in best if table[2].settings]
+    told = [table for table in best if table[2].details]
     if told and (highest is not Certainty.POSSIBLE or is_named):
         return told
     if best:
@@ -81,14 +81,14 @@ def _surest(tables: list[_Table], is_named: bool) -> list[_Table]:
         seen = "names the images, and may hold a model's predictions. To use it, name it as the source"
         flag = ignore_flag(names.folder_of(path), [names.name_of(path)])
         raise UsageError(
-            printable(f"{path}: {seen if found.settings else found.remark}. If it holds no labels, pass {flag}.")
+            printable(f"{path}: {seen if found.details else found.remark}. If it holds no labels, pass {flag}.")
         )
     return []
 
 
 def _adds_to(found: Interpretation, coverage: Coverage, readings: Sequence[Reading]) -> bool:
     """Classes that nothing else has, such as numbers beside named folders, would not be the same classes."""
-    if not found.settings or found.certainty < Certainty.LIKELY:
+    if not found.details or found.certainty < Certainty.LIKELY:
         return False
     has_folders = any(entry.discovery.classes for entry in readings)
     is_declared = found.certainty is Certainty.NAMED and not has_folders
@@ -104,7 +104,7 @@ def _readings(tables: list[_Table], is_fallback: bool) -> list[Reading]:
             by_folder[names.folder_of(path)].append(names.name_of(path))
         discovery = Discovery(
             {folder: NameList(spool, files) for folder, files in by_folder.items()},
-            {path: found.settings for path, found in own.items()},
+            {path: found.details for path, found in own.items()},
             notes=tuple(
                 Finding(Code.INFERRED_COLUMNS, path, found.remark) for path, found in own.items() if found.remark
             ),

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from shardsmith.text import counted
 from transforms.config.option_text import flag_name
-from transforms.config.options import Options
+from transforms.config.settings import DEFAULT_CLASS_NAME, FormatSettings
 from transforms.discovery.annotations import Choice, choose_annotations
 from transforms.discovery.arguments import Argument, Listed
 from transforms.discovery.label_pictures import label_pictures
-from transforms.formats.format import Format, Reading
+from transforms.discovery.label_search import LabelSearch
+from transforms.formats.format import Reading
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.entries import FolderRole
@@ -22,12 +23,12 @@ _NO_IMAGE_EXTENSIONS = {"xml", "txt", "json", "csv", "tsv", "yaml", "yml", "md",
 
 
 def detect(
-    arguments: Sequence[Argument], listed: Listed, formats: Sequence[Format], unit: str, options: Options
+    arguments: Sequence[Argument], listed: Listed, search: LabelSearch, settings: FormatSettings
 ) -> tuple[Source, list[FileGroup], list[Choice]]:
     listing, image_tops = listed.listing, listed.image_tops
-    no_photographs = {} if unit == "pixels" else label_pictures(listing, image_tops)
+    no_photographs = {} if search.labels_are_pictures else label_pictures(listing, image_tops)
     photographs = listing.without_images(no_photographs)
-    choices = [choose_annotations(argument, photographs, formats, unit, options) for argument in arguments]
+    choices = [choose_annotations(argument, photographs, search, settings) for argument in arguments]
     for choice in choices:
         listing = listing.without_images(choice.discovery.masks)
     parallel_folders = {names.without_roles(folder) for folder in listing.images}
@@ -43,18 +44,19 @@ def detect(
     for path, fault in listing.unopenable.items():
         faults[names.folder_of(path)][names.name_of(path)] = fault
     images = [
-        FileGroup("images", folder, files, roles[folder], settings=faults.get(folder))
+        FileGroup("images", folder, files, roles[folder], faults=faults.get(folder, {}))
         for folder, files in listing.without_images(no_photographs).images.items()
     ]
     lists = [
-        FileGroup("list", names.folder_of(entry.path), [names.name_of(entry.path)], settings=entry)
+        FileGroup("list", names.folder_of(entry.path), [names.name_of(entry.path)], details=entry)
         for entry in dict.fromkeys(entry for choice in choices for entry in choice.lists)
     ]
     image_count = sum(len(group.files) for group in images)
     notes = [note for choice in choices for note in choice.notes]
     notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
     if not any(reading.format.interpret for choice in choices for reading in choice.readings):
-        given = (name for name in ("box_format", "class_name") if getattr(options, name) != getattr(Options, name))
+        defaults = {"box_format": None, "class_name": DEFAULT_CLASS_NAME}
+        given = (name for name, default in defaults.items() if getattr(settings, name) != default)
         notes += (
             Finding(Code.UNUSED_OPTION, "", f"{flag_name(name)} is for tables, and none is read") for name in given
         )
@@ -93,12 +95,12 @@ def _annotation_groups(choice: Choice, choices: list[Choice], parallel_folders: 
                 has_images=names.without_roles(folder) in parallel_folders,
             )
             if file_format.one_file_an_image:
-                yield FileGroup("annotations", folder, files, role, file_format.name, discovery.settings.get(folder))
+                yield FileGroup("annotations", folder, files, role, file_format.name, discovery.details.get(folder))
                 continue
             for name in files:
                 own = role._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
-                settings = discovery.settings_of(names.join(folder, name))
-                yield FileGroup("annotations", folder, [name], own, file_format.name, settings, is_fallback)
+                details = discovery.details_of(names.join(folder, name))
+                yield FileGroup("annotations", folder, [name], own, file_format.name, details, is_fallback)
 
 
 def _distinct(groups: list[FileGroup]) -> list[FileGroup]:

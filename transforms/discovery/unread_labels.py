@@ -7,11 +7,12 @@ from typing import NoReturn
 
 from shardsmith.errors import UsageError
 from shardsmith.text import printable
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.discovery.coverage import Coverage
+from transforms.discovery.label_search import LabelSearch
 from transforms.formats.format import Format
+from transforms.formats.table import Certainty
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS
-from transforms.formats.tables.table import Certainty
 from transforms.listing.file_types import SPREADSHEETS, possible_labels
 from transforms.listing.ignoring import ignore_flag
 from transforms.listing.listing import Listing, sample_of
@@ -29,26 +30,13 @@ from transforms.model import names
 Files = Mapping[str, Mapping[str, Sequence[str]]]
 
 _TEXT_EXTENSIONS = {*TABLE_EXTENSIONS, *MARKUP_EXTENSIONS, "yaml", "yml", "gt", "box"}
-_FOUR_NUMBERS = r"(?!.?\s*:\s*(?:null|\[[\s\[]*\]))(?:\D{1,120}+[\d.]++){4}"
-_OUTLINE = rf"\b(?:points|polygons?|segmentation|all_points_x|counts|rle)\b{_FOUR_NUMBERS}|polygonlabels|encodedpixels"
-_BOX = rf"\b(?:bboxe?s?|bndbox|box(?:es|2d)?|bounding_?box|x_?min|xtl|shape_attributes)\b{_FOUR_NUMBERS}"
-# By the kind's unit: what marks its labels in any text, and in a file of plain rows.
-_SIGNS = {
-    unit: (re.compile(anywhere, re.IGNORECASE), re.compile(in_rows))
-    for unit, (anywhere, in_rows) in {
-        "boxes": (rf'{_BOX}|{_OUTLINE}|rectanglelabels|"coordinates"\s*:\s*{{', r"(?:(?:^|[ \t,;]+)-?[\d.]++){4}"),
-        "pixels": (_OUTLINE, r"(?:[ \t]+[\d.]++){6}"),
-        "images": (r'["<](?:labels?|class(?:_?(?:name|id))?|category(?:_id)?|choices)[">]', r"\A\s*\S+\s*\Z"),
-        "characters": (r'["<](?:text|labels?|transcription|transcript|words?)[">]', r"\A\s*\S.*\s*\Z"),
-    }.items()
-}
 _FEW_FILES = 200
 _HOW_TO_READ = "Write a table with a file name and its label on each row"
 _LIST_WORDS = re.compile(r"(?:images?|files?|names?|file_?names?|paths?|ids?)?")
 
 
 def refuse_senseless_labels(
-    listing: Listing, coverage: Coverage, fallback: Format, unit: str, options: Options
+    listing: Listing, coverage: Coverage, fallback: Format, search: LabelSearch, settings: FormatSettings
 ) -> None:
     """For a source whose paths give no sound labels: raises if any file could label its images."""
     images = coverage.unlabelled
@@ -58,18 +46,23 @@ def refuse_senseless_labels(
         if ending in SPREADSHEETS:
             _stop(first, f"is a spreadsheet, which may label the images. Save it as CSV, or {cure}")
         if own := _named_for_images(folder, files, images):
-            is_text = unit == "characters" and ending == "txt" and names.own_key(own[0]) in images.keys
-            reading = "If each holds its image's text, pass --format gt" if is_text else _HOW_TO_READ
+            is_text = search.own_text_cure and ending == "txt" and names.own_key(own[0]) in images.keys
+            reading = search.own_text_cure if is_text else _HOW_TO_READ
             _stop(names.join(folder, own[0]), f"is named for an image, and may label it. {reading}, or {cure}")
         for path in (names.join(folder, name) for name in sample_of(files) if ending in _TEXT_EXTENSIONS):
             if path in listing.unopenable:
                 _stop(path, f"{listing.unopenable[path]}, and may label the images. Fetch it, or {cure}")
-            if not coverage.other_table(path) and _has_more_than_names(listing, path, images, options):
+            if not coverage.other_table(path) and _has_more_than_names(listing, path, images, settings):
                 _stop(path, f"seems to label the images, but its form is not understood. {_HOW_TO_READ}, or {cure}")
 
 
 def refuse_lost_labels(
-    listing: Listing, unread: Files, coverage: Coverage, unit: str, options: Options, cure_of: Callable[[str], str]
+    listing: Listing,
+    unread: Files,
+    coverage: Coverage,
+    search: LabelSearch,
+    settings: FormatSettings,
+    cure_of: Callable[[str], str],
 ) -> None:
     """Raises if one of the `unread` files holds labels for images that have none. `cure_of` says how to read one."""
     for folder, files in possible_labels(listing, _with_unopenable(listing, unread)):
@@ -87,38 +80,40 @@ def refuse_lost_labels(
             path = names.join(folder, name)
             if names.holds_predictions(path):
                 continue
-            seen = _labels_held(listing, path, name in own, coverage, unit, options)
+            seen = _labels_held(listing, path, name in own, coverage, search, settings)
             if seen and coverage.learn_from_tags():
-                refuse_lost_labels(listing, unread, coverage, unit, options, cure_of)
+                refuse_lost_labels(listing, unread, coverage, search, settings, cure_of)
                 return
             if seen:
                 flag = ignore_flag(folder, files if name in own else [name])
                 _stop(path, f"{seen}. {cure_of(path)}. To go on without it, pass {flag}")
 
 
-def _labels_held(listing: Listing, path: str, is_own: bool, coverage: Coverage, unit: str, options: Options) -> str:
+def _labels_held(
+    listing: Listing, path: str, is_own: bool, coverage: Coverage, search: LabelSearch, settings: FormatSettings
+) -> str:
     if path in listing.unopenable:
         return f"{listing.unopenable[path]}, so its image would go unlabelled" if is_own else ""
-    anywhere, in_rows = _SIGNS[unit]
+    anywhere, in_rows = re.compile(search.in_any_text, re.IGNORECASE), re.compile(search.in_rows)
     table = coverage.other_table(path)
     if table and table.interpretation and table.interpretation.certainty >= Certainty.LIKELY:
         example = table.sample.named_rows[0][table.sample.name_column]
         seen = f"holds labels for images that would go unlabelled, such as {example!r}"
-        if not table.interpretation.settings:
+        if not table.interpretation.details:
             return f"{seen}. It {table.interpretation.remark}"
         are_new = table.interpretation.classes and table.interpretation.classes.isdisjoint(coverage.classes)
         return f"{seen}, in classes that the other images do not have" if are_new else seen
-    if table and unit in ("images", "characters"):
+    if table and search.labels_whole_images:
         return ""
     is_plain = names.extension(path) not in MARKUP_EXTENSIONS and not (table and any(table.sample.layout.header))
     if is_own and names.extension(path) in ("csv", "tsv"):  # `loss.csv` may lie beside its plot, `loss.png`.
         is_plain = is_plain and bool(in_rows.search(listing.peek(path).partition("\n")[0]))
     named: list[str] = []
     has_labels = False
-    for block, mentions in mentions_by_block(listing.roots.locate(path), options.parsed.text_encoding):
-        if '"segments_info"' in block and unit == "boxes":
+    for block, mentions in mentions_by_block(listing.roots.locate(path), settings.text_encoding):
+        if search.other_task and search.other_task in block:
             return ""
-        has_rows = is_plain and (is_own or unit == "boxes") and in_rows.search(block)
+        has_rows = is_plain and (is_own or search.rows_are_telling) and in_rows.search(block)
         has_labels = has_labels or bool(has_rows or anywhere.search(block))
         named = named or _named_in(mentions, path, coverage.unlabelled)
         if has_labels and (named or is_own):
@@ -145,8 +140,8 @@ def _named_in(mentions: Mentions, path: str, images: ImageNames) -> list[str]:
     return telling if len(telling) >= min(3, len(images) / 2 + 0.1) else []
 
 
-def _has_more_than_names(listing: Listing, path: str, images: ImageNames, options: Options) -> bool:
-    for block, mentions in mentions_by_block(listing.roots.locate(path), options.parsed.text_encoding):
+def _has_more_than_names(listing: Listing, path: str, images: ImageNames, settings: FormatSettings) -> bool:
+    for block, mentions in mentions_by_block(listing.roots.locate(path), settings.text_encoding):
         if _named_in(mentions, path, images):
             return not _is_bare_list(block, path, images)
     return False

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.listing.listing import Listing
 from transforms.model import names
@@ -12,13 +12,13 @@ from transforms.model.entries import Annotation
 from transforms.model.ledger import Ledger
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     images = {folder: files for folder, files in listing.own_images().items() if listing.roots.inside(folder)}
     labels = _in_split_folders(list(images)) or _without_split_folders(list(images))
     if all(names.split_called(name) for name, _ in labels.values()):
         return Discovery({})
     found = {name for name, _ in labels.values()}
-    if not options.format:
+    if not settings.format:
         labels = _sensible(labels)
     classes = {folder: name for folder, (name, _) in labels.items()}
     distinct = set(classes.values())
@@ -39,7 +39,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         labels,
         classes=classes,
         doubtful=frozenset(folder for folder, name in classes.items() if name in doubtful or is_senseless),
-        refusal=refusal if is_senseless and not options.format else "",
+        refusal=refusal if is_senseless and not settings.format else "",
     )
 
 
@@ -81,9 +81,11 @@ def _without_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    name, split = file.settings
+    name, split = file.details
     role = file.role._replace(named_split=names.as_split(split)) if split else file.role
     yield Annotation(file.path, role, names.name_of(file.path), file.own_name, Caption(file.path, 0, name))
 
 
-FORMAT = Format("folders", "folder names", (), _discover, _read, one_file_an_image=True, reads_paths=True)
+FORMAT = Format(
+    "folders", "folder names", (), _discover, _read, one_file_an_image=True, reads_paths=True, adds_to_tables=True
+)

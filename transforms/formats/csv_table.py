@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterator
 
-from transforms.config.options import Options
+from transforms.config.settings import BoxFormat, FormatSettings
 from transforms.formats import values
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import box_columns
-from transforms.formats.tables.box_columns import MORE_POINTS, SIDES, BoxFormat, BoxTable
+from transforms.formats.tables.box_columns import MORE_POINTS, SIDES, BoxTable
 from transforms.formats.tables.columns import role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, find_header, read_header, unguard
 from transforms.formats.tables.rows import Row, read_rows
@@ -28,16 +28,16 @@ def _is_plain(start: str) -> bool:
     return header is not None and header.is_complete(_TABLE)
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     """The tables whose header says what they are. Any other is told by its content."""
-    return Discovery({} if options.parsed.columns else listing.select(FORMAT.extensions, _is_plain))
+    return Discovery({} if settings.columns else listing.select(FORMAT.extensions, _is_plain))
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    if isinstance(file.settings, BoxTable):
-        table, box_format = file.settings
+    if isinstance(file.details, BoxTable):
+        table, box_format = file.details
     else:
-        table, box_format = read_header(file, _TABLE), file.options.box_format or "xyxy"
+        table, box_format = read_header(file, _TABLE), file.settings.box_format or "xyxy"
         table.positions.update(box_columns.more_points(table.layout.header))
         if remark := unread_split_column(table):
             ledger.findings.append(Finding(Code.INFERRED_COLUMNS, file.path, remark))
@@ -53,7 +53,7 @@ def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]], box_format: B
         # A row with only a name is an image with no object.
         if row.get("class") or any(_box_cells(row).values()):
             try:
-                boxes.append(_box(row, line, box_format, file.options.class_name))
+                boxes.append(_box(row, line, box_format, file.settings.class_name))
             except BadBox as error:
                 findings.append(error.finding(file.path, line))
     boxes_found = len(boxes) + len(findings)

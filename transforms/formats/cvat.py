@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
@@ -23,9 +23,9 @@ _NOT_OBJECTS = ("tag", "points", "polyline", "skeleton")
 _CUBOID_KEYS = tuple(f"{axis}{corner}{face}" for face in "12" for corner in ("tl", "bl", "tr", "br") for axis in "xy")
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     def is_cvat(path: str) -> bool:
-        start = xml_text.telling_start(listing, path, options)
+        start = xml_text.telling_start(listing, path, settings)
         return xml_text.root_tag(start) == "annotations" and "bndbox>" not in start
 
     return Discovery(listing.select_paths(("xml",), is_cvat))

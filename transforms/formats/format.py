@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
 
 from shardsmith import storage
-from transforms.config.options import Options
-from transforms.formats.tables.table import Interpretation, Sample
+from transforms.config.settings import FormatSettings
+from transforms.formats.table import Interpretation, Sample
 from transforms.listing.encodings import encoding_of
 from transforms.listing.listing import Listing, paths_of
 from transforms.listing.name_lists import NameList
@@ -39,9 +39,9 @@ class AnnotationFile(NamedTuple):
     path: str
     ref: storage.FileRef
     role: FolderRole
-    options: Options
+    settings: FormatSettings
     # From the format's own `Discovery`.
-    settings: Any
+    details: Any
     # What was read ahead.
     content: bytes | None = None
 
@@ -58,29 +58,29 @@ class AnnotationFile(NamedTuple):
         return names.without_extension(names.name_of(self.path))
 
     def read_bytes(self) -> bytes:
-        limit = self.options.parsed.annotation_bytes
+        limit = self.settings.file_limit.bytes
         if self.version.size > limit:
-            seen = f"is larger than {self.options.max_annotation_size}"
+            seen = f"is larger than {self.settings.file_limit.as_given}"
             raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
         return storage.read_bytes(self.location) if self.content is None else self.content
 
     def read_text(self) -> str:
         data = self.read_bytes()
-        with _decoding(encoding := encoding_of([data], self.options.parsed.text_encoding)):
+        with _decoding(encoding := encoding_of([data], self.settings.text_encoding)):
             return data.decode(encoding)
 
     @contextlib.contextmanager
     def open_text(self) -> Iterator[TextIO]:
         with storage.open_bytes(self.location) as file:
-            encoding = encoding_of(iter(lambda: file.read(1 << 20), b""), self.options.parsed.text_encoding)
+            encoding = encoding_of(iter(lambda: file.read(1 << 20), b""), self.settings.text_encoding)
             file.seek(0)
             with _decoding(encoding), io.TextIOWrapper(file, encoding) as text:
                 yield text
 
 
-def listed_file(listing: Listing, path: str, options: Options, settings: Any = None) -> AnnotationFile:
+def listed_file(listing: Listing, path: str, settings: FormatSettings, details: Any = None) -> AnnotationFile:
     """For the launcher, which reads a file before its place is known."""
-    return AnnotationFile(path, storage.FileRef(listing.roots.locate(path)), FolderRole(), options, settings)
+    return AnnotationFile(path, storage.FileRef(listing.roots.locate(path)), FolderRole(), settings, details)
 
 
 @contextlib.contextmanager
@@ -97,7 +97,7 @@ class Discovery:
     # The names of the annotation files, by folder.
     files: dict[str, NameList]
     # What the reader needs to know, by folder, or by path for a table.
-    settings: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
     # Split lists and image folders that the format itself names, each with its split.
     declared_lists: tuple[tuple[str, str], ...] = ()
     declared_folders: tuple[tuple[str, str], ...] = ()
@@ -119,8 +119,8 @@ class Discovery:
     def paths(self) -> Iterator[str]:
         return paths_of(self.files)
 
-    def settings_of(self, path: str) -> Any:
-        return self.settings.get(path, self.settings.get(names.folder_of(path)))
+    def details_of(self, path: str) -> Any:
+        return self.details.get(path, self.details.get(names.folder_of(path)))
 
     def without(self, paths: Collection[str]) -> "Discovery":
         unwanted = set(paths)
@@ -144,7 +144,7 @@ class Format:
     title: str
     extensions: tuple[str, ...]
     # The last argument is the descriptor file, such as data.yaml, where the user named one.
-    discover: Callable[[Listing, Options, str], Discovery]
+    discover: Callable[[Listing, FormatSettings, str], Discovery]
     read: Callable[[AnnotationFile, Ledger], Iterable[Annotation]]
     one_file_an_image: bool = False
     # For such a format: each file is read whole, so it is worth fetching early.
@@ -156,8 +156,10 @@ class Format:
     claims_any_file: bool = False
     # The images' own paths are the labels. That always finds something, so it is tried only as a last resort.
     reads_paths: bool = False
+    # For such a format: it may label the images that a table leaves out.
+    adds_to_tables: bool = False
     # For tables: what one holds, told from a sample of its rows and the classes that are known. None for no labels.
-    interpret: Callable[[Sample, Options, Collection[str]], Interpretation | None] | None = None
+    interpret: Callable[[Sample, FormatSettings, Collection[str]], Interpretation | None] | None = None
 
 
 class Reading(NamedTuple):

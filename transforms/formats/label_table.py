@@ -5,15 +5,15 @@ import itertools
 from collections.abc import Iterator
 
 from shardsmith.text import canonical, shortened
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.table import Layout
 from transforms.formats.tables import label_columns
 from transforms.formats.tables.bare_text import bare_cells
 from transforms.formats.tables.columns import FILENAME, role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
 from transforms.formats.tables.label_columns import ONES, LabelTable
 from transforms.formats.tables.rows import Row, read_rows
-from transforms.formats.tables.table import Layout
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.captions import Caption
@@ -28,7 +28,7 @@ _MOST_CLASS_FOLDERS = 30_000
 _FEW_TABLES = 20
 
 
-def _discover(columns: Columns, listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(columns: Columns, listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     """The tables whose header and first rows say what they are. Any other is told by its content."""
 
     def is_plain(start: str) -> bool:
@@ -40,7 +40,7 @@ def _discover(columns: Columns, listing: Listing, options: Options, descriptor: 
         rows = (cells_of(line, layout.delimiter) for line in lines[layout.header_line :][:_ROWS_TRIED] if line)
         return any(names.pairing_key(unguard(row[at])) in listing.image_keys for row in rows if len(row) > at)
 
-    found = Discovery({} if options.parsed.columns else listing.select(("csv", "tsv"), is_plain))
+    found = Discovery({} if settings.columns else listing.select(("csv", "tsv"), is_plain))
     found = found.without(list(filter(names.is_submission, found.paths())))
     if columns is not _CLASS_TABLE or not found.files:
         return found
@@ -62,9 +62,9 @@ def _missing_header(lines: list[str], columns: Columns) -> Header | None:
     return Header(Layout("csv", ("", ""), delimiter), {"filename": [0], "label": [1]})
 
 
-def _settings(file: AnnotationFile, columns: Columns, ledger: Ledger) -> LabelTable:
-    if isinstance(file.settings, LabelTable):
-        return file.settings
+def _label_table(file: AnnotationFile, columns: Columns, ledger: Ledger) -> LabelTable:
+    if isinstance(file.details, LabelTable):
+        return file.details
     with file.open_text() as text:
         header = _missing_header(text.read(1 << 16).splitlines(), columns)
     table = header.table(columns) if header else read_header(file, columns)
@@ -74,8 +74,8 @@ def _settings(file: AnnotationFile, columns: Columns, ledger: Ledger) -> LabelTa
 
 
 def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    table, known = _settings(file, _CLASS_TABLE, ledger)
-    folder_names = file.settings if isinstance(file.settings, frozenset) else known
+    table, known = _label_table(file, _CLASS_TABLE, ledger)
+    folder_names = file.details if isinstance(file.details, frozenset) else known
 
     @functools.cache
     def cells() -> set[str]:
@@ -100,7 +100,7 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 
 def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    table = _settings(file, _TEXT_TABLE, ledger).table
+    table = _label_table(file, _TEXT_TABLE, ledger).table
     for line, row in read_rows(file, table, bare_cells(file, table)):
         yield _annotation(file, line, row, row["label"])
 

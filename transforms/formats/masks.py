@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
@@ -19,7 +19,7 @@ _OBJECT_WORDS = re.compile(r"panoptic|instance|(?<![a-z])inst(?![a-z])", re.IGNO
 _CLASS_WORDS = re.compile(r"sem(antic|seg)|stuff|class", re.IGNORECASE)
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     pictures = listing.with_extension(*names.IMAGE_EXTENSIONS)
     masks = {folder: files for folder, files in pictures.items() if names.is_mask_folder(folder)}
     if masks.keys() == pictures.keys() and listing.images.keys() <= masks.keys():
@@ -39,7 +39,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
         copies = _copies(files, photos)
         files = {folder: found for folder, found in files.items() if folder not in copies}
         masks |= copies
-    if not options.images:
+    if not settings.has_image_folders:
         masks |= _shown_labels(listing, photos, files)
     image_keys = listing.without_images(files | masks).image_keys
 
@@ -126,7 +126,7 @@ def _beside_images(files: NameList) -> NameList:
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    name = _SUFFIX.sub("", file.own_name) if file.settings else file.own_name
+    name = _SUFFIX.sub("", file.own_name) if file.details else file.own_name
     yield Annotation(file.path, file.role, "", name, Mask(file.path, file.ref._replace(version=file.version)))
 
 

@@ -1,81 +1,85 @@
-"""Reads one chunk of the listing into entries."""
+"""Reads groups of listed files into entries."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from shardsmith.storage import FileRef, ReadAhead
+from shardsmith.storage import DamagedFile, FileRef, ReadAhead
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.split_lists import read_rows
-from transforms.job import Job
 from transforms.model import names
 from transforms.model.entries import Annotation, Entries, ImageFile
 from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
+from transforms.model.roots import Roots
 from transforms.model.source import FileGroup
-from transforms.workdir.progress import Meter
 
 # A table of any length leaves the reader in pieces of this many entries.
 _ENTRIES_A_PIECE = 20_000
 
 
-def read_chunk(number: int, job: Job) -> Iterator[Entries]:
-    entries = Entries(ledger=Ledger(list(job.source.notes) if number == 0 else []))
-    with Meter(job.work, "read", job.annotation_files) as meter:
-        for group in job.work.read_chunk(number):
+class SourceReader(NamedTuple):
+    formats: Sequence[Format]
+    roots: Roots
+    settings: FormatSettings
+
+    def read(self, groups: Iterable[FileGroup], ledger: Ledger, on_file: Callable[[], None]) -> Iterator[Entries]:
+        """The last of the entries has `ledger`. `on_file` is called after each annotation file."""
+        entries = Entries(ledger=ledger)
+        for group in groups:
             if group.use in ("images", "unknown"):
-                is_certain, faults = group.use == "images", group.settings or {}
-                entries.images += (
-                    ImageFile(
-                        names.join(group.folder, name),
-                        group.role,
-                        is_certain,
-                        ref,
-                        faults.get(name, ""),
-                    )
-                    for name, ref in itertools.zip_longest(group.files, group.refs)
-                )
+                entries.images += _images(group)
                 continue
-            for file in _files(group, job):
-                if group.use == "list":
+            if group.use == "list":
+                for file in self._files(group):
                     _read_list(file, entries)
-                    continue
-                for annotation in _annotations(file, _format_of(group, job), entries.ledger):
+                continue
+            file_format = next(entry for entry in self.formats if entry.name == group.format)
+            files = self._files(group)
+            for file in self._read_ahead(files) if file_format.reads_ahead else files:
+                for annotation in _annotations(file, file_format, ledger):
                     entries.annotations.append(
                         annotation._replace(is_fallback=True) if group.is_fallback else annotation
                     )
                     if len(entries.annotations) == _ENTRIES_A_PIECE:
                         yield _counted(Entries(annotations=entries.annotations))
                         entries.annotations = []
-                meter.advance()
-    yield _counted(entries)
+                on_file()
+        yield _counted(entries)
+
+    def _files(self, group: FileGroup) -> list[AnnotationFile]:
+        folder = self.roots.locate(group.folder)
+        refs = group.refs or [FileRef(f"{folder}/{name}") for name in group.files]
+        return [
+            AnnotationFile(names.join(group.folder, name), ref, group.role, self.settings, group.details)
+            for name, ref in zip(group.files, refs, strict=True)
+        ]
+
+    def _read_ahead(self, files: list[AnnotationFile]) -> Iterator[AnnotationFile]:
+        limit = self.settings.file_limit.bytes
+        are_small = [not file.ref.version or file.ref.version.size <= limit for file in files]
+        with ReadAhead((file.ref for file in itertools.compress(files, are_small)), limit) as ahead:
+            for file, is_small in zip(files, are_small, strict=True):
+                try:
+                    content, version = ahead.read(ref := file.ref) if is_small else (None, None)
+                except DamagedFile:  # Its format reads it again, and reports it.
+                    content = None
+                if content is None:
+                    yield file
+                else:
+                    yield AnnotationFile(file.path, FileRef(ref.location, version, ref.extent), *file[2:5], content)
 
 
-def _files(group: FileGroup, job: Job) -> Iterator[AnnotationFile]:
-    folder, limit = job.source.roots.locate(group.folder), job.options.parsed.annotation_bytes
-    refs = group.refs or [FileRef(f"{folder}/{name}") for name in group.files]
-    files = [
-        AnnotationFile(names.join(group.folder, name), ref, group.role, job.options, group.settings)
-        for name, ref in zip(group.files, refs, strict=True)
-    ]
-    if group.use == "list" or not _format_of(group, job).reads_ahead:
-        yield from files
-        return
-    are_small = [not ref.version or ref.version.size <= limit for ref in refs]
-    with ReadAhead(itertools.compress(refs, are_small), limit) as ahead:
-        for file, is_small in zip(files, are_small, strict=True):
-            if is_small:
-                content, version = ahead.read(file.ref)
-                file = AnnotationFile(file.path, FileRef(file.ref[0], version, file.ref[2]), *file[2:5], content)
-            yield file
+def _images(group: FileGroup) -> Iterator[ImageFile]:
+    is_certain = group.use == "images"
+    for name, ref in itertools.zip_longest(group.files, group.refs):
+        yield ImageFile(names.join(group.folder, name), group.role, is_certain, ref, group.faults.get(name, ""))
 
 
 def _counted(entries: Entries) -> Entries:
     entries.ledger.count("found", boxes=sum(annotation.boxes_found for annotation in entries.annotations))
     return entries
-
-
-def _format_of(group: FileGroup, job: Job) -> Format:
-    return next(entry for entry in job.kind.formats if entry.name == group.format)
 
 
 def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> Iterable[Annotation]:
@@ -86,22 +90,28 @@ def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> I
             yield annotation
         if is_empty and not file_format.one_file_an_image:
             ledger.findings.append(Finding(Code.EMPTY_TABLE, file.path, "annotates no image"))
-    except UnreadableFile as error:
+    except (UnreadableFile, DamagedFile) as fault:
         if file_format.one_file_an_image:
+            error = _as_unreadable(fault)
             finding = Finding(error.code, file.path, error.seen, error.line)
             yield Annotation(file.path, file.role, "", file_format.image_of(file), None, findings=(finding,))
         else:
-            ledger.findings.append(_fatal(file, error))
+            ledger.findings.append(_fatal(file, fault))
 
 
 def _read_list(file: AnnotationFile, entries: Entries) -> None:
     try:
         with file.open_text() as lines:
-            entries.rows += read_rows(file.settings, lines)
-    except UnreadableFile as error:
-        entries.ledger.findings.append(_fatal(file, error))
+            entries.rows += read_rows(file.details, lines)
+    except (UnreadableFile, DamagedFile) as fault:
+        entries.ledger.findings.append(_fatal(file, fault))
 
 
-def _fatal(file: AnnotationFile, error: UnreadableFile) -> Finding:
+def _as_unreadable(fault: UnreadableFile | DamagedFile) -> UnreadableFile:
+    return UnreadableFile(fault.cause) if isinstance(fault, DamagedFile) else fault
+
+
+def _fatal(file: AnnotationFile, fault: UnreadableFile | DamagedFile) -> Finding:
+    error = _as_unreadable(fault)
     cure = "" if error.code is Code.MALFORMED_ANNOTATION else f". {error.cure}"
     return Finding(Code.UNREADABLE_FILE, file.path, error.seen + cure.rstrip("."), error.line)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList
@@ -16,7 +16,7 @@ _ENDING = ".gt.txt"
 _IMAGE_SUFFIXES = ("", ".bin", ".nrm", ".raw")
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     def with_ending(ending: str) -> dict[str, NameList]:
         def is_label(name: str) -> bool:
             return name.lower().endswith(_ENDING) if ending == _ENDING else _key(name, ending) in listing.image_keys
@@ -27,7 +27,7 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
 
     files, ending = with_ending(_ENDING), _ENDING
     # A plain `x.txt` may as well hold boxes or a caption, so it is read only on request.
-    if options.format and not files:
+    if settings.format and not files:
         files, ending = with_ending(".txt"), ".txt"
 
     def suffix_of(folder: str) -> str:
@@ -46,7 +46,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 
 def _image_of(file: AnnotationFile) -> str:
-    ending, suffix = file.settings
+    ending, suffix = file.details
     return f"{names.name_of(file.path)[: -len(ending)]}{suffix}"
 
 

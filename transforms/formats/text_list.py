@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats import json_stream
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
+from transforms.formats.table import Certainty, Interpretation, Sample
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
-from transforms.formats.tables.table import Certainty, Interpretation, Sample
 from transforms.formats.text_names import MJSYNTH
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import has_image_extension
@@ -34,9 +34,9 @@ _ROWS_SAMPLED = 200
 _Row = tuple[int, str, str]
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     """The lists whose first rows say what they are. Any other is told by its content."""
-    if options.parsed.columns:
+    if settings.columns:
         return Discovery({})
 
     def is_list(path: str) -> bool:
@@ -70,14 +70,14 @@ def _is_table(lines: list[str], rows: list[tuple[str, str]]) -> bool:
     return has_more_columns or (has_header and all(has_image_extension(image) for image, _ in others))
 
 
-def _interpret(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
+def _interpret(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
     """For a list whose first rows name no image."""
     is_list = not any(sample.layout.header) and sample.name_column == 0 and len(sample.layout.header) == 2
-    if not is_list or options.parsed.columns or sample.layout.syntax not in ("csv", "name first"):
+    if not is_list or settings.columns or sample.layout.syntax not in ("csv", "name first"):
         return None
-    found = interpret_texts(sample, options, known)
-    is_read = found and found.settings and names.extension(sample.path) in FORMAT.extensions
-    return Interpretation(Certainty.NAMED, "", settings=True) if is_read else None
+    found = interpret_texts(sample, settings, known)
+    is_read = found and found.details and names.extension(sample.path) in FORMAT.extensions
+    return Interpretation(Certainty.NAMED, "", details=True) if is_read else None
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -91,7 +91,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         all_spaced = all_spaced and bool(_SPACED.fullmatch(text))
         some_long = some_long or len(text) > 3
         yield Annotation(file.path, file.role, image, "", Caption(file.path, line, text), line=line)
-    if all_spaced and some_long and not file.options.spaced:
+    if all_spaced and some_long and not file.settings.spaced:
         ledger.findings.append(Finding(Code.SPACED_TEXT, file.path, "has a space between all characters"))
 
 

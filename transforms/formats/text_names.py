@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.listing.listing import Listing
 from transforms.model import names
@@ -29,9 +29,9 @@ _CAMERA_NAME = re.compile(
 _MANY = 20
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     files = listing.own_images()
-    if options.format or options.label_pattern:
+    if settings.format or settings.label_pattern:
         return Discovery(files)
 
     def stems(*folders: str) -> Iterator[str]:
@@ -72,7 +72,7 @@ def _is_long_run(numbers: NDArray[np.int64]) -> bool:
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     stem, findings = file.own_name, []
-    if pattern := file.options.parsed.label_pattern:
+    if pattern := file.settings.label_pattern:
         if found := pattern.search(stem):
             stem = found[min(1, pattern.groups)] or ""
         else:

@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats import shapes, unused_labels, values, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
@@ -50,9 +50,9 @@ def _is_other_xml(start: str) -> bool:
     return len(start) < 60_000 and not (_is_voc(start) or "annotation".startswith(tag) or tag == "html")
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     def start_of(path: str) -> str:
-        return xml_text.telling_start(listing, path, options)
+        return xml_text.telling_start(listing, path, settings)
 
     def holds_annotations(folder: str, files: NameList) -> bool:
         if listing.any_passes(folder, files, lambda path: _is_voc(start_of(path))):

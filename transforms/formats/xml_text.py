@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from shardsmith import storage
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.listing.listing import PEEK_BYTES, Listing
 from transforms.model.findings import Code
@@ -25,7 +25,7 @@ _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
 _TELLING_TAG = re.compile(r"bndbox>|<(?:[\w.-]+:)?(?:image|track)\s")
 
 
-def telling_start(listing: Listing, path: str, options: Options) -> str:
+def telling_start(listing: Listing, path: str, settings: FormatSettings) -> str:
     """The start of a file, without comments, and long enough to tell its format behind a long comment or <meta>."""
     text, size = listing.peek(path), PEEK_BYTES
     is_all = len(text) < size // 5  # A character has 4 bytes at most.
@@ -36,7 +36,7 @@ def telling_start(listing: Listing, path: str, options: Options) -> str:
         size *= 32
         data = storage.read_start(listing.roots.locate(path), size)
         text = data.replace(b"\0", b"").decode(errors="replace")
-        is_all = len(data) < size or size >= options.parsed.annotation_bytes
+        is_all = len(data) < size or size >= settings.file_limit.bytes
 
 
 def _without_comments(text: str) -> str:
@@ -51,7 +51,7 @@ def root_tag(start: str) -> str:
 
 def prepared(file: AnnotationFile) -> tuple[bytes, str | None]:
     """The bytes for the parser, and the encoding that overrules their declaration."""
-    data, encoding = (file.read_text().encode(), "utf-8") if file.options.encoding else (file.read_bytes(), None)
+    data, encoding = (file.read_text().encode(), "utf-8") if file.settings.encoding else (file.read_bytes(), None)
     if not (data := data.lstrip()):
         raise UnreadableFile("is empty")
     return data, encoding

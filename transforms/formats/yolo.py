@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shardsmith.labels.label_map import read_label_map
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats import unused_labels, values, yolo_files, yolo_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.split_lists import find_lists
@@ -22,7 +22,7 @@ from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
 
-class _Settings(NamedTuple):
+class _Details(NamedTuple):
     # Empty where no file names the classes.
     class_names: dict[int, str]
     # `nc`, where it stands alone.
@@ -32,19 +32,19 @@ class _Settings(NamedTuple):
     images: dict[str, str]
 
 
-def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
+def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     if not listing.with_extension("txt"):
         return Discovery({})
     labels = yolo_files.LabelFiles(listing)
-    descriptions = Descriptions(listing, DescriptorReader(listing, options, _other_files(listing)), descriptor)
+    descriptions = Descriptions(listing, DescriptorReader(listing, settings, _other_files(listing)), descriptor)
     notes: list[Finding] = []
     files = labels.without_strays(labels.by_folder(descriptions.exist), notes)
     described = {folder: descriptions.of(folder) for folder in files}
     given: dict[int, str] = {}
     if unnamed := [folder for folder, (_, classes) in described.items() if not (classes and classes.class_names)]:
-        given = {entry.id - 1: entry.name for entry in read_label_map(options.label_map)} if options.label_map else {}
+        given = {entry.id - 1: entry.name for entry in read_label_map(settings.label_map)} if settings.label_map else {}
         notes += [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes")]
-    settings = {}
+    details = {}
     for folder, (dataset, classes) in described.items():
         layout = (
             Layout(has_keypoints=True) if dataset and dataset.has_keypoints else _layout(listing, folder, files[folder])
@@ -53,11 +53,11 @@ def _discover(listing: Listing, options: Options, descriptor: str) -> Discovery:
             notes.append(Finding(Code.AMBIGUOUS_LABELS, folder or ".", layout.doubt))
         class_names = (classes and classes.class_names) or given
         class_count = dataset.class_count if dataset and not class_names else 0
-        settings[folder] = _Settings(class_names, class_count, layout, labels.respelled(files[folder]))
+        details[folder] = _Details(class_names, class_count, layout, labels.respelled(files[folder]))
     datasets = list(dict.fromkeys(dataset for dataset, _ in described.values() if dataset))
     return Discovery(
         files,
-        settings,
+        details,
         _declared_lists(listing, datasets, list(files)),
         tuple(folder for dataset in datasets for folder in dataset.folders),
         (*notes, *descriptions.findings()),
@@ -106,13 +106,13 @@ def _declared_lists(listing: Listing, datasets: list[Descriptor], folders: list[
 
 
 def _image_of(file: AnnotationFile) -> str:
-    settings: _Settings | None = file.settings
-    return (settings and settings.images.get(names.name_of(file.path))) or file.own_name
+    details: _Details | None = file.details
+    return (details and details.images.get(names.name_of(file.path))) or file.own_name
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    settings: _Settings = file.settings or _Settings({}, 0, Layout(), {})
-    layout, image = settings.layout, _image_of(file)
+    details: _Details = file.details or _Details({}, 0, Layout(), {})
+    layout, image = details.layout, _image_of(file)
     boxes, findings, boxes_found = [], [], 0
     if image != file.own_name:
         findings.append(Finding(Code.INEXACT_FILENAME, file.path, f"has the name of {image!r}, but for escapes"))
@@ -121,7 +121,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         try:
             numbers = [values.number(cell, "a value") for cell in (cells[:5] if layout.has_keypoints else cells)]
             shape = yolo_rows.shape_of(numbers[1:], layout)
-            index, name = _class(numbers[0], settings)
+            index, name = _class(numbers[0], details)
         except BadBox as error:
             findings.append(error.finding(file.path, line))
             continue
@@ -136,21 +136,21 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
             unused_labels.count_shape(ledger.counts, unused_labels.KEYPOINTS)
         if shape.extras:
             unused_labels.count_attributes(ledger.counts, dict.fromkeys(shape.extras, True))
-    if len(ledger.declared_classes) < len(settings.class_names):
-        ledger.declared_classes.update((index + 1, name) for index, name in settings.class_names.items())
-    if len(ledger.declared_classes) < settings.class_count:
-        ledger.declared_classes.update((index + 1, str(index)) for index in range(settings.class_count))
+    if len(ledger.declared_classes) < len(details.class_names):
+        ledger.declared_classes.update((index + 1, name) for index, name in details.class_names.items())
+    if len(ledger.declared_classes) < details.class_count:
+        ledger.declared_classes.update((index + 1, str(index)) for index in range(details.class_count))
     drawing = Drawing(file.path, 0, None, tuple(boxes), is_normalised=True)
     yield Annotation(file.path, file.role, "", image, drawing, boxes_found, tuple(findings))
 
 
-def _class(number: float, settings: _Settings) -> tuple[int, str]:
+def _class(number: float, details: _Details) -> tuple[int, str]:
     if not number.is_integer() or not 0 <= number < 1 << 30:
         raise BadBox(f"{number:g} is no class number")
     index = int(number)
-    if settings.class_names and index not in settings.class_names:
-        raise BadBox(f"class {index} has no name: the names run from 0 to {max(settings.class_names)}")
-    return index, values.class_name(settings.class_names.get(index, index))
+    if details.class_names and index not in details.class_names:
+        raise BadBox(f"class {index} has no name: the names run from 0 to {max(details.class_names)}")
+    return index, values.class_name(details.class_names.get(index, index))
 
 
 FORMAT = Format(

@@ -9,7 +9,7 @@ from typing import Any
 
 from shardsmith import storage
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats import values, yaml_text
 from transforms.formats.format import AnnotationFile, UnreadableFile, listed_file
 from transforms.listing.listing import Listing
@@ -84,15 +84,15 @@ class _Paths:
 class DescriptorReader:
     """Reads each file once."""
 
-    def __init__(self, listing: Listing, options: Options, other_files: Iterable[str]) -> None:
+    def __init__(self, listing: Listing, settings: FormatSettings, other_files: Iterable[str]) -> None:
         """`other_files` are those that a descriptor may point to."""
-        self._listing, self._options, self._other_files = listing, options, other_files
+        self._listing, self._settings, self._other_files = listing, settings, other_files
         self._known: dict[str, Descriptor | None] = {}
 
     def read(self, path: str, *, insists: bool = False) -> Descriptor | None:
         """None for a file that describes no dataset, such as a model's YAML, unless the caller `insists`."""
         if path not in self._known:
-            file = listed_file(self._listing, path, self._options)
+            file = listed_file(self._listing, path, self._settings)
             ending = names.extension(path)
             try:
                 if ending in YAML_EXTENSIONS:
@@ -177,10 +177,10 @@ def _tails(parts: list[str]) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def described_folder(location: str, options: Options) -> str:
+def described_folder(location: str, settings: FormatSettings) -> str:
     """The folder of the dataset that a YAML or .data file describes: its own, unless its paths lead out of that."""
     file, own = (
-        AnnotationFile(location, storage.FileRef(location), FolderRole(), options, None),
+        AnnotationFile(location, storage.FileRef(location), FolderRole(), settings, None),
         names.folder_of(location) or "/",
     )
     try:

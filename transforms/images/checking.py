@@ -16,7 +16,7 @@ from shardsmith.images.decoding import is_jpeg_or_png, open_image
 from shardsmith.images.png import check_png_pixels
 from shardsmith.images.webp import webp_size
 from shardsmith.memory import require_memory
-from transforms.config.options import Options
+from transforms.config.settings import ImageSettings
 from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.images.pillow_limit import allowing_pixels
 from transforms.model.findings import Code, Finding, Rejected
@@ -53,38 +53,38 @@ class CheckedImage(NamedTuple):
         return self.stored_size[::-1] if self.orientation >= 5 else self.stored_size
 
 
-def check_image(path: str, data: bytes, options: Options) -> CheckedImage:
+def check_image(path: str, data: bytes, settings: ImageSettings) -> CheckedImage:
     """Raises `Rejected`."""
     try:
         header = images.inspect(data)
     except images.DamagedImage as error:
         raise _damaged(path, error) from None
     if header is None:
-        picture = _check_other(path, data, options)
+        picture = _check_other(path, data, settings)
     else:
         picture = CheckedImage(path, data, header, _orientation(header.exif) if header.exif else 1)
-    _require_few_pixels(path, picture.stored_size, options)
-    if header and options.check == "decode":
+    _require_few_pixels(path, picture.stored_size, settings)
+    if header and settings.check == "decode":
         with room_for_pixels(path, picture.stored_size):
-            _decode_strictly(picture, options)
+            _decode_strictly(picture, settings)
     return picture
 
 
-def labelled_upright(sizes: Iterable[tuple[float, float]], picture: CheckedImage, options: Options) -> bool:
+def labelled_upright(sizes: Iterable[tuple[float, float]], picture: CheckedImage, settings: ImageSettings) -> bool:
     """Whether the labelling tool obeyed the EXIF tag. The labels' size proves it only for a quarter turn."""
     for size in sizes if picture.orientation >= 5 else ():
         for fits in (tuple.__eq__, same_aspect):
             if (upright := fits(size, picture.upright_size)) != fits(size, picture.stored_size):
                 return bool(upright)
-    return options.exif == "upright"
+    return settings.exif == "upright"
 
 
 def same_aspect(stated: tuple[float, float], real: Size) -> bool:
     return abs(stated[0] * real[1] / (stated[1] * real[0]) - 1) <= _ASPECT_TOLERANCE
 
 
-def _check_other(path: str, data: bytes, options: Options) -> CheckedImage:
-    with opened(path, data, options) as image:
+def _check_other(path: str, data: bytes, settings: ImageSettings) -> CheckedImage:
+    with opened(path, data, settings) as image:
         orientation = _valid(image.getexif().get(ExifTags.Base.Orientation))
         # Pillow turns a TIFF upright by itself, and gives that size.
         size = image.size[::-1] if image.format == "TIFF" and orientation >= 5 else image.size
@@ -106,7 +106,7 @@ def _valid(orientation: object) -> int:
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
-def _decode_strictly(picture: CheckedImage, options: Options) -> None:
+def _decode_strictly(picture: CheckedImage, settings: ImageSettings) -> None:
     path, data, header, _ = picture
     try:
         if header.format == "png":
@@ -115,7 +115,7 @@ def _decode_strictly(picture: CheckedImage, options: Options) -> None:
             return
     except ValueError as error:
         raise _damaged(path, error) from None
-    with opened(path, data, options) as image:
+    with opened(path, data, settings) as image:
         image.load()
 
 
@@ -145,7 +145,7 @@ def _is_padding(warning: str, picture: CheckedImage) -> bool:
 
 
 @contextlib.contextmanager
-def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
+def opened(path: str, data: bytes, settings: ImageSettings) -> Iterator[Image.Image]:
     """The image in Pillow, not yet decoded. What fails inside the block is a reject, except a lack of memory."""
     try:
         with contextlib.ExitStack() as stack:
@@ -155,17 +155,17 @@ def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
                 image = stack.enter_context(open_image(data))
             else:
                 Image.init()
-                stack.enter_context(allowing_pixels(options.max_megapixels * 1_000_000))
+                stack.enter_context(allowing_pixels(settings.max_megapixels * 1_000_000))
                 formats = [name for name in _OTHER_FORMATS if name in Image.OPEN]
-                with _decoding(path, webp_size(data) or (0, 0), options):
+                with _decoding(path, webp_size(data) or (0, 0), settings):
                     image = stack.enter_context(Image.open(io.BytesIO(data), formats=formats))
             image.decodermaxblock = len(data)  # Libjpeg cannot pause inside an arithmetic-coded file.
-            with _decoding(path, image.size, options):
+            with _decoding(path, image.size, settings):
                 yield image
     except UnidentifiedImageError:
         raise Rejected(Finding(Code.NOT_AN_IMAGE, path, _what_it_is(data))) from None
     except Image.DecompressionBombError:
-        raise _too_many_pixels(path, "is", options) from None
+        raise _too_many_pixels(path, "is", settings) from None
     except (Rejected, ShardsmithError):
         raise
     except Exception as error:  # Pillow's decoders raise all kinds on damaged input.
@@ -173,9 +173,9 @@ def opened(path: str, data: bytes, options: Options) -> Iterator[Image.Image]:
 
 
 @contextlib.contextmanager
-def _decoding(path: str, size: Size, options: Options) -> Iterator[None]:
+def _decoding(path: str, size: Size, settings: ImageSettings) -> Iterator[None]:
     """Around a decoder, which speaks of broken data also when it lacks memory."""
-    _require_few_pixels(path, size, options)
+    _require_few_pixels(path, size, settings)
     with room_for_pixels(path, size):
         try:
             yield
@@ -184,9 +184,9 @@ def _decoding(path: str, size: Size, options: Options) -> Iterator[None]:
             raise
 
 
-def _require_few_pixels(path: str, size: Size, options: Options) -> None:
-    if size[0] * size[1] > options.max_megapixels * 1_000_000:
-        raise _too_many_pixels(path, "is {}x{}, which is".format(*size), options)
+def _require_few_pixels(path: str, size: Size, settings: ImageSettings) -> None:
+    if size[0] * size[1] > settings.max_megapixels * 1_000_000:
+        raise _too_many_pixels(path, "is {}x{}, which is".format(*size), settings)
 
 
 def _what_it_is(data: bytes) -> str:
@@ -204,6 +204,6 @@ def _damaged(path: str, cause: Exception) -> Rejected:
     return Rejected(Finding(Code.DAMAGED_IMAGE, path, f"cannot be decoded: {str(cause).rstrip('.')}"))
 
 
-def _too_many_pixels(path: str, opening: str, options: Options) -> Rejected:
-    seen = f"{opening} over {options.max_megapixels} megapixels (--max-megapixels raises the limit)"
+def _too_many_pixels(path: str, opening: str, settings: ImageSettings) -> Rejected:
+    seen = f"{opening} over {settings.max_megapixels} megapixels (--max-megapixels raises the limit)"
     return Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from shardsmith.images.decoding import MOST_DECODED
-from transforms.config.options import Options
+from transforms.config.settings import ImageSettings
 from transforms.images.checking import CheckedImage, Size, opened
 from transforms.model import names
 from transforms.model.findings import Code, Finding, Rejected
@@ -30,16 +30,16 @@ class StoredImage(NamedTuple):
     sha256: str
 
 
-def store(picture: CheckedImage, upright: bool, options: Options, findings: list[Finding]) -> StoredImage:
+def store(picture: CheckedImage, upright: bool, settings: ImageSettings, findings: list[Finding]) -> StoredImage:
     """The image with no orientation tag. `upright` says whether to obey the tag first."""
     path, data, header, orientation = picture
     original = picture.size(upright)
-    size = options.parsed.resize or original
-    if options.max_side and max(size) > options.max_side:
-        size = scaled(size, options.max_side / max(size))
+    size = settings.resize or original
+    if settings.max_side and max(size) > settings.max_side:
+        size = scaled(size, settings.max_side / max(size))
         findings.append(Finding(Code.SHRUNK_IMAGE, path, "is {}x{}, and becomes {}x{}".format(*original, *size)))
     plain_format = "jpeg" if header.format == "jpeg" else "png"
-    stored_format = "raw" if options.is_raw else options.encode or plain_format
+    stored_format = "raw" if settings.is_raw else settings.encode or plain_format
     samples_a_pixel = min(header.channels, 3) if stored_format == "jpeg" else 1
     if stored_format != "raw" and size[0] * size[1] * samples_a_pixel > MOST_DECODED:
         seen = "is {}x{}, which is more than TensorFlow decodes (--max-side shrinks it)".format(*size)
@@ -49,7 +49,7 @@ def store(picture: CheckedImage, upright: bool, options: Options, findings: list
             Finding(Code.CONVERTED_IMAGE, path, f"is {header.oddity} {header.format.upper()}".replace("  ", " "))
         )
     if is_odd or (upright and orientation > 1) or size != original or stored_format != header.format:
-        image = pixels(picture, upright, size, options, findings)
+        image = pixels(picture, upright, size, settings, findings)
         return encode(opaque(image, "RGB") if stored_format == "raw" else image, stored_format)
     if orientation > 1:
         findings.append(_orientation_finding(picture, upright))
@@ -63,12 +63,14 @@ def scaled(size: Size, scale: float) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def pixels(picture: CheckedImage, upright: bool, size: Size, options: Options, findings: list[Finding]) -> Image.Image:
+def pixels(
+    picture: CheckedImage, upright: bool, size: Size, settings: ImageSettings, findings: list[Finding]
+) -> Image.Image:
     """Decoded, turned and resized."""
     orientation = picture.orientation
     turns = upright and orientation > 1
     unturned = size[::-1] if turns and orientation >= 5 else size
-    with opened(picture.path, picture.data, options) as file:
+    with opened(picture.path, picture.data, settings) as file:
         drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
         is_turned_already = file.format == "TIFF" and orientation > 1
         file.load()

@@ -8,10 +8,10 @@ from transforms.kinds.segmentation.kind import Segmentation
 from transforms.kinds.text.ctc import Ctc
 from transforms.kinds.text.fsns import Fsns
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (Detection(), Segmentation(), Classification(), Fsns(), Ctc())}
+KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Detection, Segmentation, Classification, Fsns, Ctc)}
 
 
-def kind_called(name: str) -> Kind:
+def kind_called(name: str) -> type[Kind]:
     if name not in KINDS:
         raise UsageError(f"{name}: no kind of dataset. Choose from: {', '.join(KINDS)}.")
     return KINDS[name]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.text import counted
-from transforms.config.options import Options
+from transforms.config.settings import ClassSettings
 from transforms.model.findings import Code, Finding
 
 _LARGEST_ID = (1 << 31) - 2
@@ -31,7 +31,7 @@ def choose_classes(
     used: Mapping[str, int],
     declared: Collection[tuple[int, str]],
     label_map: GivenClasses | None,
-    options: Options,
+    settings: ClassSettings,
     findings: list[Finding],
     *,
     first_id: int,
@@ -39,7 +39,7 @@ def choose_classes(
 ) -> tuple[LabelClass, ...]:
     """Every used class gets an id, also one that fails the run, so that `check` can go on."""
     if label_map is None:
-        classes = _declared_classes(declared, options, findings)
+        classes = _declared_classes(declared, settings, findings)
     else:
         classes = _under_used_names(label_map.classes, used)
     known = [entry.name for entry in classes]
@@ -64,9 +64,9 @@ def _under_used_names(classes: tuple[LabelClass, ...], used: Mapping[str, int]) 
 
 
 def _declared_classes(
-    declared: Collection[tuple[int, str]], options: Options, findings: list[Finding]
+    declared: Collection[tuple[int, str]], settings: ClassSettings, findings: list[Finding]
 ) -> tuple[LabelClass, ...]:
-    renames, dropped = options.parsed.renames, options.parsed.dropped
+    renames, dropped = settings.renames, settings.dropped
     names_by_id: defaultdict[int, set[str]] = defaultdict(set)
     ids: dict[str, int] = {}
     # A class that others are renamed to keeps its own id.

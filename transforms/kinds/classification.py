@@ -3,7 +3,7 @@
 from shardsmith.containers.example import Features
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
-from transforms.config.options import Options
+from transforms.discovery.label_search import LABEL_MAP, LabelSearch
 from transforms.formats import CLASSIFICATION_FORMATS
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
@@ -16,14 +16,18 @@ from transforms.model.findings import Code, Finding, Rejected
 class Classification(Kind):
     name = "classification"
     unit = "images"
-    formats = CLASSIFICATION_FORMATS
+    search = LabelSearch(
+        CLASSIFICATION_FORMATS,
+        in_any_text=r'["<](?:labels?|class(?:_?(?:name|id))?|category(?:_id)?|choices)[">]',
+        in_rows=r"\A\s*\S+\s*\Z",
+        class_file=LABEL_MAP,
+        labels_whole_images=True,
+    )
 
-    def merge(
-        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
-    ) -> Caption | None:
+    def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
         if not labels:
             return None
-        renames = options.parsed.renames
+        renames = self.classes.renames
         stated = [canonical(caption.text) for caption in labels]
         counts["--rename"].update(renames.keys() & stated)
         caption = only_caption(
@@ -34,7 +38,7 @@ class Classification(Kind):
             raise Rejected(caption.finding(Code.UNUSABLE_LABEL, seen))
         if not caption.text or printable(caption.text) != caption.text:
             raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"the class {caption.text!r} is empty or is not text"))
-        if unwanted := options.parsed.dropped & {caption.text, *stated}:
+        if unwanted := self.classes.dropped & {caption.text, *stated}:
             counts["--drop-class"].update(unwanted)
             findings.append(caption.finding(Code.SKIPPED_LABEL, f"is of the dropped class {caption.text!r}"))
             return None
@@ -44,7 +48,7 @@ class Classification(Kind):
         return [label.text]
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        image = store(picture, encoding.options.exif == "upright", encoding.options, encoding.findings)
+        image = store(picture, self.images.exif == "upright", self.images, encoding.findings)
         label = [encoding.class_ids[example.label.text]]
         features: Features = {
             **image_features(example, image),

@@ -2,18 +2,23 @@
 
 import abc
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
 
 from shardsmith import layout
 from shardsmith.containers.example import Features
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.label_map import LabelClass, format_label_map
+from shardsmith.labels.schemas import SCHEMAS, Schema
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from shardsmith.text import utf8
-from transforms.config.options import Options
-from transforms.formats.format import Format
+from transforms.config.settings import (
+    ClassSettings,
+    ImageSettings,
+    Settings,
+)
+from transforms.discovery.label_search import LabelSearch
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.kinds.classes import GivenClasses, choose_classes
@@ -28,7 +33,6 @@ Classes = tuple[LabelClass, ...]
 class Encoding(NamedTuple):
     """What an encoder needs besides its example."""
 
-    options: Options
     class_ids: Mapping[str, int]
     source_id: int
     # For the encoder's notes and repairs.
@@ -40,6 +44,8 @@ class Encoding(NamedTuple):
 
 
 class Encoded(NamedTuple):
+    """An example, ready for its record."""
+
     features: Features
     image: StoredImage
     boxes: int = 0
@@ -53,20 +59,35 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind(abc.ABC):
-    """Its fields are part of each shard's fingerprint."""
+    """The writing side of a kind, with its settings. Its `repr` is part of each shard's fingerprint."""
 
     name: ClassVar[str]
     # What its statistics count a class by.
     unit: ClassVar[str]
-    # In order of precedence.
-    formats: ClassVar[Sequence[Format]]
+    # For messages: what it calls a class, and one thing of a class.
+    class_noun: ClassVar[str] = "class"
+    labelled_noun: ClassVar[str] = "image"
+    search: ClassVar[LabelSearch]
     first_id: ClassVar[int] = 0
     class_file: ClassVar[str] = layout.LABEL_MAP
     # Roughly, on one core. It only decides whether workers are worth starting.
     seconds_an_image: ClassVar[float] = 4e-4
 
-    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
-        """With what the launcher reads for it, such as a palette. Raises `UsageError`."""
+    images: ImageSettings
+    # They change a shard only through its examples.
+    classes: ClassSettings = field(repr=False)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """With the groups of settings that it needs."""
+        return cls(settings.images, settings.classes)
+
+    @property
+    def schema(self) -> Schema:
+        return SCHEMAS[self.name, "raw" if self.images.is_raw else "encoded"]
+
+    def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
+        """The kind with what the launcher reads for it, such as a palette. Raises `UsageError`."""
         return self
 
     def files_read(self) -> Collection[str]:
@@ -74,7 +95,7 @@ class Kind(abc.ABC):
         return ()
 
     @abc.abstractmethod
-    def merge(self, labels: list[Any], options: Options, findings: list[Finding], counts: Statistics) -> Any:
+    def merge(self, labels: list[Any], findings: list[Finding], counts: Statistics) -> Any:
         """One label from those of an image's annotations, judged as far as can be without the image.
 
         None skips the image. Raises `Rejected`.
@@ -91,7 +112,7 @@ class Kind(abc.ABC):
         """The path and the reference of each file that `encode` reads besides the image, in that order."""
         return ()
 
-    def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> Any:
+    def decide(self, counts: Statistics, findings: list[Finding]) -> Any:
         """Settles what one image cannot, from what the formats and `merge` counted in the whole source.
 
         The result is small and has a stable `repr`, as each writer gets it and each shard's fingerprint has it.
@@ -103,15 +124,16 @@ class Kind(abc.ABC):
         used: Mapping[str, int],
         declared: Collection[tuple[int, str]],
         label_map: GivenClasses | None,
-        options: Options,
         findings: list[Finding],
     ) -> Classes:
-        unit = "box" if self.unit == "boxes" else "image"
-        return choose_classes(used, declared, label_map, options, findings, first_id=self.first_id, unit=unit)
+        """The classes with their ids, from how often each name is used, and the ids that the source gives."""
+        return choose_classes(
+            used, declared, label_map, self.classes, findings, first_id=self.first_id, unit=self.labelled_noun
+        )
 
     @abc.abstractmethod
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        """Raises `Rejected`."""
+        """The features of the example's record. Raises `Rejected`."""
 
     @abc.abstractmethod
     def classes_in(self, encoded: Encoded) -> Collection[str]:
@@ -122,7 +144,7 @@ class Kind(abc.ABC):
         return
 
     def conclude(
-        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+        self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
         """Given each split's statistics, the final classes and the manifest's parameters."""
         return classes, {"num_classes": max((entry.id + 1 - self.first_id for entry in classes), default=0)}
@@ -132,7 +154,7 @@ class Kind(abc.ABC):
 
 
 def image_features(example: Example, image: StoredImage) -> Features:
-    """Each schema takes those of these that it declares."""
+    """The features that describe the image. Each schema takes those that it declares."""
     return {
         "image/filename": [utf8(example.name)],
         "image/format": [image.format.encode()],

@@ -1,6 +1,6 @@
 """What the launcher found in the source, frozen so that no worker guesses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -19,9 +19,11 @@ class FileGroup(NamedTuple):
     files: Sequence[str]
     role: FolderRole = FolderRole()
     format: str = ""
-    # The format's own settings, or the `SplitList`. For images, what is wrong with each that cannot be opened.
-    settings: Any = None
+    # What the format's `Discovery` gave its reader, or the `SplitList`.
+    details: Any = None
     is_fallback: bool = False
+    # For images: what is wrong with each that cannot be opened, by name.
+    faults: Mapping[str, str] = {}
     # In a chunk, one for each of `files`, where the listing gave more than names. Asking again would cost a request.
     refs: Sequence[FileRef] = ()
 

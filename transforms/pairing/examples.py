@@ -1,29 +1,44 @@
 """Turns each match into an example, or accounts for why it is none."""
 
+from typing import NamedTuple
+
 from shardsmith import storage
+from transforms.config.settings import SplitSettings
 from transforms.discovery.account import ODD_IMAGES, group_of
-from transforms.job import Job
+from transforms.kinds.kind import Kind
 from transforms.model.entries import Entries, ImageFile
 from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.ledger import Ledger
 from transforms.model.names import name_of
+from transforms.model.source import Source
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
 
 
-def make_examples(entries: Entries, job: Job) -> Batch:
+class Pairing(NamedTuple):
+    """What turns matches into examples."""
+
+    source: Source
+    kind: Kind
+    splits: SplitSettings
+    # With no image to look at, takes the annotations' word for their names.
+    trusts_names: bool = False
+
+
+def make_examples(entries: Entries, pairing: Pairing) -> Batch:
+    """The examples of entries that hold everything of some keys, with the account of what was left out."""
     batch = Batch(ledger=entries.ledger)
     found = 0
-    for match in match_entries(entries, job.source.image_folder):
+    for match in match_entries(entries, pairing.source.image_folder):
         found += 1
         if match.image and not match.image.is_certain:
             batch.ledger.counts[ODD_IMAGES][group_of(match.image.path)] += 1
         if len(match.annotations) > 1 and (firm := [entry for entry in match.annotations if not entry.is_fallback]):
             match.annotations = firm
-        if job.trusts_names:
+        if pairing.trusts_names:
             match = _as_named(match)
-        if example := _example(match, job, batch.ledger):
+        if example := _example(match, pairing, batch.ledger):
             batch.examples.append(example)
     batch.ledger.count("found", images=found)
     return batch
@@ -37,21 +52,21 @@ def _as_named(match: Match) -> Match:
     return Match(image, match.annotations)
 
 
-def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
+def _example(match: Match, pairing: Pairing, ledger: Ledger) -> Example | None:
     image, boxes, findings = match.image, 0, match.findings
     for annotation in match.annotations:
         boxes += annotation.boxes_found
         findings += annotation.findings
-    splits = choose_splits(match, job.source, job.options, findings) if image else ()
+    splits = choose_splits(match, pairing.source, pairing.splits, findings) if image else ()
     if image and image.fault:
         findings.append(Finding(Code.UNOPENABLE_IMAGE, image.path, image.fault))
-    elif image and (reason := _reason_to_skip(match, splits, job)):
+    elif image and (reason := _reason_to_skip(match, splits, pairing)):
         ledger.findings.append(reason)
         ledger.count("skipped", 1, boxes)
         return None
     labels = [annotation.label for annotation in match.annotations if annotation.label is not None]
     try:
-        label = job.kind.merge(labels, job.options, findings, ledger.counts)
+        label = pairing.kind.merge(labels, findings, ledger.counts)
     except Rejected as rejection:
         label = None
         findings += rejection.findings
@@ -69,14 +84,14 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
     if len(splits) > 1:
         findings.append(Finding(Code.LEAKAGE_LISTED_TWICE, image.path, f"is listed in {' and '.join(splits)}"))
     ledger.findings += findings
-    if dropped := boxes - job.kind.count_boxes(label):
+    if dropped := boxes - pairing.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
-    location, version, extent = image.file or (job.source.roots.locate(image.path), None, None)
+    location, version, extent = image.file or (pairing.source.roots.locate(image.path), None, None)
     version = version or storage.file_version(location)
     first = match.annotations[0] if match.annotations else None
     repairs = {found.code: found for found in reversed(findings) if found.code.level == "repair"} if findings else {}
     return Example(
-        job.source.image_name(image.path),
+        pairing.source.image_name(image.path),
         image.path,
         version,
         splits,
@@ -88,10 +103,10 @@ def _example(match: Match, job: Job, ledger: Ledger) -> Example | None:
     )
 
 
-def _reason_to_skip(match: Match, splits: tuple[str, ...], job: Job) -> Finding | None:
+def _reason_to_skip(match: Match, splits: tuple[str, ...], pairing: Pairing) -> Finding | None:
     assert match.image is not None
     if not match.annotations:
-        is_negative = match.image.role.is_negative or job.options.unlabelled == "keep"
+        is_negative = match.image.role.is_negative or pairing.splits.keeps_unlabelled
         if match.is_contested or not is_negative:
             return Finding(Code.UNLABELLED_IMAGE, match.image.path, "has no annotation")
     return None if splits else Finding(Code.UNLISTED_IMAGE, match.image.path, "is in no split")

@@ -1,18 +1,18 @@
 """Which splits an image goes to."""
 
 from shardsmith.hashing import seeded_hash
-from transforms.config.options import Options
+from transforms.config.settings import SplitSettings
 from transforms.model import names
 from transforms.model.findings import Code, Finding
 from transforms.model.source import Source
 from transforms.pairing.matching import Match
 
 
-def choose_splits(match: Match, source: Source, options: Options, findings: list[Finding]) -> tuple[str, ...]:
+def choose_splits(match: Match, source: Source, settings: SplitSettings, findings: list[Finding]) -> tuple[str, ...]:
     """Empty for an image that the source leaves out."""
     assert match.image is not None
-    if options.split:
-        return (_drawn_split(match.image.path, source, options, findings),)
+    if settings.shares:
+        return (_drawn_split(match.image.path, source, settings, findings),)
     own = match.image.role
     listed = {row.split for row in match.rows}.union(own.declared_splits)
     splits: set[str] = set()
@@ -26,17 +26,17 @@ def choose_splits(match: Match, source: Source, options: Options, findings: list
     return tuple(sorted(splits - {""} or {source.fallback_split} - {""} if splits else ()))
 
 
-def _drawn_split(path: str, source: Source, options: Options, findings: list[Finding]) -> str:
+def _drawn_split(path: str, source: Source, settings: SplitSettings, findings: list[Finding]) -> str:
     # Not image/filename, which grows a folder when images are added outside today's image folder.
     inside = source.roots.inside(path)
     key = names.join(names.without_image_words(names.folder_of(inside)), names.name_of(inside))
-    if pattern := options.parsed.group_pattern:
+    if pattern := settings.group_pattern:
         if found := pattern.search(source.image_name(path)):
             key = "/".join(group or "" for group in found.groups()) or found[0]
         else:
             findings.append(Finding(Code.UNGROUPED_IMAGE, path, f"{source.image_name(path)!r} does not match"))
-    draw = seeded_hash(b"split", options.seed, key) / 2**64
-    for split, share in options.parsed.shares.items():  # noqa: B007
+    draw = seeded_hash(b"split", settings.seed, key) / 2**64
+    for split, share in settings.shares.items():  # noqa: B007
         if (draw := draw - share) < 0:
             break
     return split

@@ -7,68 +7,72 @@ from collections.abc import Iterator
 
 from shardsmith import storage
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import (
+    ImageSettings,
+)
 from transforms.formats.csv_table import COLUMNS
 from transforms.formats.tables.headers import guard
 from transforms.images.checking import check_image
-from transforms.job import Job
 from transforms.kinds.detection.kind import Detection
+from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.objects import Drawing
 from transforms.model.receipts import Receipt
 from transforms.model.summary import Summary
+from transforms.publishing.publication import Publication
 from transforms.publishing.verdict import Totals
 from transforms.workdir.sorted_parts import Row, merge_parts, write_part
+from transforms.workdir.work_folder import WorkFolder
+from transforms.writing.image_reads import reading_images
 from transforms.writing.shard_writer import file_ledger
 
 
 class UnjudgedBoxes(Detection):
-    def merge(
-        self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
-    ) -> tuple[Drawing, ...]:
+    def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
         return tuple(labels)
 
 
-def tabulate(batch: Batch, job: Job) -> Receipt:
+def tabulate(batch: Batch, kind: Kind, work: WorkFolder) -> Receipt:
     ledger = dataclasses.replace(batch.ledger, findings=list(batch.ledger.findings), counts=Statistics())
     ledger.counts.merge(batch.ledger.counts)
     rows: list[Row] = []
     for example in batch.examples:
-        rows += _rows(example, job, ledger.findings)
-        ledger.count("written", 1, job.kind.count_boxes(example.label))
-    return dataclasses.replace(file_ledger(ledger, job), row_parts=write_part(job.work, rows))
+        rows += _rows(example, kind.images, ledger.findings)
+        ledger.count("written", 1, kind.count_boxes(example.label))
+    return dataclasses.replace(file_ledger(ledger, work), row_parts=write_part(work, rows))
 
 
-def publish_table(totals: Totals, summary: Summary, job: Job, path: str) -> Summary:
+def publish_table(totals: Totals, summary: Summary, run: Publication, path: str) -> Summary:
     if not summary.ok:
         return summary
     with storage.replacing(path, durable=True) as file:
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(COLUMNS)
-        writer.writerows([guard(name), *cells] for name, _, *cells in merge_parts(job.work, totals.row_parts))
+        writer.writerows([guard(name), *cells] for name, _, *cells in merge_parts(run.work, totals.row_parts))
         text.detach()
     return dataclasses.replace(summary, output=path)
 
 
-def _rows(example: Example, job: Job, findings: list[Finding]) -> Iterator[Row]:
+def _rows(example: Example, settings: ImageSettings, findings: list[Finding]) -> Iterator[Row]:
     rows = []
     for drawing in example.label or [Drawing(example.path, 0, None, ())]:
-        size = [_number(side) for side in _size(drawing, example, job, findings)]
+        size = [_number(side) for side in _size(drawing, example, settings, findings)]
         rows += [[*size, guard(box.name), *map(_number, box[1:5])] for box in drawing.boxes]
     # A row with no box keeps an image with no object in the dataset.
     return ([example.name, position, *row] for position, row in enumerate(rows or [[*size, *[""] * 5]]))
 
 
-def _size(drawing: Drawing, example: Example, job: Job, findings: list[Finding]) -> tuple[float, float]:
+def _size(drawing: Drawing, example: Example, settings: ImageSettings, findings: list[Finding]) -> tuple[float, float]:
     if drawing.size and drawing.size[0]:
         return drawing.size
-    if not 0 < example.stamp.size <= job.options.parsed.image_bytes:
+    if not example.image or not 0 < example.stamp.size <= settings.file_limit.bytes:
         return 0, 0
     try:
-        data = storage.read_bytes(job.source.roots.locate(example.path))
-        picture = check_image(example.path, data, job.options)
+        with reading_images([example.image], settings) as read:
+            data = read(example.path, example.image)
+        picture = check_image(example.path, data, settings)
     except Rejected:  # Reported when records are made.
         return 0, 0
     if picture.stored_size != picture.upright_size:  # Stating either size would take the choice from --exif.

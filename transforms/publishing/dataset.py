@@ -9,32 +9,32 @@ from shardsmith.dataset.manifest import Manifest
 from shardsmith.dataset.tfds_metadata import renamed_splits
 from shardsmith.errors import TransientError
 from shardsmith.text import counted
-from transforms.job import Job
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
 from transforms.publishing.description import describe
+from transforms.publishing.publication import Publication
 from transforms.publishing.replacement import NewFile, Replacement
 from transforms.publishing.verdict import Totals
 from transforms.writing import saved_shards
 
 
-def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
-    output, work = job.output, job.work
+def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summary:
+    output, work = run.destination.output, run.work
     assert output is not None
     if not summary.ok:
         if totals.fingerprints:
-            saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+            saved_shards.forget_others(run.destination, totals.fingerprints, published_too=False)
         work.require_current()
         storage.copy(work.findings, work.last_findings)
         return dataclasses.replace(summary, findings_file=work.last_findings)
     named = {
-        layout.shard_name(split, number, len(shards), job.options.compression): shard
+        layout.shard_name(split, number, len(shards), run.destination.shards.compression): shard
         for split, shards in totals.shards.items()
         for number, shard in enumerate(shards)
     }
-    manifest, side_files = describe(named, totals, summary, job)
-    warnings = _warnings(ownership.earlier_manifest(output), manifest, job)
+    manifest, side_files = describe(named, totals, summary, run)
+    warnings = _warnings(ownership.earlier_manifest(output), manifest, run)
     if manifest.compression == "none":
         warnings += tuple(
             f"In TFDS, {old!r} means every split, so this split is called {new!r} there."
@@ -44,17 +44,17 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
 
     def note_arrival(name: str) -> None:
         if name in named:
-            saved_shards.note_move(job, named[name].fingerprint, f"{output}/{name}")
+            saved_shards.note_move(run.destination, named[name].fingerprint, f"{output}/{name}")
 
     # All that can run out of space comes before the earlier dataset is touched.
     storage.copy(work.findings, findings := work.new_file("prepared"), durable=True)
     files = {layout.FINDINGS: NewFile(findings, storage.identity(findings))}
-    files |= {name: _prepared(job, content) for name, content in side_files.items()}
-    for prepared in storage.each(output, lambda name: _shard_files(name, named[name], job), named):
+    files |= {name: _prepared(run, content) for name, content in side_files.items()}
+    for prepared in storage.each(output, lambda name: _shard_files(name, named[name], run), named):
         files |= prepared
-    new_manifest = _prepared(job, manifest.to_bytes())
+    new_manifest = _prepared(run, manifest.to_bytes())
     # An earlier run that still goes on can then copy nothing but what this one would.
-    saved_shards.forget_others(job, totals.fingerprints, published_too=False)
+    saved_shards.forget_others(run.destination, totals.fingerprints, published_too=False)
     # If this passes, a run that takes the output over will find and delete all that was prepared.
     work.require_current()
 
@@ -65,32 +65,34 @@ def publish_dataset(totals: Totals, summary: Summary, job: Job) -> Summary:
         else:
             disk_swap.swap(new)
 
-    saved_shards.forget_others(job, totals.fingerprints, published_too=True)
+    saved_shards.forget_others(run.destination, totals.fingerprints, published_too=True)
     return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
 
 
-def _shard_files(name: str, shard: WrittenShard, job: Job) -> dict[str, NewFile]:
+def _shard_files(name: str, shard: WrittenShard, run: Publication) -> dict[str, NewFile]:
     """A shard and its index, by their names in the dataset."""
-    saved = saved_shards.load(job, shard.fingerprint)
-    path = saved and saved_shards.find(job, shard.fingerprint, saved, name)
+    saved = saved_shards.load(run.destination, shard.fingerprint)
+    path = saved and saved_shards.find(run.destination, shard.fingerprint, saved, name)
     # Another run may have written the shard too, with other versions of the libraries.
     if not saved or not path or (saved.digest, saved.identity[0]) != (shard.digest, shard.size):
-        raise TransientError(f"{job.output}/{name}: vanished before it was published. Run the command again.")
-    files = {name: NewFile(path, saved.identity, saved_shards.staged_path(job, shard.fingerprint))}
-    if job.options.compression == "none":
-        files[layout.index_name(name)] = _prepared(job, saved.index.encode())
+        raise TransientError(
+            f"{run.destination.output}/{name}: vanished before it was published. Run the command again."
+        )
+    files = {name: NewFile(path, saved.identity, saved_shards.staged_path(run.destination, shard.fingerprint))}
+    if run.destination.shards.compression == "none":
+        files[layout.index_name(name)] = _prepared(run, saved.index.encode())
     return files
 
 
-def _prepared(job: Job, content: bytes) -> NewFile:
-    path = job.work.new_file("prepared")
+def _prepared(run: Publication, content: bytes) -> NewFile:
+    path = run.work.new_file("prepared")
     storage.write_bytes(path, content, durable=True)
     return NewFile(path, storage.identity(path))
 
 
-def _warnings(earlier: Manifest | None, manifest: Manifest, job: Job) -> tuple[str, ...]:
+def _warnings(earlier: Manifest | None, manifest: Manifest, run: Publication) -> tuple[str, ...]:
     """They are saved, because a second attempt at publishing may find the earlier manifest gone."""
-    path = f"{job.work.run}/warnings/{job.work.publication}.json"
+    path = f"{run.work.run}/warnings/{run.work.publication}.json"
     if warnings := _renumbering(earlier, manifest):
         storage.write_bytes(path, json.dumps(warnings).encode())
         return warnings

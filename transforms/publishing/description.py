@@ -6,33 +6,33 @@ from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
 from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
 from shardsmith.dataset.tfds_metadata import tfds_files
-from transforms.job import Job
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
+from transforms.publishing.publication import Publication
 from transforms.publishing.verdict import Totals
 from transforms.writing.measuring import gather_sample_index
 
 
 def describe(
-    named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job
+    named: dict[str, WrittenShard], totals: Totals, summary: Summary, run: Publication
 ) -> tuple[Manifest, dict[str, bytes]]:
     """`named` has the shards under their file names."""
-    manifest = _manifest(named, totals, summary, job)
-    side_files = job.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    manifest = _manifest(named, totals, summary, run)
+    side_files = run.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
     side_files[layout.SAMPLE_INDEX] = format_sample_index(
-        {split: _places(split, totals, job) for split in totals.shards}
+        {split: _places(split, totals, run) for split in totals.shards}
     )
     return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
 
 
-def _places(split: str, totals: Totals, job: Job) -> SampleIndex:
+def _places(split: str, totals: Totals, run: Publication) -> SampleIndex:
     shards = totals.shards[split]
     # Dropping an empty shard gives the others new numbers.
     is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
-    return gather_sample_index(shards, job.options.seed if is_as_planned else None)
+    return gather_sample_index(shards, run.destination.shards.seed if is_as_planned else None)
 
 
-def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, job: Job) -> Manifest:
+def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, run: Publication) -> Manifest:
     splits = {
         split: SplitEntry(
             summary.splits[split].examples,
@@ -53,8 +53,8 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         boxes=summary.boxes,
         splits=splits,
         findings=findings,
-        compression=job.options.compression,
-        layout=job.schema.layout,
+        compression=run.destination.shards.compression,
+        layout=run.kind.schema.layout,
         parameters=summary.parameters,
         side_files=(),
         cures={group.code: group.advice for group in summary.findings},

@@ -8,10 +8,10 @@ import filelock
 from shardsmith import layout, storage
 from shardsmith.errors import TransientError
 from shardsmith.labels.label_map import format_label_map, read_label_map
-from transforms.job import Job
 from transforms.kinds.classes import GivenClasses
 from transforms.model import names
 from transforms.model.summary import Summary
+from transforms.publishing.publication import Publication
 from transforms.publishing.verdict import Totals
 from transforms.writing import saved_shards
 
@@ -27,30 +27,36 @@ def label_map_beside(record_path: str) -> GivenClasses | None:
     return GivenClasses(layout.LABEL_MAP, read_label_map(path), may_grow=is_ours)
 
 
-def publish_record_file(totals: Totals, summary: Summary, job: Job, path: str) -> Summary:
+def publish_record_file(
+    totals: Totals, summary: Summary, run: Publication, path: str, earlier: GivenClasses | None, keeps_label_map: bool
+) -> Summary:
+    """Moves the one shard to `path`. `earlier` is the label map that the run began with."""
     if not summary.ok:
         return summary
     ((shard,),) = totals.shards.values()
-    warnings = () if job.options.label_map else _update_label_map(summary, job, path)
+    warnings = _update_label_map(summary, earlier, path) if keeps_label_map else ()
     try:
-        storage.move(saved_shards.staged_path(job, shard.fingerprint), path)
+        storage.move(saved_shards.staged_path(run.destination, shard.fingerprint), path)
     except FileNotFoundError:  # Another attempt at this task may have moved it.
-        if not (saved := saved_shards.load(job, shard.fingerprint)) or storage.identity(path) != saved.identity:
+        if (
+            not (saved := saved_shards.load(run.destination, shard.fingerprint))
+            or storage.identity(path) != saved.identity
+        ):
             raise
     storage.sync_folder(names.folder_of(path))
     return dataclasses.replace(summary, output=path, warnings=warnings)
 
 
-def _update_label_map(summary: Summary, job: Job, record_path: str) -> tuple[str, ...]:
+def _update_label_map(summary: Summary, earlier: GivenClasses | None, record_path: str) -> tuple[str, ...]:
     path = _label_map_path(record_path)
-    known = {entry.id for entry in job.label_map.classes} if job.label_map else set()
+    known = {entry.id for entry in earlier.classes} if earlier else set()
     added = [entry.name for entry in summary.classes if entry.id not in known]
     if not added:
         return (f"The class ids are those of {path}.",) if known else ()
     # Calls for train and for val may run side by side.
     with contextlib.nullcontext() if storage.is_url(path) else filelock.SoftFileLock(f"{path}.lock", timeout=10):
         current = label_map_beside(record_path)
-        if current != job.label_map and (current is None or current.classes != summary.classes):
+        if current != earlier and (current is None or current.classes != summary.classes):
             raise TransientError(f"{path}: another call changed it meanwhile. Run this one again, to use its ids.")
         storage.write_bytes(path, (_OURS + format_label_map(summary.classes)).encode(), durable=True)
     if known:

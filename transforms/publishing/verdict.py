@@ -11,11 +11,11 @@ from shardsmith.dataset.manifest import Account
 from shardsmith.errors import TransientError
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted, printable
-from transforms.job import Job
 from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.plan import Plan
 from transforms.model.receipts import Receipt, WrittenShard
 from transforms.model.summary import FindingGroup, SplitSummary, Summary
+from transforms.publishing.publication import Publication
 from transforms.workdir.sorted_parts import merge_parts, write_part
 from transforms.writing.measuring import add_shards
 
@@ -24,6 +24,8 @@ _EXAMPLES_KEPT = {"reject": 100, "repair": 3, "note": 3}
 
 @dataclass
 class Totals:
+    """The sum of a run's receipts."""
+
     plan: Plan | None = None
     counts: Statistics = field(default_factory=Statistics)
     # By split, in order. Splits with no example are left out.
@@ -36,7 +38,7 @@ class Totals:
         return add_shards(self.shards[split])
 
 
-def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
+def add_up(receipts: Iterable[Receipt], keeps_empty_shards: bool) -> Totals:
     totals = Totals()
     by_split: defaultdict[str, list[WrittenShard]] = defaultdict(list)
     for receipt in receipts:
@@ -46,7 +48,7 @@ def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
         totals.row_parts += receipt.row_parts
         if receipt.shard:
             totals.fingerprints.add(receipt.shard.fingerprint)
-            if receipt.shard.examples or job.options.shards:
+            if receipt.shard.examples or keeps_empty_shards:
                 by_split[receipt.shard.split].append(receipt.shard)
     for split in sorted(by_split, key=_split_order):
         if any(shard.examples for shard in by_split[split]):
@@ -54,55 +56,54 @@ def add_up(receipts: Iterable[Receipt], job: Job) -> Totals:
     return totals
 
 
-def judge(totals: Totals, job: Job) -> Summary:
-    """Also writes all findings, in order, to the work folder."""
+def judge(totals: Totals, run: Publication) -> Summary:
+    """The run's summary. It also writes all findings, in order, to the work folder."""
     images, boxes = (Account(**totals.counts[unit]) for unit in ("images", "boxes"))
     if not images.balances or not boxes.balances:
         raise TransientError(
             f"The counts do not add up (images: {images}, boxes: {boxes}), so nothing was published. "
             "A step of your own that adds or drops examples must do so through MapExamples."
         )
-    empty = sorted(job.options.parsed.shares.keys() - totals.shards.keys()) if totals.shards else []
+    empty = sorted(set(run.wanted_splits) - totals.shards.keys()) if totals.shards else []
     findings = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}") for split in empty]
     statistics = {split: totals.statistics(split) for split in totals.shards}
     planned = totals.plan.classes if totals.plan else ()
-    classes, parameters = job.kind.conclude(planned, statistics, job.options, findings)
-    findings += _not_in_train(statistics, job)
-    files, unread_notes = job.work.read_account().settled(totals.counts)
+    classes, parameters = run.kind.conclude(planned, statistics, findings)
+    findings += _not_in_train(statistics, run)
+    files, unread_notes = run.work.read_account().settled(totals.counts)
     findings += unread_notes
-    groups = _write_findings(job, totals.finding_parts + write_part(job.work, map(Finding.to_row, findings)))
+    groups = _write_findings(run, totals.finding_parts + write_part(run.work, map(Finding.to_row, findings)))
     splits = {
         split: SplitSummary(
             sum(shard.examples for shard in shards),
             len(shards),
-            statistics[split].plain().get(f"{job.kind.unit}_by_class", {}),
+            statistics[split].plain().get(f"{run.kind.unit}_by_class", {}),
         )
         for split, shards in totals.shards.items()
     }
     return Summary(
-        kind=job.kind.name,
-        unit=job.kind.unit,
-        source=tuple(map(printable, job.source.description)),
+        kind=run.kind.name,
+        unit=run.kind.unit,
+        source=tuple(map(printable, run.source.description)),
         classes=classes,
         images=images,
         boxes=boxes,
         splits=splits,
         findings=groups,
         parameters=parameters,
-        error=_failure(images, groups, job),
+        error=_failure(images, groups, run),
         shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
         files=files,
     )
 
 
-def _not_in_train(statistics: dict[str, Statistics], job: Job) -> Iterator[Finding]:
-    if "train" not in statistics and "train" not in job.options.parsed.shares:
+def _not_in_train(statistics: dict[str, Statistics], run: Publication) -> Iterator[Finding]:
+    if "train" not in statistics and "train" not in run.wanted_splits:
         return
     trained = statistics.get("train", Statistics())["images_by_class"]
-    noun = "character" if job.kind.unit == "characters" else "class"
     for name, images in sum((split["images_by_class"] for split in statistics.values()), Counter[str]()).items():
         if not trained[name]:
-            seen = f"The {noun} {name!r} has {counted(images, 'image')}, and none in train"
+            seen = f"The {run.kind.class_noun} {name!r} has {counted(images, 'image')}, and none in train"
             yield Finding(Code.CLASS_NOT_IN_TRAIN, "", seen)
 
 
@@ -110,10 +111,10 @@ def _split_order(split: str) -> tuple[int, str]:
     return {"train": 0, "val": 1, "test": 2}.get(split, 3), split
 
 
-def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
+def _write_findings(run: Publication, parts: list[str]) -> tuple[FindingGroup, ...]:
     groups = []
-    findings = map(Finding.from_row, merge_parts(job.work, parts))
-    with storage.replacing(job.work.findings, durable=True) as file:
+    findings = map(Finding.from_row, merge_parts(run.work, parts))
+    with storage.replacing(run.work.findings, durable=True) as file:
         for code, same_code in itertools.groupby(findings, lambda finding: finding.code):
             count, examples = 0, []
             for count, finding in enumerate(same_code, 1):
@@ -124,7 +125,7 @@ def _write_findings(job: Job, parts: list[str]) -> tuple[FindingGroup, ...]:
     return tuple(groups)
 
 
-def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str | None:
+def _failure(images: Account, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
     counts = {Code.named(group.code): group.count for group in groups}
     if unreadable := counts.get(Code.UNREADABLE_FILE):
         return f"{counted(unreadable, 'file')} cannot be read."
@@ -134,15 +135,15 @@ def _failure(images: Account, groups: tuple[FindingGroup, ...], job: Job) -> str
         return "The labels can be read in two ways."
     if counts.keys() & FATAL_CODES:
         return "What the masks' values mean must be stated."
-    if not job.source.image_count and not images.written:
+    if not run.source.image_count and not images.written:
         return "No image was found. Pass --images with the folder that holds them."
     if not images.written:
         return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
     annotated = images.written + images.rejected
-    if images.rejected > (allowed := job.options.parsed.reject_budget.allowance(annotated)):
+    if images.rejected > (allowed := run.reject_budget.allowance(annotated)):
         return (
             f"{images.rejected:,} of {counted(annotated, 'image')} rejected, and --max-rejects "
-            f"{job.options.max_rejects} allows {allowed:,}. "
+            f"{run.reject_budget.as_given} allows {allowed:,}. "
             f"Mend them, or pass --max-rejects {images.rejected} to go on without them."
         )
     return None

@@ -1,4 +1,4 @@
-"""Surveys the examples, makes the plan, and deals each example to its shard."""
+"""Surveys the examples, makes the plan, and assigns each example to its shard."""
 
 import hashlib
 import math
@@ -13,11 +13,14 @@ import numpy as np
 from shardsmith.hashing import seeded_hash
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
-from transforms.job import Job
+from transforms.config.settings import ShardSettings
+from transforms.kinds.classes import GivenClasses
+from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
 from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Plan
+from transforms.model.roots import Roots
 from transforms.workdir.packing import pickle_by_value
 
 SHARD_BYTES = 100_000_000
@@ -32,7 +35,7 @@ PackedExample = tuple[int, str, tuple[str, ...], bytes]
 
 @dataclass
 class Survey:
-    """Small whatever the dataset's size."""
+    """The counts that a plan is made from. It is small, whatever the dataset's size."""
 
     counts: Statistics = field(default_factory=Statistics)
     declared_classes: set[tuple[int, str]] = field(default_factory=set)
@@ -41,13 +44,13 @@ class Survey:
     has_failed: bool = False
 
 
-def survey(batch: Batch, job: Job) -> Survey:
+def survey(batch: Batch, kind: Kind) -> Survey:
     counts = Statistics()
     counts.merge(batch.ledger.counts)
     classes, examples, sizes = counts["classes"], counts["examples"], counts["bytes"]
     ids: defaultdict[str, list[int]] = defaultdict(list)
     for example in batch.examples:
-        for name in job.kind.class_names(example.label):
+        for name in kind.class_names(example.label):
             classes[name] += 1
         for split in example.splits:
             examples[split] += 1
@@ -72,11 +75,14 @@ def merge_surveys(surveys: Iterable[Survey]) -> Survey:
     return total
 
 
-def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
+def make_plan(
+    total: Survey, kind: Kind, label_map: GivenClasses | None, shards: ShardSettings, *, only_checks: bool
+) -> tuple[Plan, Ledger]:
+    """The plan for a whole source's survey, and the findings that only the whole shows."""
     findings: list[Finding] = []
     examples = total.counts["examples"]
     used, declared = total.counts["classes"], total.declared_classes
-    classes = job.kind.number_classes(used, declared, job.label_map, job.options, findings)
+    classes = kind.number_classes(used, declared, label_map, findings)
     with_ids = sorted(
         split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]
     )
@@ -84,25 +90,25 @@ def make_plan(total: Survey, job: Job) -> tuple[Plan, Ledger]:
         seen = f"The image ids of {split} are not all present, distinct and under 2^24"
         findings.append(Finding(Code.RENUMBERED_IMAGES, "", seen))
     for flag, named in (
-        ("--rename", job.options.parsed.renames),
-        ("--drop-class", job.options.parsed.dropped),
+        ("--rename", kind.classes.renames),
+        ("--drop-class", kind.classes.dropped),
     ):
         for name in sorted(set(named) - set(total.counts[flag]) - {name for _, name in total.declared_classes}):
             findings.append(Finding(Code.UNUSED_OPTION, "", f"{flag} names {name!r}, which nothing is labelled as"))
     shard_counts = {
-        split: _shard_count(examples[split], total.counts["bytes"][split], job) for split in sorted(examples)
+        split: _shard_count(examples[split], total.counts["bytes"][split], shards) for split in sorted(examples)
     }
-    decisions = job.kind.decide(total.counts, job.options, findings)
+    decisions = kind.decide(total.counts, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.
-    goes_on = not (has_failed and job.writes_shards)
+    goes_on = only_checks or not has_failed
     return Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions), Ledger(findings)
 
 
-def pack_example(example: Example, job: Job) -> PackedExample:
+def pack_example(example: Example, roots: Roots, seed: int) -> PackedExample:
     if example.image is None or example.image.version != example.stamp:  # A step of the user's own built it.
-        example = example._replace(image=FileRef(job.source.roots.locate(example.path), example.stamp))
-    draw = seeded_hash(b"shard", job.options.seed, example.name)
+        example = example._replace(image=FileRef(roots.locate(example.path), example.stamp))
+    draw = seeded_hash(b"shard", seed, example.name)
     return draw, example.path, example.splits, pickle_by_value(example)
 
 
@@ -120,10 +126,10 @@ def in_order(packed: Iterable[PackedExample]) -> tuple[list[Example], str]:
     return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
 
 
-def _shard_count(examples: int, size: int, job: Job) -> int:
-    if job.options.shards:
-        return job.options.shards
-    if shard_bytes := job.options.parsed.shard_bytes:
+def _shard_count(examples: int, size: int, shards: ShardSettings) -> int:
+    if shards.count:
+        return shards.count
+    if shard_bytes := shards.size:
         return max(1, min(examples, math.ceil(size / shard_bytes)))
     return min(examples, max(math.ceil(size / SHARD_BYTES), math.ceil(examples / SHARD_EXAMPLES)))
 

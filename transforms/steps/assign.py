@@ -16,7 +16,7 @@ _LEDGER = -1
 
 
 class AssignShards(beam.PTransform):
-    """Numbers the classes and deals each `Batch` out to shards. Gives each `Assignment`."""
+    """Numbers the classes and assigns the examples of each `Batch` to shards. Gives each `Assignment`."""
 
     def __init__(self, job: Job) -> None:
         super().__init__()
@@ -32,16 +32,19 @@ class AssignShards(beam.PTransform):
 
 
 def _survey(batch: Batch, job: Job) -> Iterator[Piece]:
-    yield 0, pack(planning.survey(batch, job))
+    yield 0, pack(planning.survey(batch, job.kind))
 
 
 def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
-    plan, ledger = planning.make_plan(planning.merge_surveys(map(unpack, group[1])), job)
+    total = planning.merge_surveys(map(unpack, group[1]))
+    plan, ledger = planning.make_plan(
+        total, job.kind, job.label_map, job.settings.shards, only_checks=not job.writes_shards
+    )
     yield Assignment(plan, ledger=ledger)
 
 
 def _wait(batch: Batch, job: Job) -> Iterator[Piece]:
-    packed = [planning.pack_example(example, job) for example in batch.examples]
+    packed = [planning.pack_example(example, job.source.roots, job.settings.shards.seed) for example in batch.examples]
     yield partition_of(batch.examples[0].path if packed else "", job), pack((packed, batch.ledger))
 
 

@@ -9,7 +9,7 @@ from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.names import pairing_key
-from transforms.pairing.examples import make_examples
+from transforms.pairing.examples import Pairing, make_examples
 from transforms.pairing.keys import annotation_key, is_settled, settle_names
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
@@ -60,7 +60,7 @@ def _settle_names(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
 
 
 def _make_examples(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Batch]:
-    yield make_examples(_merged(group[1]), job)
+    yield make_examples(_merged(group[1]), Pairing(job.source, job.kind, job.settings.splits, job.trusts_names))
 
 
 def _by_partition(entries: Entries, job: Job) -> dict[int, Entries]:

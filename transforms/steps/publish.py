@@ -31,7 +31,7 @@ class _Conclude(beam.PTransform):
                 bucket_swap.prepare(work)
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
-            yield conclusion.conclude(map(unpack, group[1]), job, act)
+            yield conclusion.conclude(map(unpack, group[1]), job.publication, act)
 
         # With this, a pipeline that lost all its elements still ends with a verdict.
         sentinel = receipts.pipeline | "Sentinel" >> beam.Create([(0, pack(Receipt()))]).with_output_types(Piece)
@@ -52,12 +52,15 @@ class ReportFindings(_Conclude):
     """Judges the data and publishes nothing."""
 
     def __init__(self, job: Job) -> None:
-        super().__init__(job, lambda totals, summary, job: summary)
+        super().__init__(job, lambda totals, summary, run: summary)
 
 
 class PublishRecordFile(_Conclude):
     def __init__(self, job: Job, path: str) -> None:
-        super().__init__(job, functools.partial(publish_record_file, path=path))
+        act = functools.partial(
+            publish_record_file, path=path, earlier=job.label_map, keeps_label_map=not job.options.label_map
+        )
+        super().__init__(job, act)
 
 
 class PublishBoxTable(_Conclude):
@@ -75,4 +78,4 @@ def _gather(receipt: Receipt, job: Job) -> Iterator[Piece]:
 
 
 def _tabulate(batch: Batch, job: Job) -> Iterator[Receipt]:
-    yield box_table.tabulate(batch, job)
+    yield box_table.tabulate(batch, job.kind, job.work)

@@ -2,10 +2,12 @@ from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
-from transforms.formats.reading import read_chunk
+from transforms.formats.reading import SourceReader
 from transforms.job import Job
 from transforms.model.entries import Entries
+from transforms.model.ledger import Ledger
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
+from transforms.workdir.progress import Meter
 
 
 class ReadAnnotations(beam.PTransform):
@@ -28,4 +30,8 @@ def _name_chunks(lane: int, job: Job) -> Iterator[Piece]:
 
 
 def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:
-    return read_chunk(group[0], job)
+    number = group[0]
+    reader = SourceReader(job.kind.search.formats, job.source.roots, job.settings.formats)
+    with Meter(job.work, "read", job.annotation_files) as meter:
+        ledger = Ledger(list(job.source.notes) if number == 0 else [])
+        yield from reader.read(job.work.read_chunk(number), ledger, meter.advance)

@@ -31,7 +31,7 @@ class WriteShards(beam.PTransform):
 
 
 def _write(assignment: Assignment, job: Job) -> Iterator[Receipt]:
-    yield write_assignment(assignment, job)
+    yield write_assignment(assignment, job.kind, job.destination)
 
 
 def _partition_leak_keys(receipt: Receipt, job: Job) -> Iterator[Piece]:
@@ -50,4 +50,4 @@ def _find_leaks(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Receip
             yield part
         else:
             leak_keys += part
-    yield file_ledger(Ledger(list(find_leaks(leak_keys))), job)
+    yield file_ledger(Ledger(list(find_leaks(leak_keys))), job.work)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from shardsmith import storage
 from shardsmith.errors import TransientError
 from shardsmith.storage import FileRef
-from transforms.config.options import Options
+from transforms.config.settings import ImageSettings
 from transforms.model.findings import Code, Finding, Rejected
 
 # Takes a file's path in the source, for messages, and its reference.
@@ -14,13 +14,13 @@ Read = Callable[[str, FileRef], bytes]
 
 
 @contextlib.contextmanager
-def reading_images(files: Iterable[FileRef], options: Options) -> Iterator[Read]:
+def reading_images(files: Iterable[FileRef], settings: ImageSettings) -> Iterator[Read]:
     """Gives the function that reads `files`, which must be asked for in their order."""
-    limit = options.parsed.image_bytes
+    limit = settings.file_limit.bytes
 
     def require_within_limit(path: str, size: int) -> None:
         if size > limit:
-            seen = f"is larger than {options.max_image_size} (--max-image-size raises the limit)"
+            seen = f"is larger than {settings.file_limit.as_given} (--max-image-size raises the limit)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, path, seen))
 
     def read(path: str, file: FileRef) -> bytes:

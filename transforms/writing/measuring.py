@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from shardsmith.dataset.sample_index import Repair, SampleIndex
 from shardsmith.labels import histograms
 from shardsmith.statistics import Statistics
-from transforms.job import Job
-from transforms.kinds.kind import Encoded
+from transforms.kinds.kind import Encoded, Kind
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.receipts import WrittenShard
@@ -17,12 +16,12 @@ _CLASS_PLACES, _REPAIR_PLACES = "class_places", "repair_places"
 _PLACES_A_SHARD, _PLACES_A_SPLIT = 6, 12
 
 
-def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, job: Job) -> None:
+def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, kind: Kind) -> None:
     """Adds the next few records of a shard to that shard's statistics."""
     records = [encoded for _, encoded in group]
     formats, images = statistics["images_by_format"], statistics["images_by_class"]
     for number, (example, encoded) in enumerate(group, formats.total()):
-        for name in job.kind.classes_in(encoded):
+        for name in kind.classes_in(encoded):
             images[name] = count = images.get(name, 0) + 1
             if count <= _PLACES_A_SHARD:
                 statistics[_CLASS_PLACES][f"{number} {name}"] = 1
@@ -30,7 +29,7 @@ def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, job: J
             _note_repairs(number, [*example.repairs, *encoded.findings], statistics)
     formats.update([encoded.image.format for encoded in records])
     histograms.count_image_sizes([encoded.image.size for encoded in records], statistics)
-    job.kind.measure(records, statistics)
+    kind.measure(records, statistics)
 
 
 def add_shards(shards: Sequence[WrittenShard]) -> Statistics:

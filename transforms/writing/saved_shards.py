@@ -1,7 +1,6 @@
 """What the work folder remembers of each shard, so that a rerun can keep it."""
 
 import contextlib
-import dataclasses
 import hashlib
 import json
 import threading
@@ -14,30 +13,18 @@ import PIL
 from shardsmith import layout, storage
 from shardsmith.statistics import PlainStatistics
 from transforms.build import code_digest
-from transforms.job import Job
+from transforms.kinds.kind import Kind
 from transforms.model.plan import Plan, Shard
+from transforms.writing.destination import Destination
 
-# These change no shard, or do so only through the examples and the plan. Any other option counts.
-_OPTIONS_OUTSIDE_SHARDS = {
-    "images",
-    "masks",
-    "palette",
-    "charset",
-    "label_map",
-    "rename",
-    "drop_class",
-    "split",
-    "max_rejects",
-    "force",
-    "workers",
-    "runner",
-}
 # Makes a publisher wait for the threads of its process, so that none outlives the run.
 _COMMITTING = threading.Lock()
 
 
 @dataclass(frozen=True)
 class SavedShard:
+    """A shard's receipt in the work folder."""
+
     examples: int
     digest: str
     index: str
@@ -50,87 +37,85 @@ class SavedShard:
     run_id: str
     writer: str
     # Of the file where it was last put. Unlike the identity, it shows any later write, and a move changes it.
-    stamp: tuple[int, ...] = ()
+    version: tuple[int, ...] = ()
 
 
-def fingerprint(shard: Shard, plan: Plan, job: Job) -> str:
-    options = {
-        field.name: getattr(job.options, field.name)
-        for field in dataclasses.fields(job.options)
-        if field.name not in _OPTIONS_OUTSIDE_SHARDS
-    }
+def fingerprint(shard: Shard, plan: Plan, kind: Kind, compression: str) -> str:
+    """A digest of all that a shard's writer gets, which names the shard in the work folder."""
     layout_of_split = (
         plan.shard_counts[shard.split],
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = code_digest(), PIL.__version__, job.kind, options, plan.classes, plan.decisions, layout_of_split
+    setting = code_digest(), PIL.__version__, kind, compression, plan.classes, plan.decisions, layout_of_split
     return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
 
 
-def staged_path(job: Job, fingerprint: str) -> str:
+def staged_path(destination: Destination, fingerprint: str) -> str:
     # No .tfrecord in the name, so that no recursive glob finds it.
-    return f"{job.work.staged}/{fingerprint}"
+    return f"{destination.work.staged}/{fingerprint}"
 
 
-def save(job: Job, fingerprint: str, saved: SavedShard) -> None:
-    """The writer goes on to its next shard while the disk catches up."""
-    receipt = _receipt(saved, staged_path(job, fingerprint))
-    if storage.is_url(job.work.path):  # An upload is durable already.
-        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", receipt)
+def save(destination: Destination, fingerprint: str, saved: SavedShard) -> None:
+    """Writes a shard's receipt. The writer goes on to its next shard while the disk catches up."""
+    receipt = _receipt(saved, staged_path(destination, fingerprint))
+    if storage.is_url(destination.work.path):  # An upload is durable already.
+        storage.write_bytes(f"{destination.work.receipts}/{fingerprint}", receipt)
         return
-    storage.write_bytes(_pending_path(job, fingerprint), receipt)
-    threading.Thread(target=_commit_or_discard, args=(job, fingerprint), daemon=True).start()
+    storage.write_bytes(_pending_path(destination, fingerprint), receipt)
+    threading.Thread(target=_commit_or_discard, args=(destination, fingerprint), daemon=True).start()
 
 
-def note_move(job: Job, fingerprint: str, path: str) -> None:
-    if (saved := load(job, fingerprint)) and storage.identity(path) == saved.identity:
-        storage.write_bytes(f"{job.work.receipts}/{fingerprint}", _receipt(saved, path))
+def note_move(destination: Destination, fingerprint: str, path: str) -> None:
+    if (saved := load(destination, fingerprint)) and storage.identity(path) == saved.identity:
+        storage.write_bytes(f"{destination.work.receipts}/{fingerprint}", _receipt(saved, path))
 
 
 def _receipt(saved: SavedShard, path: str) -> bytes:
-    return json.dumps(vars(saved) | {"stamp": storage.file_version(path)}).encode()
+    return json.dumps(vars(saved) | {"version": storage.file_version(path)}).encode()
 
 
-def commit(job: Job, fingerprint: str) -> None:
-    """Later runs see a receipt only once its shard is on disk, so a power cut leaves none to trust in vain."""
+def commit(destination: Destination, fingerprint: str) -> None:
+    """Shows a receipt to later runs once its shard is on disk, so that a power cut leaves none to trust in vain."""
     with _COMMITTING, contextlib.suppress(FileNotFoundError):  # Another process may be here too.
-        if not storage.is_url(job.work.path) and storage.exists(pending := _pending_path(job, fingerprint)):
-            storage.sync_file(staged_path(job, fingerprint))
-            storage.move(pending, f"{job.work.receipts}/{fingerprint}")
+        if not storage.is_url(destination.work.path) and storage.exists(
+            pending := _pending_path(destination, fingerprint)
+        ):
+            storage.sync_file(staged_path(destination, fingerprint))
+            storage.move(pending, f"{destination.work.receipts}/{fingerprint}")
 
 
-def _commit_or_discard(job: Job, fingerprint: str) -> None:
+def _commit_or_discard(destination: Destination, fingerprint: str) -> None:
     try:
-        commit(job, fingerprint)
+        commit(destination, fingerprint)
     except OSError:  # A second fsync might not report the fault again.
-        storage.remove(staged_path(job, fingerprint))
+        storage.remove(staged_path(destination, fingerprint))
 
 
-def _pending_path(job: Job, fingerprint: str) -> str:
-    return f"{job.work.run}/receipts/{fingerprint}"
+def _pending_path(destination: Destination, fingerprint: str) -> str:
+    return f"{destination.work.run}/receipts/{fingerprint}"
 
 
-def load(job: Job, fingerprint: str) -> SavedShard | None:
+def load(destination: Destination, fingerprint: str) -> SavedShard | None:
     try:
-        return SavedShard(**json.loads(storage.read_bytes(f"{job.work.receipts}/{fingerprint}")))
+        return SavedShard(**json.loads(storage.read_bytes(f"{destination.work.receipts}/{fingerprint}")))
     except (FileNotFoundError, ValueError, TypeError):  # A power cut may leave a receipt empty.
         return None
 
 
-def locate(job: Job, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
+def locate(destination: Destination, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
     """The shard's file, staged or published, if nothing has written to it since. Only such a shard is kept."""
 
     def is_untouched(path: str) -> bool:
-        return bool(saved.stamp) and storage.is_unchanged(
-            path, storage.FileVersion(*saved.stamp), storage.file_version(path)
+        return bool(saved.version) and storage.is_unchanged(
+            path, storage.FileVersion(*saved.version), storage.file_version(path)
         )
 
-    return find(job, fingerprint, saved, likely_name, is_untouched)
+    return find(destination, fingerprint, saved, likely_name, is_untouched)
 
 
 def find(
-    job: Job, fingerprint: str, saved: SavedShard, likely_name: str, test: Callable[[str], bool] = bool
+    destination: Destination, fingerprint: str, saved: SavedShard, likely_name: str, test: Callable[[str], bool] = bool
 ) -> str | None:
     """The file of a shard that this run wrote or kept. Another attempt at publishing may have moved it."""
 
@@ -139,24 +124,24 @@ def find(
             return storage.identity(path) == saved.identity and test(path)
         return False
 
-    if is_it(staged := staged_path(job, fingerprint)):
+    if is_it(staged := staged_path(destination, fingerprint)):
         return staged
-    if job.output is None:
+    if destination.output is None:
         return None
-    if is_it(likely := f"{job.output}/{likely_name}"):
+    if is_it(likely := f"{destination.output}/{likely_name}"):
         return likely
     if not saved.examples:  # All empty shards are alike.
         return None
     # Dropping an empty shard gives the others new names.
     prefix = likely_name.partition("-")[0] + "-"
-    names = (name for name in storage.names_in(job.output) if name.startswith(prefix))
-    published = (f"{job.output}/{name}" for name in names if layout.looks_like_records(name))
+    names = (name for name in storage.names_in(destination.output) if name.startswith(prefix))
+    published = (f"{destination.output}/{name}" for name in names if layout.looks_like_records(name))
     # It may have passed by, on its way from an old name to the likely one.
     return next(filter(is_it, (*published, staged, likely)), None)
 
 
-def forget_others(job: Job, fingerprints: set[str], *, published_too: bool) -> None:
-    work = job.work
+def forget_others(destination: Destination, fingerprints: set[str], *, published_too: bool) -> None:
+    work = destination.work
     staged = set(storage.names_in(work.staged)) - fingerprints
     receipts = set(storage.names_in(work.receipts)) - fingerprints if published_too else staged
     paths = [*(f"{work.staged}/{name}" for name in staged), *(f"{work.receipts}/{name}" for name in receipts)]

@@ -13,7 +13,6 @@ from shardsmith.statistics import Statistics
 from shardsmith.text import byte_size
 from transforms.images.checking import CheckedImage, check_image
 from transforms.images.memory import room_for_file, room_for_pixels
-from transforms.job import Job
 from transforms.kinds.kind import Encoded, Encoding, Kind
 from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
@@ -22,7 +21,9 @@ from transforms.model.plan import Assignment, Plan, Shard
 from transforms.model.receipts import LeakKey, Receipt, WrittenShard
 from transforms.workdir.progress import Meter
 from transforms.workdir.sorted_parts import write_part
+from transforms.workdir.work_folder import WorkFolder
 from transforms.writing import leakage, saved_shards
+from transforms.writing.destination import Destination
 from transforms.writing.image_reads import Read, reading_images
 from transforms.writing.measuring import measure
 from transforms.writing.saved_shards import SavedShard
@@ -31,46 +32,58 @@ from transforms.writing.saved_shards import SavedShard
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
 
 
-def write_assignment(assignment: Assignment, job: Job) -> Receipt:
+def write_assignment(assignment: Assignment, kind: Kind, destination: Destination) -> Receipt:
+    """Writes the assignment's shard, or keeps an earlier run's."""
     plan, shard = assignment.plan, assignment.shard
     if plan is None or shard is None:
-        return file_ledger(assignment.ledger, job, plan)
-    fingerprint = saved_shards.fingerprint(shard, plan, job) if job.writes_shards else ""
-    with Meter(job.work, "write", plan.examples) as meter:
-        if saved := _kept(fingerprint, shard, plan, job):
+        return file_ledger(assignment.ledger, destination.work, plan)
+    fingerprint = (
+        saved_shards.fingerprint(shard, plan, kind, destination.shards.compression) if destination.writes_shards else ""
+    )
+    with Meter(destination.work, "write", plan.examples) as meter:
+        if saved := _kept(fingerprint, shard, plan, destination):
             meter.advance(len(shard.examples))
-        saved = saved or _write(fingerprint, shard, plan, job, meter)
+        saved = saved or _write(fingerprint, shard, plan, kind, destination, meter)
     size = int(saved.identity[0]) if saved.identity else 0
-    writer = saved.writer if saved.run_id == job.work.run_id else ""  # A retried task finds this run's own shard.
+    writer = (
+        saved.writer if saved.run_id == destination.work.run_id else ""
+    )  # A retried task finds this run's own shard.
     return Receipt(
         Statistics(saved.counts),
-        write_part(job.work, saved.findings),
+        write_part(destination.work, saved.findings),
         shard=WrittenShard(*shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, writer),
         leak_keys=[LeakKey(*entry) for entry in saved.leak_keys],
     )
 
 
-def file_ledger(ledger: Ledger, job: Job, plan: Plan | None = None) -> Receipt:
-    return Receipt(ledger.counts, write_part(job.work, map(Finding.to_row, ledger.findings)), plan)
+def file_ledger(ledger: Ledger, work: WorkFolder, plan: Plan | None = None) -> Receipt:
+    """The receipt for findings and counts that belong to no shard."""
+    return Receipt(ledger.counts, write_part(work, map(Finding.to_row, ledger.findings)), plan)
 
 
-def _kept(fingerprint: str, shard: Shard, plan: Plan, job: Job) -> SavedShard | None:
-    if not job.writes_shards or job.options.force or not (saved := saved_shards.load(job, fingerprint)):
+def _kept(fingerprint: str, shard: Shard, plan: Plan, destination: Destination) -> SavedShard | None:
+    if (
+        not destination.writes_shards
+        or destination.shards.force
+        or not (saved := saved_shards.load(destination, fingerprint))
+    ):
         return None
-    name = layout.shard_name(shard.split, shard.number, plan.shard_counts[shard.split], job.options.compression)
-    return saved if saved_shards.locate(job, fingerprint, saved, name) else None
+    name = layout.shard_name(shard.split, shard.number, plan.shard_counts[shard.split], destination.shards.compression)
+    return saved if saved_shards.locate(destination, fingerprint, saved, name) else None
 
 
-def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -> SavedShard:
+def _write(
+    fingerprint: str, shard: Shard, plan: Plan, kind: Kind, destination: Destination, meter: Meter
+) -> SavedShard:
     ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
     leak_keys: list[LeakKey] = []
-    schema = job.schema
-    path = saved_shards.staged_path(job, fingerprint)
-    job.work.require_current()
+    schema = kind.schema
+    path = saved_shards.staged_path(destination, fingerprint)
+    destination.work.require_current()
     groups = _grouped(shard.examples)
-    with _shard_file(path, job) as write, reading_images(_files_in_order(groups, job.kind), job.options) as read:
-        for group in _encode_all(shard, groups, read, plan, job, ledger, meter):
-            measure(group, statistics, job)
+    with _shard_file(path, destination) as write, reading_images(_files_in_order(groups, kind), kind.images) as read:
+        for group in _encode_all(shard, groups, read, plan, kind, ledger, meter):
+            measure(group, statistics, kind)
             if len(plan.shard_counts) > 1:
                 for example, encoded in group:
                     leak_keys += leakage.keys_of(example, shard.split, encoded.image.sha256)
@@ -84,44 +97,44 @@ def _write(fingerprint: str, shard: Shard, plan: Plan, job: Job, meter: Meter) -
         statistics=statistics.plain(),
         findings=[finding.to_row() for finding in ledger.findings],
         leak_keys=[list(leak_key) for leak_key in leak_keys],
-        identity=storage.identity(path) if job.writes_shards else [],
-        run_id=job.work.run_id,
+        identity=storage.identity(path) if destination.writes_shards else [],
+        run_id=destination.work.run_id,
         writer=process_name(),
     )
-    if job.writes_shards:
-        saved_shards.save(job, fingerprint, saved)
+    if destination.writes_shards:
+        saved_shards.save(destination, fingerprint, saved)
     return saved
 
 
 @contextlib.contextmanager
-def _shard_file(path: str, job: Job) -> Iterator[Callable[[Iterable[bytes]], list[tfrecord.Record]]]:
+def _shard_file(path: str, destination: Destination) -> Iterator[Callable[[Iterable[bytes]], list[tfrecord.Record]]]:
     """Gives the function that writes payloads. In a check, it does not even take them."""
-    if not job.writes_shards:
+    if not destination.writes_shards:
         yield lambda payloads: []
         return
-    with storage.replacing_large(path) as file, tfrecord.compressing(file, job.options.compression) as stream:
+    with storage.replacing_large(path) as file, tfrecord.compressing(file, destination.shards.compression) as stream:
         yield functools.partial(tfrecord.write_records, stream)
 
 
 def _encode_all(
-    shard: Shard, groups: list[list[Example]], read: Read, plan: Plan, job: Job, ledger: Ledger, meter: Meter
+    shard: Shard, groups: list[list[Example]], read: Read, plan: Plan, kind: Kind, ledger: Ledger, meter: Meter
 ) -> Iterator[list[tuple[Example, Encoded]]]:
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
     next_id = shard.number + 1
     for group in groups:
         written = []
-        for example, picture in zip(group, [_checked(example, read, job) for example in group], strict=True):
+        for example, picture in zip(group, [_checked(example, read, kind) for example in group], strict=True):
             # An image in several splits is counted, and its findings are reported, in the first.
             account = ledger if shard.split == example.splits[0] else Ledger()
-            boxes = job.kind.count_boxes(example.label)
+            boxes = kind.count_boxes(example.label)
             source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
             findings: list[Finding] = []
             try:
                 if isinstance(picture, Rejected):
                     raise picture
-                encoding = Encoding(job.options, class_ids, source_id, findings, read, plan.decisions)
-                encoded = _encoded(example, picture, encoding, job)
+                encoding = Encoding(class_ids, source_id, findings, read, plan.decisions)
+                encoded = _encoded(example, picture, encoding, kind)
             except Rejected as rejection:
                 account.findings += rejection.findings
                 account.count("rejected", 1, boxes)
@@ -136,13 +149,13 @@ def _encode_all(
         yield written
 
 
-def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, job: Job) -> Encoded:
-    files = " with ".join([example.path, *(path for path, _ in job.kind.label_files(example.label))])
+def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, kind: Kind) -> Encoded:
+    files = " with ".join([example.path, *(path for path, _ in kind.label_files(example.label))])
     with room_for_pixels(files, picture.stored_size):
-        encoded = job.kind.encode(example, picture, encoding)
+        encoded = kind.encode(example, picture, encoding)
     size = len(encoded.image.data) + encoded.label_bytes
     if tfrecord.LARGEST_PAYLOAD // 2 < size <= tfrecord.LARGEST_PAYLOAD:  # Only here can the labels tip it.
-        size = len(_payload(example, encoded, job.schema))
+        size = len(_payload(example, encoded, kind.schema))
     if size > tfrecord.LARGEST_PAYLOAD:
         seen = f"takes {byte_size(size)}, and a record holds under 2 GiB (--max-side shrinks it)"
         raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
@@ -172,10 +185,10 @@ def _files_in_order(groups: list[list[Example]], kind: Kind) -> Iterator[storage
         yield from (file for example in group for _, file in kind.label_files(example.label))
 
 
-def _checked(example: Example, read: Read, job: Job) -> CheckedImage | Rejected:
+def _checked(example: Example, read: Read, kind: Kind) -> CheckedImage | Rejected:
     assert example.image is not None
     try:
         with room_for_file(example.path, example.stamp.size):
-            return check_image(example.path, read(example.path, example.image), job.options)
+            return check_image(example.path, read(example.path, example.image), kind.images)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.

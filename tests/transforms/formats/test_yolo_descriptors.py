@@ -22,9 +22,9 @@ def test_a_broken_data_yaml_is_named(source, content):
 
 
 def side_files(source):
-    options = Options()
-    listing = list_sources([parse_source(source, options)], options, "").listing
-    return set(yolo.FORMAT.discover(listing, options, "").side_files)
+    settings = Options().settings
+    listing = list_sources([parse_source(source, settings.formats)], settings.listing, "").listing
+    return set(yolo.FORMAT.discover(listing, settings.formats, "").side_files)
 
 
 @pytest.mark.parametrize("path", ["pets.yaml", "configs/pets.yaml"])

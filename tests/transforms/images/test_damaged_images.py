@@ -12,7 +12,7 @@ from transforms.images.checking import check_image
 from transforms.images.storing import store
 from transforms.model.findings import Rejected
 
-CHECKS = {name: Options(check=name) for name in ("structure", "decode")}
+CHECKS = {name: Options(check=name).settings.images for name in ("structure", "decode")}
 
 
 def sound_images():

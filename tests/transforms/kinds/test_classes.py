@@ -94,7 +94,7 @@ def test_the_work_for_an_unknown_class_does_not_grow_with_the_label_map(monkeypa
     typos = {(f"z{name[1:]}" if number % 2 else f"{name[:-1]}z"): name for number, name in enumerate(known)}
     label_map = GivenClasses("map", tuple(LabelClass(number, name) for number, name in enumerate(known, 1)))
     findings = []
-    choose_classes(dict.fromkeys(typos, 1), (), label_map, Options(), findings, first_id=1, unit="box")
+    choose_classes(dict.fromkeys(typos, 1), (), label_map, Options().settings.classes, findings, first_id=1, unit="box")
     assert {finding.seen.split("'")[1]: finding.seen.split("'")[3] for finding in findings} == typos
     assert len(compared) <= 4 * len(typos)
     assert max(len(text) for pair in compared for text in pair) <= 32

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from transforms.formats.format import AnnotationFile
+from transforms.formats.table import Table
 from transforms.formats.tables.rows import numbered_lines, padded
-from transforms.formats.tables.table import Table
 from transforms.model import names
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')

@@ -1,17 +1,15 @@
 """Which columns of a table hold a box, what its four numbers are, and which column is its class."""
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from transforms.config.options import Options
+from transforms.config.settings import BoxFormat, FormatSettings
 from transforms.formats import shapes, values
+from transforms.formats.table import Certainty, Interpretation, Sample, Table
 from transforms.formats.tables import columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
-from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
 from transforms.formats.values import CORNERS, BadBox, numbers_in
-
-BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 
 SPELLINGS = {
     "filename": "filename / file filepath image imagename imagefile imagefilename imagepath img imgname imgpath "
@@ -51,16 +49,16 @@ _MOST_MISFITS = 0.1
 
 
 class BoxTable(NamedTuple):
-    """The settings of a table's reader."""
+    """What a table's reader needs to know."""
 
     # With the roles of `CORNERS` or of `SIDES`, or with "bbox" for one cell that has all four numbers.
     table: Table
     box_format: BoxFormat = "xyxy"
 
 
-def interpret_boxes(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
+def interpret_boxes(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
     sample = _in_words(sample)
-    given, header = columns.given_columns(sample, options), sample.layout.header
+    given, header = columns.given_columns(sample, settings), sample.layout.header
     box, formats = _given_box(sample, given) or _titled_box(header) or _untitled_box(sample) or ([], ())
     if not box:
         return _without_box(sample, given)
@@ -70,7 +68,7 @@ def interpret_boxes(sample: Sample, options: Options, known: Collection[str]) ->
     )
     positions = {role: found[0] for role, found in spelt.items() if role != "class"} | _tutorial_size(sample, box)
     positions |= {role: given[role] for role in ("width", "height") if role in given}
-    positions |= {"filename": sample.name_column} | columns.split_column(sample, options)
+    positions |= {"filename": sample.name_column} | columns.split_column(sample, settings)
     positions |= more_points(header)
 
     others = columns.other_columns(sample, {*box, *positions.values()})
@@ -80,14 +78,14 @@ def interpret_boxes(sample: Sample, options: Options, known: Collection[str]) ->
         flag = columns.column_flag("label", sample.layout, labels[0])
         seen = f"holds boxes, whose class may be in any of the columns {sample.listing(labels)}. Name it, as in {flag}"
         return Interpretation(certainty, seen)
-    fitting = [options.box_format] if options.box_format else _fitting(sample, box, formats, positions)
+    fitting = [settings.box_format] if settings.box_format else _fitting(sample, box, formats, positions)
     if len(fitting) > 1:
         cures = ", ".join(f"--box-format {name} for {_MEANINGS[name]}" for name in fitting)
         return Interpretation(certainty, f"holds boxes in {sample.listing(box)}, and does not say how. Pass {cures}")
 
     roles = ("bbox",) if len(box) == 1 else CORNERS if fitting[0] == "xyxy" else SIDES
     positions |= dict(zip(roles, box, strict=True)) | ({"class": labels[0]} if labels else {})
-    named = f"in {sample.listing(labels)}" if labels else f"{options.class_name!r}, which --class-name changes"
+    named = f"in {sample.listing(labels)}" if labels else f"{settings.class_name!r}, which --class-name changes"
     remark = (
         f"was read with the file name in column {sample.listing([sample.name_column])}, "
         f"{_MEANINGS[fitting[0]]} in {sample.listing(box)}, and the class {named}"

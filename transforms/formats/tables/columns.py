@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Collection
 
 from transforms.config.option_text import SPLIT_NAME
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
 from transforms.formats.format import UnreadableFile
+from transforms.formats.table import Layout, Sample, Table
 from transforms.formats.tables.headers import plain
 from transforms.formats.tables.rows import Row
-from transforms.formats.tables.table import Layout, Sample, Table
 from transforms.listing.mentions import has_image_extension
 from transforms.model import names
 from transforms.model.entries import FolderRole
@@ -34,9 +34,9 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def given_column(layout: Layout, options: Options, role: str) -> int | None:
+def given_column(layout: Layout, settings: FormatSettings, role: str) -> int | None:
     """The position that `--column` gives a role, if the table has such a column."""
-    if (name := options.parsed.columns.get(role)) is None:
+    if (name := settings.columns.get(role)) is None:
         return None
     if name in layout.header:
         return layout.header.index(name)
@@ -49,14 +49,14 @@ def column_flag(role: str, layout: Layout, position: int) -> str:
     return f"--column {shlex.quote(f'{role}={layout.title(position)}')}"
 
 
-def given_columns(sample: Sample, options: Options) -> dict[str, int]:
-    found = {role: given_column(sample.layout, options, role) for role in options.parsed.columns}
+def given_columns(sample: Sample, settings: FormatSettings) -> dict[str, int]:
+    found = {role: given_column(sample.layout, settings, role) for role in settings.columns}
     return {role: at for role, at in found.items() if at is not None}
 
 
-def split_column(sample: Sample, options: Options) -> dict[str, int]:
+def split_column(sample: Sample, settings: FormatSettings) -> dict[str, int]:
     """The role and position of the column that says `train` or `val`, if there is one."""
-    if (given := given_column(sample.layout, options, "split")) is not None:
+    if (given := given_column(sample.layout, settings, "split")) is not None:
         return {"split": given}
     others = (at for at in range(len(sample.layout.header)) if at != sample.name_column)
     return next(({"split": at} for at in others if _holds_splits(sample, at)), {})

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from transforms.formats.format import AnnotationFile, UnreadableFile
-from transforms.formats.tables.table import Layout, Table
+from transforms.formats.table import Layout, Table
 
 LINES_SEARCHED = 30
 DELIMITERS = ",;\t|"

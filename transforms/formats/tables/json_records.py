@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from transforms.formats.tables.table import Layout
+from transforms.formats.table import Layout
 
 # Stands for a value that is itself an object, or a list of lists or objects.
 NESTED = "{...}"

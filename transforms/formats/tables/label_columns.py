@@ -5,11 +5,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shardsmith.text import canonical
-from transforms.config.options import Options
+from transforms.config.settings import FormatSettings
+from transforms.formats.table import Certainty, Interpretation, Sample, Table
 from transforms.formats.tables import columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
-from transforms.formats.tables.table import Certainty, Interpretation, Sample, Table
 from transforms.listing.mentions import has_image_extension, is_small_number
 from transforms.model import names
 
@@ -29,15 +29,15 @@ _TEXT_WITH_BOXES = re.compile(r'\[\s*(\]$|\{\s*")|(-?\d+,){4,}.*[^\d,.]|(\w+ )?(
 
 
 class LabelTable(NamedTuple):
-    """The settings of a table's reader."""
+    """What a table's reader needs to know."""
 
     # With the role "label", or else a role "is NAME" for each class.
     table: Table
     known_classes: frozenset[str] = frozenset()
 
 
-def interpret_classes(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
-    given, splits = columns.given_columns(sample, options), columns.split_column(sample, options)
+def interpret_classes(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
+    given, splits = columns.given_columns(sample, settings), columns.split_column(sample, settings)
     others = columns.other_columns(sample, splits.values())
     if "label" not in given and not others:
         return _emptied(sample)
@@ -51,9 +51,9 @@ def interpret_classes(sample: Sample, options: Options, known: Collection[str]) 
     if flags and not any(columns.has_text(sample, at) for at in others if at not in flags):
         titles = [canonical(sample.layout.header[at]) or str(number) for number, at in enumerate(flags)]
         positions = {f"is {title}": at for title, at in zip(titles, flags, strict=True)}
-        settings = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
+        details = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
         certainty = Certainty.LIKELY if set(titles).isdisjoint(known) else Certainty.NAMED
-        return Interpretation(certainty, _chosen(sample, "a column for each class"), settings, frozenset(titles))
+        return Interpretation(certainty, _chosen(sample, "a column for each class"), details, frozenset(titles))
     if not chosen and not flags and len(others) > 1 and _flag_columns(sample, others) == others:
         remark = f"gives an image any number of the classes {sample.listing(others)}, and a record holds one"
         return Interpretation(Certainty.POSSIBLE, f"{remark}. Leave one 1 in each row")
@@ -65,8 +65,8 @@ def interpret_classes(sample: Sample, options: Options, known: Collection[str]) 
     return _decided(sample, chosen[0], splits, certainty, "class", frozenset(known))._replace(classes=found)
 
 
-def interpret_texts(sample: Sample, options: Options, known: Collection[str]) -> Interpretation | None:
-    given, splits = columns.given_columns(sample, options), columns.split_column(sample, options)
+def interpret_texts(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
+    given, splits = columns.given_columns(sample, settings), columns.split_column(sample, settings)
     others = columns.other_columns(sample, splits.values())
     rows = [(row[sample.name_column], row[others[0]]) for row in sample.rows] if len(others) == 1 else []
     if "label" not in given and not others:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from transforms.formats.format import AnnotationFile, UnreadableFile
+from transforms.formats.table import Layout, Table
 from transforms.formats.tables import json_records
 from transforms.formats.tables.headers import cells_of
-from transforms.formats.tables.table import Layout, Table
 from transforms.model import names
 
 _ROWS_A_CHUNK = 20_000

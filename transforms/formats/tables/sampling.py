@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transforms.formats.format import AnnotationFile
+from transforms.formats.table import Layout, Sample
 from transforms.formats.tables import json_records
 from transforms.formats.tables.columns import FILENAME, given_column, is_number
 from transforms.formats.tables.headers import DELIMITERS, LINES_SEARCHED, plain, spelt_columns, unguard
 from transforms.formats.tables.rows import is_comment, padded, split_line
-from transforms.formats.tables.table import Layout, Sample
 from transforms.listing.mentions import (
     ImageNames,
     Mentions,
@@ -58,7 +58,7 @@ def sample_table(file: AnnotationFile, images: ImageNames) -> Sample | None:
         rows = _split(lines, layout)
     if not layout.header:
         layout = _with_header(layout, rows, at, file, images)
-        if (given := given_column(layout, file.options, "filename")) is not None:
+        if (given := given_column(layout, file.settings, "filename")) is not None:
             at = given
         elif any(layout.header):  # Now its titles can decide between columns.
             at = (_cut(layout, rows[layout.header_line :], file, images) or cut).name_column
@@ -66,7 +66,7 @@ def sample_table(file: AnnotationFile, images: ImageNames) -> Sample | None:
     rows = [row for row in rows if tuple(row) != layout.header]
     named = [row for row in rows if images.is_named(unguard(row[at]), file.path)]
     sample = Sample(file.path, layout, rows, at, named, len(images))
-    return sample if named and ("filename" in file.options.parsed.columns or _is_no_chance(sample)) else None
+    return sample if named and ("filename" in file.settings.columns or _is_no_chance(sample)) else None
 
 
 def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
@@ -74,7 +74,7 @@ def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
     lines: list[str] = []
     found: set[str] = set()
     later = 0
-    for block, mentions in mentions_by_block(file.location, file.options.parsed.text_encoding):
+    for block, mentions in mentions_by_block(file.location, file.settings.text_encoding):
         own = [line[:_LONGEST_LINE] for line in block.removesuffix("\n").split("\n")] if block else []
         room = max(0, _FIRST_ROWS - len(lines))
         lines += own[:room]
@@ -97,7 +97,7 @@ def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
 
 def _line_layouts(file: AnnotationFile) -> Iterator[Layout]:
     yield from (Layout("csv", (), delimiter) for delimiter in ("\t", *DELIMITERS.replace("\t", "")))
-    is_by_position = any(name.isdecimal() and int(name) > 2 for name in file.options.parsed.columns.values())
+    is_by_position = any(name.isdecimal() and int(name) > 2 for name in file.settings.columns.values())
     yield Layout("words" if is_by_position else "name first", ())
     yield Layout("name last", ())
 
@@ -110,9 +110,9 @@ def _json_rows(file: AnnotationFile, lines: list[str], images: ImageNames) -> It
     records = list(filter(None, map(json_records.in_line, lines)))
     is_lines = 2 * len(records) > len(lines) and (len(records) > 1 or names.extension(file.path) != "json")
     if not is_lines:
-        if file.version.size > file.options.parsed.annotation_bytes:
+        if file.version.size > file.settings.file_limit.bytes:
             return
-        text = "".join(text_blocks(file.location, file.options.parsed.text_encoding))
+        text = "".join(text_blocks(file.location, file.settings.text_encoding))
         every = json_records.in_document(text) or []
         naming = (one for one in every[_FIRST_ROWS:] if any(images.is_named(v, file.path) for v in one.values()))
         records = [*every[:_FIRST_ROWS], *itertools.islice(naming, _LATER_ROWS)]
@@ -136,7 +136,7 @@ def _cut(layout: Layout, rows: _Rows, file: AnnotationFile, images: ImageNames) 
             scores[at] = at in spelt, count - is_index / 2, -at, count
     if not scores:
         return None
-    given = given_column(layout, file.options, "filename") if layout.header else None
+    given = given_column(layout, file.settings, "filename") if layout.header else None
     at = max(scores, key=scores.__getitem__) if given is None else given
     return _Cut(layout, rows, at, scores[at][-1]) if at in scores else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from transforms.config.options import Options
+from transforms.config.settings import BoxSettings
 from transforms.images.checking import Size, same_aspect
 from transforms.kinds.detection.box_rules import box_finding
 from transforms.model.findings import Code, Finding, Rejected
@@ -15,14 +15,14 @@ _Scale = tuple[float, float]
 
 
 def place_boxes(
-    drawings: Sequence[Drawing], image_path: str, real: Size, options: Options, findings: list[Finding]
+    drawings: Sequence[Drawing], image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]
 ) -> list[Box]:
     """The boxes with corners in 0..1 and `area` as a share of the image. Raises `Rejected`."""
     placed: dict[tuple[object, ...], Box] = {}
     rejects: list[Finding] = []
     about_size: list[Finding] = []
     for drawing in drawings:
-        scale = _scale(drawing, image_path, real, options, about_size)
+        scale = _scale(drawing, image_path, real, settings, about_size)
         for box in drawing.boxes:
             xmin, ymin, xmax, ymax = (
                 box.xmin / scale[0],
@@ -64,7 +64,7 @@ def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, sto
             yield Finding(Code.TINY_BOX, image_path, seen)
 
 
-def _scale(drawing: Drawing, image_path: str, real: Size, options: Options, findings: list[Finding]) -> _Scale:
+def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]) -> _Scale:
     stated = drawing.size
     if drawing.is_normalised:
         return 1, 1
@@ -77,10 +77,10 @@ def _scale(drawing: Drawing, image_path: str, real: Size, options: Options, find
     seen = f"says {stated[0]:g}x{stated[1]:g}, but {is_real}"
     if same_aspect(stated, real):
         trusts_stated = _fit(drawing.boxes, stated) or not _fit(drawing.boxes, real)
-    elif options.size_mismatch == "reject":
+    elif settings.size_mismatch == "reject":
         raise Rejected(Finding(Code.SIZE_MISMATCH, drawing.path, seen, drawing.line))
     else:
-        trusts_stated = options.size_mismatch == "annotation"
+        trusts_stated = settings.size_mismatch == "annotation"
     seen += f"; the boxes were read at the {'stated' if trusts_stated else 'real'} size"
     findings.append(Finding(Code.SIZE_DIFFERS, drawing.path, seen, drawing.line))
     return stated if trusts_stated else real

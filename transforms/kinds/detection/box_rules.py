@@ -1,22 +1,22 @@
 """The rules for boxes that need no image."""
 
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import BoxSettings, ClassSettings
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.objects import Box, Drawing
 
 
 def clean_drawings(
-    drawings: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
+    drawings: list[Drawing], classes: ClassSettings, settings: BoxSettings, findings: list[Finding], counts: Statistics
 ) -> tuple[Drawing, ...]:
     cleaned, rejects = [], []
     for drawing in drawings:
         boxes = []
         for box in drawing.boxes:
-            if (chosen := _chosen(box, drawing, options, findings, counts)) is None:
+            if (chosen := _chosen(box, drawing, classes, settings, findings, counts)) is None:
                 continue
             box = chosen
-            if is_inverted(box) and options.inverted == "reject":
+            if is_inverted(box) and settings.inverted == "reject":
                 rejects.append(box_finding(Code.INVERTED_BOX, drawing, box, "has a minimum above its maximum"))
                 continue
             if is_inverted(box):
@@ -54,9 +54,16 @@ def box_finding(code: Code, drawing: Drawing, box: Box, fault: str) -> Finding:
     return Finding(code, drawing.path, f"{box}{owner} {fault}", box.line)
 
 
-def _chosen(box: Box, drawing: Drawing, options: Options, findings: list[Finding], counts: Statistics) -> Box | None:
+def _chosen(
+    box: Box,
+    drawing: Drawing,
+    classes: ClassSettings,
+    settings: BoxSettings,
+    findings: list[Finding],
+    counts: Statistics,
+) -> Box | None:
     """The box under its final name, or None where an option leaves it out."""
-    renames, dropped = options.parsed.renames, options.parsed.dropped
+    renames, dropped = classes.renames, classes.dropped
     name = renames.get(box.name, box.name)
     if box.name in renames:
         counts["--rename"][box.name] += 1
@@ -64,7 +71,7 @@ def _chosen(box: Box, drawing: Drawing, options: Options, findings: list[Finding
         counts["--drop-class"].update(unwanted)
         findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is of a dropped class"))
         return None
-    if box.difficult and options.skip_difficult:
+    if box.difficult and settings.skip_difficult:
         findings.append(box_finding(Code.SKIPPED_LABEL, drawing, box, "is marked difficult"))
         return None
     return box if name == box.name else box._replace(name=name)

@@ -1,11 +1,17 @@
 """Detection records, as the Object Detection API, Model Garden and EfficientDet read them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from shardsmith.containers.example import Features
 from shardsmith.labels import histograms
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import (
+    BoxSettings,
+    Settings,
+)
+from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
 from transforms.formats import DETECTION_FORMATS, unused_labels
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import store
@@ -17,17 +23,32 @@ from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.objects import Drawing
 
+_BOX = rf"\b(?:bboxe?s?|bndbox|box(?:es|2d)?|bounding_?box|x_?min|xtl|shape_attributes)\b{FOUR_NUMBERS}"
 
+
+@dataclass(frozen=True)
 class Detection(Kind):
     name = "detection"
     unit = "boxes"
     first_id = 1
-    formats = DETECTION_FORMATS
+    labelled_noun = "box"
+    search = LabelSearch(
+        DETECTION_FORMATS,
+        in_any_text=rf'{_BOX}|{OUTLINE}|rectanglelabels|"coordinates"\s*:\s*{{',
+        in_rows=r"(?:(?:^|[ \t,;]+)-?[\d.]++){4}",
+        class_file=LABEL_MAP,
+        rows_are_telling=True,
+        other_task='"segments_info"',
+    )
 
-    def merge(
-        self, labels: list[Drawing], options: Options, findings: list[Finding], counts: Statistics
-    ) -> tuple[Drawing, ...]:
-        return box_units.guess(labels, clean_drawings(labels, options, findings, counts), counts)
+    boxes: BoxSettings
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.images, settings.classes, settings.boxes)
+
+    def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
+        return box_units.guess(labels, clean_drawings(labels, self.classes, self.boxes, findings, counts), counts)
 
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes]
@@ -35,16 +56,16 @@ class Detection(Kind):
     def count_boxes(self, label: tuple[Drawing, ...]) -> int:
         return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
 
-    def decide(self, counts: Statistics, options: Options, findings: list[Finding]) -> dict[str, box_units.Unit]:
+    def decide(self, counts: Statistics, findings: list[Finding]) -> dict[str, box_units.Unit]:
         findings += unused_labels.notes(counts)
         return box_units.decide(counts, findings)
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        options, findings = encoding.options, encoding.findings
-        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, options)
+        findings = encoding.findings
+        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, self.images)
         drawings, real = box_units.settle(example.label, encoding.decisions or {}, findings), picture.size(upright)
-        boxes = place_boxes(drawings, picture.path, real, options, findings)
-        image = store(picture, upright, options, findings)
+        boxes = place_boxes(drawings, picture.path, real, self.boxes, findings)
+        image = store(picture, upright, self.images, findings)
         if image.size != real:
             findings += shrunk_below_a_pixel(boxes, picture.path, real, image.size)
         pixels = image.size[0] * image.size[1]

@@ -6,7 +6,7 @@ import itertools
 import statistics as maths
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from shardsmith import storage
 from shardsmith.containers.example import Features
@@ -14,7 +14,11 @@ from shardsmith.errors import UsageError
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import IGNORE, MASK
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import (
+    MaskSettings,
+    Settings,
+)
+from transforms.discovery.label_search import OUTLINE, LabelSearch
 from transforms.formats import SEGMENTATION_FORMATS
 from transforms.formats.masks import instance_folder
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
@@ -44,9 +48,10 @@ _PLAIN_SIGNS = {Sign.GREY_IDS, Sign.GREY_IDS_AND_255, Sign.ONLY_0_AND_1, Sign.ON
 class Segmentation(Kind):
     name = "segmentation"
     unit = "pixels"
-    formats = SEGMENTATION_FORMATS
+    search = LabelSearch(SEGMENTATION_FORMATS, OUTLINE, in_rows=r"(?:[ \t]+[\d.]++){6}", labels_are_pictures=True)
     seconds_an_image = 1e-2
 
+    masks: MaskSettings
     palette: Palette | None = None
     # From a sample of the masks. `conclude` holds them against all.
     decisions: Decisions = Decisions()  # noqa: RUF009
@@ -54,21 +59,25 @@ class Segmentation(Kind):
     # A folder of the masks whose name says that they number objects, unless --masks vouches for it.
     instance_folder: str = ""
 
-    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.images, settings.classes, settings.masks)
+
+    def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
         groups = [group for group in groups if group.use == "annotations"]
-        palette = choose_palette(options.palette, listing)
-        doubtful = "" if options.masks else instance_folder((group.folder for group in groups), listing)
+        palette = choose_palette(self.masks.palette, listing)
+        doubtful = "" if self.masks.has_mask_folder else instance_folder((group.folder for group in groups), listing)
         kind = dataclasses.replace(
-            self, palette=palette, decisions=decide((), palette, options), instance_folder=doubtful
+            self, palette=palette, decisions=decide((), palette, self.masks), instance_folder=doubtful
         )
-        signs, ids = kind._sample(groups, listing, options)
-        names_file = ClassNames({}) if palette else choose_names(listing, ids, options.ignore_value)
-        return dataclasses.replace(kind, decisions=decide(signs, palette, options), class_names_file=names_file)
+        signs, ids = kind._sample(groups, listing)
+        names_file = ClassNames({}) if palette else choose_names(listing, ids, self.masks.ignore_value)
+        return dataclasses.replace(kind, decisions=decide(signs, palette, self.masks), class_names_file=names_file)
 
     def files_read(self) -> Collection[str]:
         return self.palette.paths if self.palette else self.class_names_file.paths
 
-    def merge(self, labels: list[Mask], options: Options, findings: list[Finding], counts: Statistics) -> Mask | None:
+    def merge(self, labels: list[Mask], findings: list[Finding], counts: Statistics) -> Mask | None:
         if len(labels) > 1:
             raise Rejected(
                 Finding(Code.CONFLICTING_LABELS, labels[0].path, f"masks the same image as {labels[1].path}")
@@ -79,19 +88,19 @@ class Segmentation(Kind):
         return [(label.path, label.file)]
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        options, findings, path = encoding.options, encoding.findings, example.label.path
-        mask = self._decode(path, encoding.read(path, example.label.file), options, findings, set())
+        findings, path = encoding.findings, example.label.path
+        mask = self._decode(path, encoding.read(path, example.label.file), findings, set())
         size = mask.ids.shape[1], mask.ids.shape[0]
-        upright = labelled_upright([size], picture, options)
+        upright = labelled_upright([size], picture, self.images)
         if size != picture.size(upright):
             seen = "is {}x{}, but {} is {}x{}".format(*size, picture.path, *picture.size(upright))
             raise Rejected(Finding(Code.MASK_SIZE, path, seen))
-        if options.ignore_value != IGNORE and mask.has_255:
+        if self.masks.ignore_value != IGNORE and mask.has_255:
             if Sign.ONLY_0_AND_255 in mask.signs:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has no values but 0 and 255"))
             elif Sign.SOFT_0_AND_255 in mask.signs:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has 0 and 255, and only edges or noise between"))
-        image = store(picture, upright, options, findings)
+        image = store(picture, upright, self.images, findings)
         if image.size != size:
             mask = mask_pixels.resized(mask, image.size)
         stored = mask_pixels.encode_png(mask.ids)
@@ -116,12 +125,12 @@ class Segmentation(Kind):
             statistics["masks_by_index_colour"].update(mask.index_colours)
 
     def conclude(
-        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+        self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
         total = Statistics()
         for split in statistics.values():
             total.merge(split)
-        findings += judge_masks(total, self.decisions, self.palette, options)
+        findings += judge_masks(total, self.decisions, self.palette, self.masks)
         names_by_id = self.palette.names if self.palette else self._names_by_id(total, findings)
         class_names = [names_by_id.get(number, "") for number in range(max(names_by_id, default=-1) + 1)]
         parameters: dict[str, Any] = {"num_classes": len(class_names), "ignore_id": IGNORE}
@@ -150,28 +159,28 @@ class Segmentation(Kind):
         named = self.palette.names if self.palette else self.class_names_file.names
         return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
 
-    def _decode(self, path: str, data: bytes, options: Options, findings: list[Finding], signs: set[Sign]) -> ClassMask:
-        check_image(path, data, options)
-        with opened(path, data, options) as image:
+    def _decode(self, path: str, data: bytes, findings: list[Finding], signs: set[Sign]) -> ClassMask:
+        check_image(path, data, self.images)
+        with opened(path, data, self.images) as image:
             image.load()
         with room_for_pixels(path, image.size):
-            flat = without_alpha(image, path, self.palette, self.decisions, options, findings, signs)
-            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, options, findings, signs)
+            flat = without_alpha(image, path, self.palette, self.decisions, self.masks, findings, signs)
+            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, self.masks, findings, signs)
 
-    def _sample(self, groups: list[FileGroup], listing: Listing, options: Options) -> tuple[set[Sign], set[int]]:
+    def _sample(self, groups: list[FileGroup], listing: Listing) -> tuple[set[Sign], set[int]]:
         """The signs and the ids of masks from all over the source. More are read only where they may matter."""
         signs: set[Sign] = set()
         ids: set[int] = set()
         paths = _spread(groups, _MOST_SAMPLED)
         is_wanted = self.palette.has_white_class and not self.palette.is_grey if self.palette else names_files(listing)
         plain = _PLAIN_SIGNS
-        if self.palette and self.palette.is_grey and options.ignore_value != IGNORE:
+        if self.palette and self.palette.is_grey and self.masks.ignore_value != IGNORE:
             plain = plain | {Sign.TOOK_GREYS_ARE_COLOURS}
         unusable = 0
         for count, path in enumerate(paths, 1):
-            data = storage.read_start(listing.roots.locate(path), options.parsed.image_bytes)
+            data = storage.read_start(listing.roots.locate(path), self.images.file_limit.bytes)
             try:
-                ids.update(self._decode(path, data, options, [], signs).counts[:IGNORE].nonzero()[0].tolist())
+                ids.update(self._decode(path, data, [], signs).counts[:IGNORE].nonzero()[0].tolist())
             except Rejected as rejection:
                 unusable += rejection.findings[0].code is Code.UNUSABLE_MASK
             if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or signs - plain):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from shardsmith.labels.schemas import IGNORE
-from transforms.config.options import Options
+from transforms.config.settings import MaskSettings
 from transforms.kinds.segmentation.mask_evidence import Decisions, Sign
 from transforms.kinds.segmentation.mask_pixels import GREY, UNKNOWN, nearest_ids, runs_of
 from transforms.kinds.segmentation.palettes import BLACK, WHITE, Palette
@@ -24,7 +24,7 @@ def without_alpha(
     path: str,
     palette: Palette | None,
     decisions: Decisions,
-    options: Options,
+    settings: MaskSettings,
     findings: list[Finding],
     signs: set[Sign],
 ) -> Image.Image:
@@ -34,7 +34,7 @@ def without_alpha(
     rgba = np.asarray(image.convert("RGBA"))
     alpha = rgba[..., 3]
     top = int(alpha.max())
-    roles, colours = _roles(image, rgba, palette, options)
+    roles, colours = _roles(image, rgba, palette, settings)
     # Where there is one colour, a soft edge can only be cut in the middle.
     clear, solid = alpha <= (top // 2 if colours == 1 else 0), alpha > top // 2
     shown, hidden = _present(roles[solid]), _present(roles[clear])
@@ -97,7 +97,7 @@ def without_alpha(
     return on_ground()
 
 
-def _roles(image: Image.Image, rgba: _Array, palette: Palette | None, options: Options) -> tuple[_Array, int]:
+def _roles(image: Image.Image, rgba: _Array, palette: Palette | None, settings: MaskSettings) -> tuple[_Array, int]:
     """What each pixel's colour says, and how many colours there are."""
     values, run_colours, lengths = runs_of(np.ascontiguousarray(rgba).view("<u4").ravel() & 0xFFFFFF)
     colours = values.astype(np.int64)
@@ -105,9 +105,9 @@ def _roles(image: Image.Image, rgba: _Array, palette: Palette | None, options: O
     if palette is None or (image.mode == "LA" and not palette.is_grey):
         ids, ground, classes = greys, 0, list(range(IGNORE + bool(palette and palette.has_white_class)))
     else:
-        ids, _ = nearest_ids(colours, palette, options.color_tolerance)
+        ids, _ = nearest_ids(colours, palette, settings.color_tolerance)
         ground, classes = palette.ids.get(palette.background or (-1, -1, -1), IGNORE + 1), list(palette.names)
-    is_class = np.isin(ids, classes) & (ids != options.ignore_value)
+    is_class = np.isin(ids, classes) & (ids != settings.ignore_value)
     roles = np.select([ids == ground, is_class, ids != UNKNOWN], [_GROUND, _CLASS, _VOID], _NOTHING).astype(np.uint8)
     return np.repeat(roles[run_colours], lengths).reshape(rgba.shape[:2]), len(colours)
 

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Collection
 from typing import NamedTuple
 
-from transforms.config.options import Options
+from transforms.config.settings import MaskSettings
 from transforms.kinds.segmentation.palettes import Palette
 
 
@@ -45,16 +45,16 @@ class Decisions(NamedTuple):
     greys_are_colours: bool = False
 
 
-def decide(signs: Collection[str], palette: Palette | None, options: Options) -> Decisions:
+def decide(signs: Collection[str], palette: Palette | None, settings: MaskSettings) -> Decisions:
     is_read = Sign.PAINTED_AND_CLEAR not in signs
     has_shapes = Sign.SHAPE_IN_ALPHA in signs
     has_clear_ground = has_shapes or Sign.CLASSES_ON_CLEAR in signs
     if palette is None:
         are_colours = False
     elif palette.is_grey:
-        are_colours = options.ignore_value != 255 or Sign.GREY_IDS_AND_255 not in signs
+        are_colours = settings.ignore_value != 255 or Sign.GREY_IDS_AND_255 not in signs
     else:
-        are_ids = Sign.GREY_IDS in signs or Sign.GREY_IDS_AND_255 in signs or options.ignore_value == 255
+        are_ids = Sign.GREY_IDS in signs or Sign.GREY_IDS_AND_255 in signs or settings.ignore_value == 255
         are_colours = not are_ids and (palette.has_white_class or Sign.GREY_COLOURS in signs)
     return Decisions(
         alpha_is_read=is_read,

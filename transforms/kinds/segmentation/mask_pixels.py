@@ -10,7 +10,7 @@ from PIL import Image
 
 from shardsmith.images.png import PNG_SIGNATURE
 from shardsmith.labels.schemas import IGNORE
-from transforms.config.options import Options
+from transforms.config.settings import MaskSettings
 from transforms.kinds.segmentation.mask_evidence import Decisions, Sign
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding, Rejected
@@ -44,7 +44,7 @@ def class_mask(
     path: str,
     palette: Palette | None,
     decisions: Decisions,
-    options: Options,
+    settings: MaskSettings,
     findings: list[Finding],
     signs: set[Sign],
 ) -> ClassMask:
@@ -61,13 +61,13 @@ def class_mask(
             by_colour = palette.is_grey or palette.has_white_class
         else:
             greys = dict(zip((colours & 0xFF).tolist(), pixels.tolist(), strict=True))
-            by_colour = _greys_are_colours(greys, palette, decisions, options, signs)
+            by_colour = _greys_are_colours(greys, palette, decisions, settings, signs)
         # Only a grey file can mean 255 as ignore where the same values are colours too.
         if not _holds_numbers(image, colours_by_value) and Sign.TOOK_GREYS_ARE_COLOURS in signs:
             by_colour = True
             signs.remove(Sign.TOOK_GREYS_ARE_COLOURS)
     if palette and by_colour:
-        ids = _look_up(colours, pixels, palette, options.color_tolerance, path, findings)
+        ids = _look_up(colours, pixels, palette, settings.color_tolerance, path, findings)
     elif image.format == "JPEG":
         raise Rejected(Finding(Code.UNUSABLE_MASK, path, "is a JPEG, whose compression changes class ids"))
     elif image.mode == "1" or (image.mode == "P" and (palette is None or _holds_numbers(image, colours_by_value))):
@@ -86,8 +86,8 @@ def class_mask(
         signs.add(Sign.ONLY_0_AND_1)
     elif present and may_be_soft and _is_soft(colours & 0xFF, pixels, flat.reshape(image.height, -1), values):
         signs.add(Sign.SOFT_0_AND_255)
-    if options.ignore_value is not None:
-        ids[ids == options.ignore_value] = IGNORE
+    if settings.ignore_value is not None:
+        ids[ids == settings.ignore_value] = IGNORE
     if palette:
         ids[~np.isin(ids, [*palette.ids.values(), IGNORE])] = UNKNOWN
         _judge_unknown(ids == UNKNOWN, colours, pixels, by_colour, path, palette, findings)
@@ -106,19 +106,21 @@ def runs_of(flat: _Array) -> tuple[_Array, _Array, _Array]:
 
 
 def _greys_are_colours(
-    pixels: dict[int, int], palette: Palette, decisions: Decisions, options: Options, signs: set[Sign]
+    pixels: dict[int, int], palette: Palette, decisions: Decisions, settings: MaskSettings, signs: set[Sign]
 ) -> bool:
     """Whether a grey mask, given as its pixels by value, shows the palette's greys and not its ids."""
     shades = {red: number for (red, green, blue), number in palette.ids.items() if red == green == blue}
     numbers = set(palette.ids.values())
-    void = {IGNORE, options.ignore_value}
+    void = {IGNORE, settings.ignore_value}
     as_ids = sum(count for grey, count in pixels.items() if grey in numbers and grey not in {*shades, *void})
     as_shades = sum(count for grey, count in pixels.items() if grey in shades and grey not in numbers | void)
     strays = [count for grey, count in pixels.items() if grey not in {*numbers, *shades, *void}]
     few = _MOST_OFF_PALETTE * sum(pixels.values())
     if palette.is_grey:
         # Noise near black has small values too.
-        are_ids = not (strays or as_shades) and (IGNORE not in pixels or (as_ids > few and not options.color_tolerance))
+        are_ids = not (strays or as_shades) and (
+            IGNORE not in pixels or (as_ids > few and not settings.color_tolerance)
+        )
     else:
         are_ids = as_ids > sum(strays) and len(strays) <= _MOST_STRAY_IDS
     if as_ids and are_ids:

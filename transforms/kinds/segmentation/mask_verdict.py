@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
-from transforms.config.options import Options
+from transforms.config.settings import MaskSettings
 from transforms.kinds.segmentation.mask_evidence import Decisions, Sign, decide
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding
@@ -14,12 +14,14 @@ from transforms.model.findings import Code, Finding
 _SOFT_CURE = "--palette binary --color-tolerance 127"
 
 
-def judge_masks(total: Statistics, taken: Decisions, palette: Palette | None, options: Options) -> Iterator[Finding]:
+def judge_masks(
+    total: Statistics, taken: Decisions, palette: Palette | None, settings: MaskSettings
+) -> Iterator[Finding]:
     """`taken` is what the writers went by, which a sample of the masks gave."""
     masks = +total["masks"]
-    if options.ignore_value != IGNORE and (masks["with_255"] or masks[Sign.SOFT_0_AND_255]):
+    if settings.ignore_value != IGNORE and (masks["with_255"] or masks[Sign.SOFT_0_AND_255]):
         yield from _judge_255(total, palette)
-    yield from _judge_decisions(masks, taken, decide(masks, palette, options), options)
+    yield from _judge_decisions(masks, taken, decide(masks, palette, settings), settings)
     indexes = Counter(entry.partition(" ")[0] for entry in total["masks_by_index_colour"])
     if shifting := sorted(entry for entry in total["masks_by_index_colour"] if indexes[entry.partition(" ")[0]] > 1):
         yield Finding(
@@ -56,7 +58,9 @@ def _are_shades(levels: list[int]) -> bool:
     return 2 < len(levels) <= 32 and all(abs(level - at * step) <= 1 for at, level in enumerate(levels))
 
 
-def _judge_decisions(masks: Counter[str], taken: Decisions, final: Decisions, options: Options) -> Iterator[Finding]:
+def _judge_decisions(
+    masks: Counter[str], taken: Decisions, final: Decisions, settings: MaskSettings
+) -> Iterator[Finding]:
     mistaken = {
         name for name in taken._fields if masks[f"took_{name}"] and getattr(taken, name) != getattr(final, name)
     }
@@ -69,7 +73,7 @@ def _judge_decisions(masks: Counter[str], taken: Decisions, final: Decisions, op
         yield Finding(Code.AMBIGUOUS_LABELS, "", seen)
     is_mixed = (masks[Sign.GREY_COLOURS] or final.greys_are_colours) and masks[Sign.GREY_IDS_AND_255]
     if "greys_are_colours" in mistaken or (
-        is_mixed and masks[Sign.TOOK_GREYS_ARE_COLOURS] and options.ignore_value != IGNORE
+        is_mixed and masks[Sign.TOOK_GREYS_ARE_COLOURS] and settings.ignore_value != IGNORE
     ):
         seen = (
             f"The greys of {counted(masks[Sign.TOOK_GREYS_ARE_COLOURS], 'mask')} are ids with 255 as ignore, or the "

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from PIL import Image
 
@@ -12,7 +13,10 @@ from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import UsageError
 from shardsmith.labels.charset import null_id
 from shardsmith.statistics import Statistics
-from transforms.config.options import Options
+from transforms.config.settings import (
+    FsnsSettings,
+    Settings,
+)
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
@@ -24,54 +28,60 @@ from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.source import FileGroup
 
 
+@dataclass(frozen=True)
 class Fsns(TextKind):
     name = "fsns"
     seconds_an_image = 1e-2
 
-    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
-        if options.encode == "jpeg":
-            raise UsageError("--encode jpeg: fsns stores png or raw. Choose one of those.")
-        if options.parsed.size[0] % options.views:
-            raise UsageError(f"--size {options.size} does not divide into --views {options.views}. Change either.")
-        return super().configured(options, listing, groups)
+    shape: FsnsSettings
 
-    def merge(
-        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
-    ) -> Caption | None:
-        caption = super().merge(labels, options, findings, counts)
-        if caption and len(caption.text) > options.max_length:
-            seen = f"{caption.text!r} has {len(caption.text)} characters, over the {options.max_length} allowed"
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.images, settings.classes, settings.text, settings.fsns)
+
+    def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        if self.images.encode == "jpeg":
+            raise UsageError("--encode jpeg: fsns stores png or raw. Choose one of those.")
+        if self.shape.size[0] % self.shape.views:
+            size = "{}x{}".format(*self.shape.size)
+            raise UsageError(f"--size {size} does not divide into --views {self.shape.views}. Change either.")
+        return super().configured(listing, groups)
+
+    def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
+        caption = super().merge(labels, findings, counts)
+        if caption and len(caption.text) > self.shape.max_length:
+            seen = f"{caption.text!r} has {len(caption.text)} characters, over the {self.shape.max_length} allowed"
             raise Rejected(caption.finding(Code.TEXT_TOO_LONG, seen))
         return caption
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        options, text = encoding.options, example.label.text
-        upright, shape = options.exif == "upright", options.parsed.size
+        text = example.label.text
+        upright, shape = self.images.exif == "upright", self.shape.size
         original = picture.size(upright)
         size = storing.scaled(original, min(shape[0] / original[0], shape[1] / original[1]))
         # The reader reshapes and never resizes, and stretching would distort the letters.
         canvas = Image.new("RGB", shape)
-        canvas.paste(storing.opaque(storing.pixels(picture, upright, size, options, encoding.findings), "RGB"))
-        image = storing.encode(canvas, options.encode or "png")
+        canvas.paste(storing.opaque(storing.pixels(picture, upright, size, self.images, encoding.findings), "RGB"))
+        image = storing.encode(canvas, self.images.encode or "png")
         ids = [encoding.class_ids[character] for character in text]
         features: Features = {
             **image_features(example, image),
             "image/orig_width": [size[0]],
-            "image/class": ids + [null_id(encoding.class_ids.values())] * (options.max_length - len(ids)),
+            "image/class": ids + [null_id(encoding.class_ids.values())] * (self.shape.max_length - len(ids)),
             "image/unpadded_class": ids,
             "image/text": [text.encode()],
         }
         return Encoded(features, image, detail=text, findings=encoding.findings)
 
     def conclude(
-        self, classes: Classes, statistics: dict[str, Statistics], options: Options, findings: list[Finding]
+        self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
         return classes, {
             "num_classes": count_with_null(classes),
             "null_id": null_id(entry.id for entry in classes),
-            "image_shape": [*options.parsed.size[::-1], 3],
-            "views": options.views,
-            "max_length": options.max_length,
+            "image_shape": [*self.shape.size[::-1], 3],
+            "views": self.shape.views,
+            "max_length": self.shape.max_length,
         }
 
     def side_files(self, manifest: Manifest) -> dict[str, bytes]:

@@ -1,6 +1,7 @@
 """What the two text kinds share: the rules for labels, and the charset."""
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,10 @@ from shardsmith.labels.charset import format_charset, read_charset
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.statistics import Statistics
 from shardsmith.text import canonical
-from transforms.config.options import Options
+from transforms.config.settings import (
+    TextSettings,
+)
+from transforms.discovery.label_search import ClassFile, LabelSearch
 from transforms.formats import TEXT_FORMATS
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoded, Kind
@@ -25,22 +29,33 @@ from transforms.model.source import FileGroup
 @dataclass(frozen=True)
 class TextKind(Kind):
     unit = "characters"
-    formats = TEXT_FORMATS
+    class_noun = "character"
+    search = LabelSearch(
+        TEXT_FORMATS,
+        in_any_text=r'["<](?:text|labels?|transcription|transcript|words?)[">]',
+        in_rows=r"\A\s*\S.*\s*\Z",
+        class_file=ClassFile(
+            re.compile(r".*(char|alphabet|vocab|dict|keys|table).*\.txt", re.IGNORECASE),
+            "--charset",
+            "the characters' ids",
+        ),
+        labels_whole_images=True,
+        own_text_cure="If each holds its image's text, pass --format gt",
+    )
     class_file = layout.CHARSET
     seconds_an_image = 2e-3
 
+    text: TextSettings
     # Empty where it is built from the data.
-    charset: Classes = ()
+    charset: Classes = dataclasses.field(default=(), kw_only=True)
 
-    def configured(self, options: Options, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
-        return dataclasses.replace(self, charset=read_charset(options.charset)) if options.charset else self
+    def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        return dataclasses.replace(self, charset=read_charset(self.text.charset)) if self.text.charset else self
 
-    def merge(
-        self, labels: list[Caption], options: Options, findings: list[Finding], counts: Statistics
-    ) -> Caption | None:
+    def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
         if not labels:
             return None
-        caption = only_caption([label._replace(text=_text(label, options)) for label in labels])
+        caption = only_caption([label._replace(text=_text(label, self.text)) for label in labels])
         if self.charset and (unknown := sorted(set(caption.text) - self._characters)):
             named = ", ".join(f"{character!r} (U+{ord(character):04X})" for character in unknown[:8])
             hint = ", which --lowercase would mend" if set(caption.text.lower()) <= self._characters else ""
@@ -57,7 +72,6 @@ class TextKind(Kind):
         used: Mapping[str, int],
         declared: Collection[tuple[int, str]],
         label_map: GivenClasses | None,
-        options: Options,
         findings: list[Finding],
     ) -> Classes:
         return self.charset or tuple(LabelClass(*pair) for pair in enumerate(sorted(used)))
@@ -81,11 +95,11 @@ def count_with_null(classes: Classes) -> int:
     return len({entry.id for entry in classes}) + 1
 
 
-def _text(caption: Caption, options: Options) -> str:
+def _text(caption: Caption, settings: TextSettings) -> str:
     text = caption.text.strip()
-    if options.spaced:
+    if settings.spaced:
         text = "".join(" " if token == "<space>" else token for token in text.split(" "))
-    text = canonical(text.lower() if options.lowercase else text)
+    text = canonical(text.lower() if settings.lowercase else text)
     if "<space>" in text:
         raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"{text!r} has <space>, which needs --spaced"))
     if not text or any(unicodedata.category(character) in ("Cc", "Cs") for character in text):

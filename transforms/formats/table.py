@@ -72,6 +72,6 @@ class Interpretation(NamedTuple):
     # Which columns were chosen, where that was not plain. For a table that cannot be told, why, and the cure.
     remark: str
     # For the format's reader. None for a table that cannot be told.
-    settings: Any = None
+    details: Any = None
     # Those among the sample's rows.
     classes: frozenset[str] = frozenset()

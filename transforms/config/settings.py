@@ -1,0 +1,158 @@
+"""The options, parsed and cut into groups, so that each rule takes only what it needs."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from shardsmith.storage import StrPath
+
+BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
+DEFAULT_CLASS_NAME = "object"
+
+
+class SizeLimit(NamedTuple):
+    bytes: int
+    # For messages.
+    as_given: str
+
+
+class RejectBudget(NamedTuple):
+    """How many images may be rejected before the run fails."""
+
+    as_given: str
+    images: int = 0
+    share: Fraction = Fraction(0)
+
+    def allowance(self, annotated: int) -> int:
+        return self.images + math.floor(self.share * annotated)
+
+
+@dataclass(frozen=True)
+class ListingSettings:
+    """Which files are listed, besides the sources."""
+
+    image_folders: tuple[StrPath, ...]
+    mask_folder: StrPath | None
+    ignored: tuple[str, ...]
+    # The label map, the charset and the palette, which are read wherever they lie.
+    named_files: tuple[StrPath, ...]
+
+
+@dataclass(frozen=True)
+class FormatSettings:
+    """How annotations are found and read."""
+
+    format: str | None
+    # As --encoding names it, and the codec that follows.
+    encoding: str | None
+    text_encoding: str
+    file_limit: SizeLimit
+    columns: dict[str, str]
+    box_format: BoxFormat | None
+    class_name: str
+    label_map: StrPath | None
+    charset: StrPath | None
+    label_pattern: re.Pattern[str] | None
+    spaced: bool
+    has_image_folders: bool
+    replaces_splits: bool
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    """Which images are taken, and into which splits."""
+
+    # Empty where the source's own splits hold.
+    shares: dict[str, float]
+    group_pattern: re.Pattern[str] | None
+    seed: int
+    keeps_unlabelled: bool
+
+
+@dataclass(frozen=True)
+class ClassSettings:
+    renames: dict[str, str]
+    dropped: frozenset[str]
+
+
+@dataclass(frozen=True)
+class ImageSettings:
+    """How images are checked and stored."""
+
+    check: Literal["structure", "decode"]
+    exif: Literal["upright", "stored"]
+    file_limit: SizeLimit
+    max_megapixels: int
+    max_side: int | None
+    resize: tuple[int, int] | None
+    encode: Literal["jpeg", "png", "raw"] | None
+    is_raw: bool
+
+
+@dataclass(frozen=True)
+class BoxSettings:
+    inverted: Literal["reject", "swap"]
+    size_mismatch: Literal["reject", "annotation", "image"]
+    skip_difficult: bool
+
+
+@dataclass(frozen=True)
+class MaskSettings:
+    ignore_value: int | None
+    color_tolerance: int
+    # Not in the `repr`, which a shard's fingerprint has: what the files hold counts, and not where they lie.
+    palette: StrPath | None = field(repr=False)
+    has_mask_folder: bool = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    spaced: bool
+    lowercase: bool
+    charset: StrPath | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class FsnsSettings:
+    size: tuple[int, int]
+    views: int
+    max_length: int
+
+
+@dataclass(frozen=True)
+class CtcSettings:
+    height: int
+    channels: int
+    max_width: int | None
+    too_wide: Literal["squeeze", "reject"]
+    stride: int | None
+
+
+@dataclass(frozen=True)
+class ShardSettings:
+    # In each split. With neither this nor `size`, the amount of data decides.
+    count: int | None
+    size: int | None
+    seed: int
+    compression: Literal["none", "gzip"]
+    force: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All the groups. Only a job and the making of a kind see them together."""
+
+    listing: ListingSettings
+    formats: FormatSettings
+    splits: SplitSettings
+    classes: ClassSettings
+    images: ImageSettings
+    boxes: BoxSettings
+    masks: MaskSettings
+    text: TextSettings
+    fsns: FsnsSettings
+    ctc: CtcSettings
+    shards: ShardSettings
+    reject_budget: RejectBudget

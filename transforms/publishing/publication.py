@@ -1,0 +1,23 @@
+"""What the last step must know of its run."""
+
+from dataclasses import dataclass
+
+from transforms.config.settings import RejectBudget
+from transforms.kinds.kind import Kind
+from transforms.model.source import Source
+from transforms.workdir.work_folder import WorkFolder
+from transforms.writing.destination import Destination
+
+
+@dataclass(frozen=True)
+class Publication:
+    kind: Kind
+    source: Source
+    destination: Destination
+    # Those that --split names.
+    wanted_splits: tuple[str, ...]
+    reject_budget: RejectBudget
+
+    @property
+    def work(self) -> WorkFolder:
+        return self.destination.work

@@ -1,0 +1,16 @@
+"""Where and how a run's shards are written."""
+
+from dataclasses import dataclass
+
+from transforms.config.settings import ShardSettings
+from transforms.workdir.work_folder import WorkFolder
+
+
+@dataclass(frozen=True)
+class Destination:
+    work: WorkFolder
+    # The dataset folder, or None where the run publishes no dataset.
+    output: str | None
+    # False in a check.
+    writes_shards: bool
+    shards: ShardSettings
