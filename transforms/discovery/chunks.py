@@ -10,6 +10,7 @@ from transforms.listing.name_lists import in_blocks
 from transforms.model.source import FileGroup, Source
 
 _FILES_A_CHUNK = 2_000
+_BYTES_LIKE_A_FILE = 50_000
 _IMAGES_SAMPLED = 32
 
 
@@ -22,7 +23,7 @@ def chunked(groups: Sequence[FileGroup], listing: Listing) -> Iterator[list[File
             is_listed = storage.listed_stamp(files[0]) is not None
             refs = [FileRef(f"{folder}/{name}", storage.listed_stamp(name)) for name in files] if is_listed else []
             chunk.append(group._replace(files=list(map(str, files)), refs=refs))
-            weight += len(chunk[-1].files)
+            weight += len(files) + max(group.images_inside, group.bytes_inside // _BYTES_LIKE_A_FILE)
             if weight >= _FILES_A_CHUNK:
                 yield chunk
                 chunk, weight = [], 0
@@ -39,7 +40,7 @@ def estimated_bytes(listing: Listing, source: Source, groups: Sequence[FileGroup
             location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
             sizes.append((storage.listed_stamp(name) or storage.file_version(location)).size)
         seen += len(group.files)
-    return sum(sizes) * source.image_count // max(1, len(sizes))
+    return sum(sizes) * seen // max(1, len(sizes)) + sum(group.bytes_inside for group in groups)
 
 
 def source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:

@@ -24,6 +24,9 @@ class FileGroup(NamedTuple):
     is_fallback: bool = False
     # For images: what is wrong with each that cannot be opened, by name.
     faults: Mapping[str, str] = {}
+    # For a file that holds its images: about how many, and their bytes.
+    images_inside: int = 0
+    bytes_inside: int = 0
     # In a chunk, one for each of `files`, where the listing gave more than names. Asking again would cost a request.
     refs: Sequence[FileRef] = ()
 
