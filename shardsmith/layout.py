@@ -5,9 +5,7 @@ LABEL_MAP = "label_map.pbtxt"
 FINDINGS = "findings.jsonl"
 SAMPLE_INDEX = "places.json"
 CHARSET = "charset.txt"
-FSNS_CONFIG = "fsns_config.json"
 TFDS_FILES = ("dataset_info.json", "features.json")
-SIDE_FILES = (LABEL_MAP, CHARSET, FSNS_CONFIG, FINDINGS, SAMPLE_INDEX, *TFDS_FILES)
 INDEX_FOLDER = "index"
 WORK_FOLDER = ".shardsmith"
 

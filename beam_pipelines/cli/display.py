@@ -11,6 +11,7 @@ from rich.text import Text
 from shardsmith import layout
 from shardsmith.dataset.manifest import Account
 from shardsmith.errors import RESTORE
+from shardsmith.labels.kinds import KINDS
 from shardsmith.text import counted, printable
 from shardsmith.verification.datasets import Verification
 from transforms.model.findings import Code
@@ -41,7 +42,7 @@ def show_summary(summary: Summary, in_full: bool) -> None:
     say()
     say(f"Files:  {', '.join(f'{count:,} {name}' for name, count in vars(summary.files).items())}")
     say(f"Images: {_account(summary.images, summary.output is not None)}")
-    if summary.unit == "boxes":
+    if KINDS[summary.kind].accounts_for_boxes:
         say(f"Boxes:  {_account(summary.boxes, summary.output is not None)}")
     if summary.findings:
         say()

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from shardsmith.labels.kinds import kind_called
 from shardsmith.text import byte_size, class_text, counted, printable, shortened
 
 _CLASSES_SHOWN = 40
@@ -30,7 +31,7 @@ def show_inspection(result: dict[str, Any], only_examples: bool) -> None:
 
 def _show_counts(result: dict[str, Any]) -> None:
     splits, classes = result["splits"].values(), result["classes"]
-    facts = [result["kind"] if result["kind"] != "other" else "records with no image"]
+    facts = [kind_called(result["kind"]).title]
     facts += [f"{key} {value}" for key, value in result["parameters"].items() if not isinstance(value, dict)]
     _line(f"{result['name']}: {', '.join(facts)}", "bold")
     _line()

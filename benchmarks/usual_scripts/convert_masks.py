@@ -13,7 +13,8 @@ from PIL import Image
 
 from shardsmith.containers.tfrecord import write_records
 from shardsmith.containers.wire import serialize
-from shardsmith.labels.schemas import MASK, SCHEMAS
+from shardsmith.labels.kinds import schema_called
+from shardsmith.labels.kinds.segmentation import MASK
 
 
 def colour_table(source: Path) -> NDArray[np.uint8]:
@@ -46,7 +47,7 @@ def main(source: str, output_path: str) -> None:
                 MASK: [mask.getvalue()],
                 "image/segmentation/class/format": [b"png"],
             }
-            write_records(file, [serialize(SCHEMAS["segmentation", "encoded"], features)])
+            write_records(file, [serialize(schema_called("segmentation", "encoded"), features)])
 
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
 """Reads `tf.train.Example` as plain lists, without TensorFlow."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from shardsmith import storage
 from shardsmith.containers.tfrecord import DamagedRecord, read_records, room_for_record
+from shardsmith.labels.features import Features
 from shardsmith.memory import require_memory
 from shardsmith.protos import ExampleMessage
-
-Features = dict[str, list[Any]]
 
 
 def parse(payload: bytes) -> tuple[Features, dict[str, str]]:

@@ -7,8 +7,9 @@ from typing import Any
 
 from shardsmith import layout, storage
 from shardsmith.errors import DataError, UsageError
+from shardsmith.labels.kinds import KINDS, schema_called
 from shardsmith.labels.label_map import LabelClass
-from shardsmith.labels.schemas import SCHEMAS, Schema
+from shardsmith.labels.schemas import Schema
 from shardsmith.statistics import PlainStatistics
 
 FORMAT_VERSION = 1
@@ -77,7 +78,7 @@ class Manifest:
 
     @property
     def schema(self) -> Schema:
-        return SCHEMAS[self.kind, self.layout]
+        return schema_called(self.kind, self.layout)
 
     @property
     def channels(self) -> int:
@@ -104,6 +105,12 @@ class Manifest:
         return json.dumps(self.to_json(), indent=2, ensure_ascii=False).encode() + b"\n"
 
 
+def side_file_names() -> tuple[str, ...]:
+    """Every name that a file of some dataset may have, besides the manifest, the shards and their indexes."""
+    of_kinds = (name for kind in KINDS.values() for name in kind.side_files)
+    return layout.LABEL_MAP, layout.CHARSET, *of_kinds, layout.FINDINGS, layout.SAMPLE_INDEX, *layout.TFDS_FILES
+
+
 def read_manifest(folder: storage.StrPath) -> Manifest:
     path = f"{storage.absolute(folder)}/{layout.MANIFEST}"
     if not storage.exists(path):
@@ -112,7 +119,7 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         fields = json.loads(storage.read_bytes(path))
         if fields["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path}: has format version {fields['format_version']}. Upgrade shardsmith.")
-        if (fields["kind"], fields["layout"]) not in SCHEMAS:
+        if fields["kind"] not in KINDS or not KINDS[fields["kind"]].schema(fields["layout"]):
             raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
         return _from_json(fields)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
@@ -137,7 +144,7 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
         layout=str(fields["layout"]),
         parameters=dict(fields["parameters"]),
         # Only names that we know, as a rerun may delete them.
-        side_files=tuple(name for name in fields["side_files"] if name in layout.SIDE_FILES),
+        side_files=tuple(name for name in fields["side_files"] if name in side_file_names()),
         cures={code: str(cure) for code, cure in fields.get("cures", {}).items()},
         source_files=FileAccount(*_counts(fields["files"], FileAccount)) if "files" in fields else None,
     )

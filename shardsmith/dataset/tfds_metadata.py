@@ -5,7 +5,7 @@ from typing import Any
 
 from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest
-from shardsmith.labels.schemas import MASK, Field
+from shardsmith.labels.schemas import Field
 
 _FEATURES = "tensorflow_datasets.core.features"
 _DTYPES = {"bytes": "string", "int64": "int64", "float": "float32"}
@@ -47,7 +47,7 @@ def _files(manifest: Manifest, renamed: dict[str, str]) -> dict[str, bytes]:
 
 def _feature(field: Field, manifest: Manifest) -> dict[str, Any]:
     if field.is_picture:
-        channels = 1 if field.key == MASK else manifest.channels
+        channels = field.channels or manifest.channels
         image = {"shape": {"dimensions": ["-1", "-1", str(channels)]}, "dtype": "uint8"}
         return {"pythonClassName": f"{_FEATURES}.image_feature.Image", "image": image}
     tensor = {"shape": {"dimensions": ["-1"]} if field.per else {}, "dtype": _DTYPES[field.type], "encoding": "none"}

@@ -2,7 +2,9 @@
 
 import io
 
-from PIL import ImageFile, JpegImagePlugin, PngImagePlugin
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from shardsmith.images.header import DamagedImage
 from shardsmith.images.jpeg import JPEG_SIGNATURE, jpeg_without_metadata
@@ -10,6 +12,10 @@ from shardsmith.images.png import PNG_SIGNATURE, png_without_metadata
 
 # TensorFlow decodes no PNG with more pixels, and no JPEG with more samples.
 MOST_DECODED = (1 << 29) - 1
+# What Pillow raises for bytes that it cannot decode.
+DECODING_FAULTS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+# Those that TensorFlow decodes besides JPEG and PNG.
+_OTHER_FORMATS = ("GIF", "BMP", "WEBP")
 
 
 def is_jpeg_or_png(data: bytes) -> bool:
@@ -30,3 +36,18 @@ def open_image(data: bytes) -> ImageFile.ImageFile:
     except SyntaxError as error:  # Pillow's word for a header that it cannot parse.
         raise DamagedImage(str(error)) from None
     raise DamagedImage("it is neither JPEG nor PNG")
+
+
+def open_any_image(data: bytes) -> Image.Image:
+    """Opens an image of any format and size that TensorFlow decodes, as other tools' records may hold."""
+    image = open_image(data) if is_jpeg_or_png(data) else Image.open(io.BytesIO(data), formats=_OTHER_FORMATS)
+    if image.width * image.height > MOST_DECODED:
+        raise ValueError("it is more than TensorFlow decodes")
+    return image
+
+
+def decode_pixels(data: bytes, mode: str) -> NDArray[np.uint8]:
+    """The pixels of a JPEG or a PNG, in one of Pillow's modes."""
+    image = open_image(data)
+    image.info.pop("transparency", None)  # Dropped, as TensorFlow drops it, and without Pillow's warning.
+    return np.array(image if image.mode == mode else image.convert(mode))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from shardsmith.statistics import Statistics
 
@@ -10,6 +11,8 @@ EXACT_SIZES = 12
 
 
 class Bins:
+    """The ranges of a histogram, by their lower edges."""
+
     def __init__(self, edges: Iterable[float]) -> None:
         self.edges = sorted(set(edges))
         self.keys = [str(edge) for edge in self.edges]
@@ -28,6 +31,25 @@ ASPECTS = Bins([0, 0.1, 0.2, 0.33, 0.5, 0.67, 0.9, 1.1, 1.5, 2, 3, 5, 10])
 _NUDGE = 1.0001
 
 
+class Histogram(NamedTuple):
+    """A counter of the statistics, as a table of `dataframes` and a chart of the report."""
+
+    table: str
+    counter: str
+    # None where each whole number is a bin.
+    bins: Bins | None
+    title: str
+    explanation: str
+    # It counts whole numbers.
+    is_whole: bool = True
+    # Its ticks stand under the middles of the columns, even where a bin holds several numbers.
+    is_discrete: bool = False
+
+
+IMAGE_WIDTHS = Histogram("image_widths", "images_by_width", COUNTS, "Image widths", "Images, by width in pixels")
+IMAGE_HEIGHTS = Histogram("image_heights", "images_by_height", COUNTS, "Image heights", "Images, by height in pixels")
+
+
 def count_image_sizes(sizes: Sequence[tuple[int, int]], statistics: Statistics) -> None:
     statistics["images_by_width"].update(COUNTS.of([width for width, _ in sizes]))
     statistics["images_by_height"].update(COUNTS.of([height for _, height in sizes]))
@@ -36,13 +58,13 @@ def count_image_sizes(sizes: Sequence[tuple[int, int]], statistics: Statistics) 
 
 
 def drop_partial_sizes(statistics: Statistics) -> None:
-    """To be called when all is counted and merged."""
+    """Drops the exact sizes if there were too many to count them all. Call it once all is merged."""
     if len(statistics["images_by_size"]) > EXACT_SIZES:
         statistics["images_by_size"].clear()
 
 
 def count_boxes(boxes_an_image: Iterable[int], sides: Sequence[tuple[float, float]], statistics: Statistics) -> None:
-    """`sides` has each box's width and height in pixels, both above 0."""
+    """Counts boxes by image, size and aspect. `sides` has each box's width and height in pixels, both above 0."""
     statistics["images_by_boxes"].update(COUNTS.of(boxes_an_image))
     statistics["boxes_by_size"].update(BOX_SIZES.of([(width * height) ** 0.5 * _NUDGE for width, height in sides]))
     statistics["boxes_by_aspect"].update(ASPECTS.of([width / height * _NUDGE for width, height in sides]))

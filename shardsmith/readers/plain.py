@@ -17,8 +17,9 @@ from shardsmith.containers.tfrecord import Record, room_for_record
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.dataset.shards import Shard, require_present
 from shardsmith.errors import DataError, UsageError, explain_os_error
-from shardsmith.images.decoding import open_image
-from shardsmith.labels.schemas import MASK, label_key
+from shardsmith.images.decoding import decode_pixels
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds import KINDS
 
 WeightScheme = Literal["median_frequency", "inverse_frequency"]
 
@@ -71,14 +72,15 @@ class Reader:
             storage.each(self._folder, self._with_index, self._shards)
 
     def class_weights(self, scheme: WeightScheme = "median_frequency") -> NDArray[np.float32]:
-        """For segmentation: a weight for each class id, from the training split."""
+        """A weight for each class id, from the pixels of the training split. Only datasets of masks have them."""
         weights = self.manifest.parameters.get("class_weights", {})
         if scheme not in weights:
-            raise UsageError(f"{self._folder}: has no {scheme} weights. They need segmentation with a train split.")
+            kinds = " or ".join(name for name, kind in KINDS.items() if kind.has_class_weights)
+            raise UsageError(f"{self._folder}: has no {scheme} weights. They need {kinds} with a train split.")
         return np.array(weights[scheme], np.float32)
 
     def spell(self, ids: Iterable[int]) -> str:
-        """For text: the characters of some ids, without nulls and blanks."""
+        """The text that some character ids spell, without nulls and blanks."""
         characters = {entry.id: entry.name for entry in reversed(self.manifest.classes)}
         return "".join(characters.get(int(number), "") for number in ids)
 
@@ -134,34 +136,12 @@ def _explained() -> Iterator[None]:
         raise explain_os_error(error) from error
 
 
-def _decode(features: example.Features, manifest: Manifest) -> dict[str, Any]:
-    data, height, width = (features[key][0] for key in manifest.schema.image_keys)
-    if manifest.layout == "raw":
+def _decode(features: Features, manifest: Manifest) -> dict[str, Any]:
+    schema = manifest.schema
+    data, height, width = (features[key][0] for key in schema.image_keys)
+    if schema.layout == "raw":
         pixels = np.frombuffer(data, np.uint8).copy()
     else:
-        pixels = _pixels(data, "L" if manifest.channels == 1 else "RGB")
+        pixels = decode_pixels(data, "L" if manifest.channels == 1 else "RGB")
     decoded = {"filename": features["image/filename"][0].decode(), "image": pixels.reshape(height, width, -1)}
-    if manifest.kind == "detection":
-        corners = [features[f"image/object/bbox/{corner}"] for corner in ("xmin", "ymin", "xmax", "ymax")]
-        return decoded | {
-            "boxes": (np.array(corners).T * (width, height, width, height)).astype(np.float32),
-            "labels": np.array(features["image/object/class/label"], np.int64),
-            "crowd": np.array(features["image/object/is_crowd"], bool),
-            "difficult": np.array(features["image/object/difficult"], bool),
-        }
-    if manifest.kind == "segmentation":
-        return decoded | {"mask": _pixels(features[MASK][0], "L")}
-    ids = features[label_key(manifest.schema)]
-    if manifest.kind == "classification":
-        return decoded | {"label": ids[0]}
-    decoded |= {"text": features["image/text"][0].decode(), "length": len(ids)}
-    if manifest.kind == "fsns":
-        views = manifest.parameters["views"] * features["image/orig_width"][0] // width
-        return decoded | {"label": np.array(features["image/class"], np.int64), "views": views}
-    return decoded | {"label": np.array(ids, np.int64), "width": width}
-
-
-def _pixels(data: bytes, mode: str) -> NDArray[np.uint8]:
-    image = open_image(data)
-    image.info.pop("transparency", None)  # Dropped, as TensorFlow drops it, and without Pillow's warning.
-    return np.array(image if image.mode == mode else image.convert(mode))
+    return decoded | KINDS[manifest.kind].to_numpy(features, schema, manifest.parameters)

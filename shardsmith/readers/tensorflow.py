@@ -8,7 +8,7 @@ import tensorflow as tf
 from shardsmith import storage
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import RESTORE, UsageError
-from shardsmith.labels.schemas import IGNORE, MASK, label_key
+from shardsmith.labels.kinds import KINDS
 from shardsmith.readers.plain import Reader
 
 __all__ = ["load"]
@@ -32,7 +32,7 @@ def load(
     num_replicas: int = 1,
     rank: int = 0,
 ) -> Any:
-    """Each pass gives every example once, as a dict. See docs/readers.md for the keys.
+    """A split as a `tf.data.Dataset`. Each pass gives every example once, as a dict. See docs/readers.md for the keys.
 
     `transform` runs on each example before batching. With `num_replicas`, each `rank` gets a part of its own.
     """
@@ -84,7 +84,7 @@ def _counted(records: Any, path: Any, count: Any) -> Any:
 
 
 def _decode(record: Any, manifest: Manifest) -> _Example:
-    schema, parameters = manifest.schema, manifest.parameters
+    kind, schema, parameters = KINDS[manifest.kind], manifest.schema, manifest.parameters
     declared = {
         field.key: tf.io.FixedLenSequenceFeature((), _DTYPES[field.type], allow_missing=True)
         if field.per
@@ -97,44 +97,19 @@ def _decode(record: Any, manifest: Manifest) -> _Example:
         image = tf.reshape(tf.io.decode_raw(data, tf.uint8), (height, width, manifest.channels))
     else:
         image = tf.io.decode_image(data, manifest.channels, expand_animations=False)
-    shape = parameters.get("image_shape") or (parameters.get("height"), None, manifest.channels)
-    example = {"filename": features["image/filename"], "image": tf.ensure_shape(image, shape)}
-    if manifest.kind == "detection":
-        corners = [features[f"image/object/bbox/{corner}"] for corner in ("xmin", "ymin", "xmax", "ymax")]
-        return example | {
-            # In pixels, so that they stay on their objects when a batch pads the image.
-            "boxes": tf.stack(corners, axis=1) * tf.cast(tf.stack([width, height, width, height]), tf.float32),
-            "labels": features["image/object/class/label"],
-            "crowd": features["image/object/is_crowd"] > 0,
-            "difficult": features["image/object/difficult"] > 0,
-        }
-    if manifest.kind == "segmentation":
-        return example | {"mask": tf.ensure_shape(tf.io.decode_png(features[MASK], 1)[..., 0], shape[:2])}
-    ids = features[label_key(schema)]
-    if manifest.kind == "classification":
-        return example | {"label": ids}
-    example |= {"text": features["image/text"], "length": tf.size(ids)}
-    if manifest.kind == "fsns":
-        label = tf.ensure_shape(features["image/class"], [parameters["max_length"]])
-        return example | {"label": label, "views": parameters["views"] * features["image/orig_width"] // width}
-    return example | {"label": ids, "width": tf.cast(width, tf.int32)}
+    fixed_width, fixed_height = kind.image_size(parameters)
+    image = tf.ensure_shape(image, (fixed_height, fixed_width, manifest.channels))
+    return {"filename": features["image/filename"], "image": image} | kind.to_tensorflow(features, schema, parameters)
 
 
 def _batched(dataset: Any, manifest: Manifest, batch_size: int, drop_remainder: bool) -> Any:
     if not isinstance(dataset.element_spec, dict):  # A transform may give a pair, as Keras wants it.
         return dataset.batch(batch_size, drop_remainder)
-    fills = {"mask": IGNORE, "label": manifest.parameters.get("blank_id", 0)}
+    kind = KINDS[manifest.kind]
+    fills = kind.tensorflow_padding(manifest.parameters)
     padding = {
         key: tf.constant(fills[key], spec.dtype) if key in fills else tf.zeros((), spec.dtype)
         for key, spec in dataset.element_spec.items()
     }
     dataset = dataset.padded_batch(batch_size, padding_values=padding, drop_remainder=drop_remainder)
-    return (
-        dataset.map(_with_sparse_label) if manifest.kind == "ctc" and {"label", "length"} <= padding.keys() else dataset
-    )
-
-
-@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
-def _with_sparse_label(batch: _Example) -> _Example:
-    ragged = tf.RaggedTensor.from_tensor(tf.cast(batch["label"], tf.int32), lengths=batch["length"])
-    return batch | {"sparse_label": ragged.to_sparse()}
+    return kind.finish_tensorflow_batches(dataset)

@@ -15,6 +15,7 @@ from shardsmith.dataset.sample_index import read_sample_index
 from shardsmith.dataset.tfds_metadata import describes
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
+from shardsmith.labels.kinds import KINDS
 from shardsmith.labels.label_map import LabelClass, read_label_map
 from shardsmith.text import counted
 from shardsmith.verification.files import Fault, FileReport, check_file
@@ -168,7 +169,7 @@ def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
         if path.endswith(layout.CHARSET):
             classes = read_charset(path)
         else:
-            classes = read_label_map(path, first_id=int(manifest.kind == "detection")) if manifest.classes else ()
+            classes = read_label_map(path, first_id=KINDS[manifest.kind].first_id) if manifest.classes else ()
     except UsageError as error:
         yield str(error).removeprefix(f"{path}: ").rstrip(".")
     else:

@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Mapping
 
 from shardsmith import images
-from shardsmith.containers.example import Features
-from shardsmith.verification.expectations import Expectations, Remark
-from shardsmith.verification.labels import LABEL_CHECKS
+from shardsmith.labels.checks import Expectations, Problem
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds import kind_called
 
 _FORMAT_ALIASES = {"jpg": "jpeg"}
 # Formats that TensorFlow's decode_image also takes. We never write them, but other tools do.
 _OTHER_SIGNATURES = (b"GIF8", b"BM", b"RIFF")
 
 
-def check_example(features: Features, types: Mapping[str, str], expected: Expectations) -> Iterator[str]:
+def check_example(features: Features, types: Mapping[str, str], expected: Expectations) -> Iterator[Problem]:
     if faults := list(_check_shape(features, types, expected)):
-        yield from faults
+        yield from map(Problem, faults)
         return
     yield from (_check_pixels if expected.schema.layout == "raw" else _check_image)(features, expected)
-    if check_label := LABEL_CHECKS.get(expected.schema.kind):
-        yield from check_label(features, expected)
+    yield from kind_called(expected.schema.kind).check(features, expected)
 
 
 def _check_shape(features: Features, types: Mapping[str, str], expected: Expectations) -> Iterator[str]:
@@ -40,31 +39,31 @@ def _check_shape(features: Features, types: Mapping[str, str], expected: Expecta
                 yield f"{key} has {other} values and {first} has {length}, but each has one a {per}"
 
 
-def _check_pixels(features: Features, expected: Expectations) -> Iterator[str]:
-    data, *size = (features.get(key, [0])[0] for key in expected.schema.image_keys)
-    shape = *size, features.get("c", [3])[0]
+def _check_pixels(features: Features, expected: Expectations) -> Iterator[Problem]:
+    schema = expected.schema
+    data, *size = (features.get(key, [0])[0] for key in schema.image_keys)
+    shape = *size, features[schema.channels_key][0] if schema.channels_key in features else 3
     if all(size) and len(data) != shape[0] * shape[1] * shape[2]:
-        yield f"the image has {len(data):,} bytes, which is not {'x'.join(map(str, shape))}"
+        yield Problem(f"the image has {len(data):,} bytes, which is not {'x'.join(map(str, shape))}")
 
 
-def _check_image(features: Features, expected: Expectations) -> Iterator[str]:
-    data = features["image/encoded"][0]
-    if not data:
-        yield "the image is empty"
+def _check_image(features: Features, expected: Expectations) -> Iterator[Problem]:
+    data_key, height_key, width_key = expected.schema.image_keys
+    if not (data := features[data_key][0]):
+        yield Problem("the image is empty")
         return
     try:
         header = images.inspect(data)
     except images.DamagedImage as error:
-        yield f"the image is damaged: {error}"
+        yield Problem(f"the image is damaged: {error}")
         return
     if header is None:
-        is_decodable = data.startswith(_OTHER_SIGNATURES)
-        yield (Remark if is_decodable else str)("the image is neither JPEG nor PNG")
+        yield Problem("the image is neither JPEG nor PNG", is_minor=data.startswith(_OTHER_SIGNATURES))
         return
-    for side, real in (("width", header.width), ("height", header.height)):
-        if (stated := features.get(f"image/{side}", [real])[0]) != real:
-            yield f"image/{side} is {stated}, but the image is {header.width}x{header.height}"
+    for key, real in ((width_key, header.width), (height_key, header.height)):
+        if (stated := features.get(key, [real])[0]) != real:
+            yield Problem(f"{key} is {stated}, but the image is {header.width}x{header.height}")
     for stated in features.get("image/format", ()):
         name = stated.decode(errors="replace").lower().lstrip(".")
         if _FORMAT_ALIASES.get(name, name) != header.format:
-            yield Remark(f"image/format is {name!r}, but the image is a {header.format}")
+            yield Problem(f"image/format is {name!r}, but the image is a {header.format}", is_minor=True)

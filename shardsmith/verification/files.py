@@ -7,13 +7,13 @@ from typing import NamedTuple
 from shardsmith.containers import example
 from shardsmith.containers.tfrecord import Contents, DamagedRecord, read_records, room_for_record
 from shardsmith.dataset.manifest import Manifest
+from shardsmith.labels.checks import Expectations
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds import KINDS, schema_of_record
 from shardsmith.labels.label_map import LabelClass
-from shardsmith.labels.schemas import IMAGE_ONLY, MASK, SCHEMAS, Schema
 from shardsmith.verification.examples import check_example
-from shardsmith.verification.expectations import Expectations, Remark
 
 FAULTS_KEPT_A_FILE = 20
-_TELLING_KEYS = {MASK: "segmentation", "image/class/label": "classification", "image/class": "fsns"}
 
 
 class Fault(NamedTuple):
@@ -73,34 +73,21 @@ def _check_record(
     except ValueError as error:
         report.add_fault(number, str(error))
         return
-    if (schema := manifest.schema if manifest else _schema_of(features)) is None:
+    if (schema := manifest.schema if manifest else schema_of_record(features)) is None:
         report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
         return
     parameters = manifest.parameters if manifest else {}
     expected = Expectations(schema, manifest is not None, report.classes, classes_are_known, parameters)
-    for message in check_example(features, types, expected):
-        if isinstance(message, Remark) and not expected.ours:
-            report.remarks[str(message)] += 1
+    for message, is_minor in check_example(features, types, expected):
+        if is_minor and not expected.ours:
+            report.remarks[message] += 1
         else:
             report.add_fault(number, f"{message}{_named(features)}")
-    if expected.ours:
+    if manifest:
         report.source_ids += features.get("image/source_id", ())
-        texts = features.get("image/object/class/text", ())
-        report.boxes_by_class.update(t.decode(errors="replace") for t in texts if isinstance(t, bytes))
+        report.boxes_by_class.update(KINDS[manifest.kind].box_classes(features))
 
 
-def _schema_of(features: example.Features) -> Schema | None:
-    """That of another tool's record, by its most telling key."""
-    if any(key.startswith("image/object/") for key in features):
-        return SCHEMAS["detection", "encoded"]
-    if "image/encoded" not in features:
-        return None
-    kind = next((kind for key, kind in _TELLING_KEYS.items() if key in features), None)
-    if features.get("image/format") in ([b"raw"], [b"RAW"]):
-        return SCHEMAS[kind, "raw"] if kind == "fsns" else None
-    return SCHEMAS[kind, "encoded"] if kind else IMAGE_ONLY
-
-
-def _named(features: example.Features) -> str:
+def _named(features: Features) -> str:
     names = features.get("image/filename")
     return f" ({names[0].decode(errors='replace')})" if names and isinstance(names[0], bytes) else ""

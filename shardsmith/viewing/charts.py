@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from shardsmith.labels.histograms import IMAGE_HEIGHTS, IMAGE_WIDTHS, Histogram
+from shardsmith.viewing.frames import known_histograms
+
 _MOST_COLUMNS, _MOST_TICKS = 60, 8
 
 
@@ -27,22 +30,14 @@ class Chart(NamedTuple):
     last_tick: str
 
 
-_CHARTS = {
-    "image_widths": ("Image widths", "Images, by width in pixels"),
-    "image_heights": ("Image heights", "Images, by height in pixels"),
-    "boxes_per_image": ("Boxes per image", "Images, by their number of boxes"),
-    "box_sizes": ("Box sizes", "Boxes, by √area in pixels"),
-    "box_aspects": ("Box aspect ratios", "Boxes, by width ÷ height: tall to wide"),
-    "text_lengths": ("Text lengths", "Texts, by their number of characters"),
-}
-
-
 def make_charts(frames: dict[str, pd.DataFrame], has_one_height: bool) -> list[Chart]:
-    exact = ("image_widths", "image_heights") if "image_sizes" in frames else ("image_heights",) * has_one_height
-    return [_chart(name, frames[name]) for name in _CHARTS if name in frames and name not in exact]
+    """A chart for each histogram among the tables, but for sizes that the page gives exactly."""
+    exact = (IMAGE_WIDTHS, IMAGE_HEIGHTS) if "image_sizes" in frames else (IMAGE_HEIGHTS,) * has_one_height
+    shown = (histogram for histogram in known_histograms() if histogram.table in frames and histogram not in exact)
+    return [_chart(histogram, frames[histogram.table]) for histogram in shown]
 
 
-def _chart(name: str, frame: pd.DataFrame) -> Chart:
+def _chart(histogram: Histogram, frame: pd.DataFrame) -> Chart:
     splits = list(frame["split"].unique())
     table = frame.pivot(index=["low", "high"], columns="split", values="count")[splits]
     edges, counts = table.index.tolist(), table.to_numpy()
@@ -52,7 +47,7 @@ def _chart(name: str, frame: pd.DataFrame) -> Chart:
         for start in range(0, len(edges), step)
     ]
     top = _round_up(max(sum(by_split) for _, _, by_split in spans))
-    is_whole = name not in ("box_sizes", "box_aspects")
+    is_whole = histogram.is_whole
     every = math.ceil(len(spans) / _MOST_TICKS)
     columns = []
     for number, (low, high, by_split) in enumerate(spans):
@@ -60,9 +55,10 @@ def _chart(name: str, frame: pd.DataFrame) -> Chart:
         span = f"{low:g} or more" if high == math.inf else f"{low:g}" if last == f"{low:g}" else f"{low:g} to {last}"
         tooltip = f"{span}: " + ", ".join(f"{n:,} in {split}" for split, n in zip(splits, by_split, strict=True))
         columns.append(Column("" if number % every else f"{low:g}", tooltip, [100 * n / top for n in by_split]))
-    is_discrete = name == "boxes_per_image" or (is_whole and all(high - low == 1 for low, high, _ in spans))
+    is_discrete = histogram.is_discrete or (is_whole and all(high - low == 1 for low, high, _ in spans))
     ends_on_tick = not is_discrete and len(spans) % every == 0 and spans[-1][1] < math.inf
-    return Chart(*_CHARTS[name], top, columns, is_discrete, f"{spans[-1][1]:g}" if ends_on_tick else "")
+    last_tick = f"{spans[-1][1]:g}" if ends_on_tick else ""
+    return Chart(histogram.title, histogram.explanation, top, columns, is_discrete, last_tick)
 
 
 def _round_up(count: int) -> int:

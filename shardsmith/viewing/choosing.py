@@ -14,6 +14,7 @@ from collections.abc import Iterator
 
 from shardsmith.errors import UsageError
 from shardsmith.hashing import seeded_hash
+from shardsmith.labels.kinds import KINDS
 from shardsmith.text import counted
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import Skim, Stored, fetch, has_index, open_shard, shard_starts
@@ -38,8 +39,9 @@ def sample(
         available = [entries[split].examples for split in splits]
     else:
         # Text datasets of the first release count only characters, which gives an upper limit.
+        by_unit = f"{KINDS[dataset.manifest.kind].unit}_by_class"
         counters = [entries[split].statistics for split in splits]
-        available = [c.get("images_by_class", c.get("characters_by_class", {})).get(class_name, 0) for c in counters]
+        available = [c.get("images_by_class", c.get(by_unit, {})).get(class_name, 0) for c in counters]
     quotas = Counter(chance.sample(splits, min(count, sum(available)), counts=available)) if any(available) else {}
     chosen: list[Stored] = []
     for split, matches in zip(splits, available, strict=True):
@@ -138,5 +140,5 @@ def _sample_loose(
 def _shows(stored: Stored, dataset: Dataset, class_name: str | None) -> bool:
     if class_name is None:
         return True
-    labels = Scene(stored, dataset).labels
+    labels = Scene(stored, dataset).overlay.labels
     return any(label.name == class_name or (not dataset.classes and str(label.id) == class_name) for label in labels)

@@ -3,8 +3,8 @@
 import colorsys
 import zlib
 
+from shardsmith.labels.overlay import Label
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.scene import Label
 
 Colour = tuple[int, int, int]
 

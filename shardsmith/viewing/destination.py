@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from shardsmith import layout, storage
+from shardsmith.dataset.manifest import side_file_names
 from shardsmith.errors import UsageError
 from shardsmith.storage.paths import is_same_as
 from shardsmith.viewing.dataset import Dataset, split_of
@@ -62,5 +63,5 @@ def _side_files(folders: set[str]) -> list[str]:
     paths = []
     for folder in (folder for folder in folders if not storage.is_url(folder)):
         indexes = (f"{layout.INDEX_FOLDER}/{name}" for name in storage.names_in(f"{folder}/{layout.INDEX_FOLDER}"))
-        paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *layout.SIDE_FILES, *indexes)]
+        paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *side_file_names(), *indexes)]
     return paths

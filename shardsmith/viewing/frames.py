@@ -9,19 +9,11 @@ import pandas as pd
 
 from shardsmith import storage
 from shardsmith.labels import histograms
+from shardsmith.labels.kinds import KINDS
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
 
-# Each table's counter and bins. Without bins, each whole number is one.
-_HISTOGRAMS = {
-    "image_widths": ("images_by_width", histograms.COUNTS),
-    "image_heights": ("images_by_height", histograms.COUNTS),
-    "boxes_per_image": ("images_by_boxes", histograms.COUNTS),
-    "box_sizes": ("boxes_by_size", histograms.BOX_SIZES),
-    "box_aspects": ("boxes_by_aspect", histograms.ASPECTS),
-    "text_lengths": ("texts_by_length", None),
-}
 _FEW_IMAGES = 10
 
 
@@ -49,7 +41,7 @@ def tabulate(dataset: Dataset, found: Survey, findings: list[FindingGroup]) -> d
         "classes": _classes(found),
     }
     if manifest := dataset.manifest:
-        accounts = {"images": manifest.images} | ({"boxes": manifest.boxes} if found.unit == "boxes" else {})
+        accounts = {"images": manifest.images} | ({"boxes": manifest.boxes} if found.kind.accounts_for_boxes else {})
         rows = [(unit, *dataclasses.astuple(account)) for unit, account in accounts.items()]
         frames["accounting"] = _frame(rows, "unit found written rejected skipped")
         frames["findings"] = _frame([group[:4] for group in findings], "level code count cure")
@@ -58,10 +50,16 @@ def tabulate(dataset: Dataset, found: Survey, findings: list[FindingGroup]) -> d
             frames["class_weights"] = _frame(rows, f"id name {' '.join(weights)}")
     if sizes := _exact_sizes(found):
         frames["image_sizes"] = _frame(sizes, "split width height count")
-    for name, (counter, bins) in _HISTOGRAMS.items():
-        if counts := _histogram(found, counter, bins):
-            frames[name] = _frame(counts, "split low high count")
+    for histogram in known_histograms():
+        if counts := _histogram(found, histogram.counter, histogram.bins):
+            frames[histogram.table] = _frame(counts, "split low high count")
     return frames
+
+
+def known_histograms() -> list[histograms.Histogram]:
+    """The histograms of images and of every kind, as loose files may mix kinds."""
+    of_kinds = (histogram for kind in KINDS.values() for histogram in kind.histograms)
+    return list(dict.fromkeys((histograms.IMAGE_WIDTHS, histograms.IMAGE_HEIGHTS, *of_kinds)))
 
 
 def _frame(rows: list[Any], columns: str) -> pd.DataFrame:
@@ -71,7 +69,7 @@ def _frame(rows: list[Any], columns: str) -> pd.DataFrame:
 def _classes(found: Survey) -> pd.DataFrame:
     rows = []
     for split, entry in found.splits.items():
-        images, units = entry.statistics["images_by_class"], entry.statistics[f"{found.unit}_by_class"]
+        images, units = entry.statistics["images_by_class"], entry.statistics[f"{found.kind.unit}_by_class"]
         total = units.total() or 1
         rows += [
             (*label, split, images[label.name], units[label.name], units[label.name] / total) for label in found.classes
@@ -94,7 +92,7 @@ def _exact_sizes(found: Survey) -> list[tuple[Any, ...]]:
 
 
 def _histogram(found: Survey, counter: str, bins: histograms.Bins | None) -> list[tuple[str, float, float, int]]:
-    """Every split has the same bins, from the first that is used to the last."""
+    """The rows of one histogram. Every split has the same bins, from the first that is used to the last."""
     counts = {
         split: {float(key): count for key, count in entry.statistics[counter].items()}
         for split, entry in found.splits.items()

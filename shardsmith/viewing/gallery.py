@@ -8,16 +8,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from shardsmith.labels.kinds import NO_IMAGE
 from shardsmith.viewing.balance import ClassRow, both_ends
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import Skim, Stored, fetch, has_index, shard_starts
-from shardsmith.viewing.scene import TEXT_KINDS, Scene
+from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.survey import Survey
 from shardsmith.viewing.thumbnails import Thumbnail, make_thumbnail
 
 _SAMPLED, _REPAIRS_A_CODE = 12, 4
-_MOST_CLASSES, _MOST_CHARACTERS = 96, 24
+_MOST_CLASSES, _MOST_RAREST = 96, 24
 # These keep a report to seconds: the records that are decoded, and what is unpacked of gzip shards to reach them.
 _DECODED_BYTES, _UNPACKED_BYTES = 200_000_000, 600_000_000
 
@@ -46,7 +47,7 @@ class Group:
 
 
 def make_gallery(dataset: Dataset, found: Survey, rows: list[ClassRow], budget: int) -> list[Group]:
-    if found.kind == "other":
+    if found.kind is NO_IMAGE:
         return []
     sample, repairs, classes = _sample(dataset), _repairs(dataset), _classes(dataset, found, rows)
     # Each group gets its first picture before any gets a second, so that a budget cuts them evenly.
@@ -89,8 +90,8 @@ def _repairs(dataset: Dataset) -> list[Group]:
 
 def _classes(dataset: Dataset, found: Survey, rows: list[ClassRow]) -> list[Group]:
     used = [row for row in rows if row.amount]
-    if found.kind in TEXT_KINDS:
-        chosen, each = used[::-1][:_MOST_CHARACTERS], 1
+    if found.kind.vocabulary.shows_only_rarest:
+        chosen, each = used[::-1][:_MOST_RAREST], 1
     else:
         chosen, each = both_ends(used, _MOST_CLASSES), 6 if len(used) <= _MOST_CLASSES // 3 else 3
     groups = []

@@ -35,10 +35,10 @@ def inspect(
         stream = (stored for name in splits for stored in Skim(dataset, name, math.inf))
         first = list(itertools.islice(stream, count if dataset.manifest else max(count, _RECORDS_FOR_SCHEMA)))
         shown = first[:count] if filename is None else choosing.named(dataset, splits, filename, max(count, 1))
-    counters = {name: entry.statistics[f"{found.unit}_by_class"] for name, entry in found.splits.items()}
+    counters = {name: entry.statistics[f"{found.kind.unit}_by_class"] for name, entry in found.splits.items()}
     return {
         "name": dataset.title,
-        "kind": found.kind,
+        "kind": found.kind.name,
         "has_manifest": dataset.manifest is not None,
         "splits": {
             name: {
@@ -50,7 +50,7 @@ def inspect(
             }
             for name, entry in found.splits.items()
         },
-        "unit": found.unit,
+        "unit": found.kind.unit,
         "classes": [
             {"id": number, "name": name, "counts": {part: counter[name] for part, counter in counters.items()}}
             for number, name in found.classes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from shardsmith.viewing.scene import Size
+from shardsmith.labels.overlay import Size
 
 # The first and last pixels inside it: left, top, right and bottom.
 Rectangle = tuple[int, int, int, int]

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
+from shardsmith.labels.overlay import Label, Size
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.viewing.colours import Colours
-from shardsmith.viewing.scene import Label, Scene, Size
+from shardsmith.viewing.scene import Scene
 
 IGNORE_STRIPES = (60, 63, 70), (176, 180, 188)
 _BLANK = (222, 225, 230)
@@ -47,14 +48,14 @@ def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -
     image = scene.image(size)
     fault = "" if image else "the image cannot be decoded"
     image = image or Image.new("RGB", size, _BLANK)
-    if scene.kind != "segmentation":
+    if scene.overlay.mask is None:
         return Painting(image, [], fault)
-    if (mask := scene.mask()) is None:
+    if (mask := scene.mask_ids()) is None:
         return Painting(image, [], fault or "the mask cannot be decoded")
     if scene.size and mask.shape[::-1] != scene.size:
         fault = "the mask is {}x{}".format(*mask.shape[::-1])
     ids = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
-    labels = {label.id or 0: label for label in scene.labels if only in (None, label.name)}
+    labels = {label.id or 0: label for label in scene.overlay.labels if only in (None, label.name)}
     tints, opacities = np.zeros((256, 3), np.float32), np.zeros(256, np.float32)
     for number, label in labels.items():
         tints[number], opacities[number] = colours.of(label), _OPACITY

@@ -57,10 +57,10 @@ def preview(
             records = choosing.named(dataset, splits, filename, count)
         scenes = [Scene(stored, dataset) for stored in records]
         _require_pictures(scenes, dataset, splits, focus)
-        labels = [label for scene in scenes for label in scene.labels]
+        labels = [label for scene in scenes for label in scene.overlay.labels]
         if focus is not None and all(label.name != focus for label in labels):  # Loose files' class, given by its id.
             focus = next((label.name for label in labels if str(label.id) == focus), focus)
-        about = [scenes[0].kind, _extent(len(scenes), dataset, splits, focus, filename)]
+        about = [scenes[0].kind.name, _extent(len(scenes), dataset, splits, focus, filename)]
         heading = dataset.title, ", ".join(about if filename is not None else [*about, f"seed {seed}"])
         image = draw_sheet(scenes, heading, Colours(dataset), lettering, focus)
         image.save(encoded := io.BytesIO(), "PNG", compress_level=3)
@@ -86,7 +86,7 @@ def _require_pictures(scenes: list[Scene], dataset: Dataset, splits: list[str], 
         raise UsageError(
             f"{dataset.title}: there {lacking} in {' or '.join(splits)}. `shardsmith inspect` counts them."
         )
-    if all(scene.kind == "other" for scene in scenes):
+    if not any(scene.has_image for scene in scenes):
         raise UsageError(
             f"{dataset.title}: its records have no image/encoded, so there is nothing to draw. "
             "`shardsmith inspect` shows their keys."

@@ -4,31 +4,27 @@ import bisect
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from dataclasses import dataclass
+from typing import BinaryIO
 
 from shardsmith import storage
 from shardsmith.containers import example, tfrecord
 from shardsmith.errors import DataError
+from shardsmith.labels.features import TypedFeatures
 from shardsmith.viewing.dataset import Dataset, File
 
 # Parsing a small record takes about as long as reading this much.
 _LEAST_COST = 16_000
 
 
-class Stored(NamedTuple):
+@dataclass(frozen=True)
+class Stored(TypedFeatures):
+    """A parsed record, and where it lies."""
+
     split: str
     path: str
     # In its file, from 0.
     number: int
-    features: example.Features
-    types: dict[str, str]
-
-    def values(self, value_type: str, *keys: str) -> list[Any]:
-        """Of the first key that holds this type. Another tool's record may hold anything."""
-        return next((self.features[key] for key in keys if self.types.get(key) == value_type), [])
-
-    def texts(self, *keys: str) -> list[str]:
-        return [value.decode(errors="replace") for value in self.values("bytes", *keys)]
 
     @property
     def filename(self) -> str:
@@ -107,6 +103,6 @@ def _records(file: File, raw: BinaryIO) -> Iterator[tfrecord.Record]:
 def _parsed(split: str, path: str, number: int, record: tfrecord.Record) -> Stored:
     try:
         with tfrecord.room_for_record(path, number):
-            return Stored(split, path, number, *example.parse(record.payload))
+            return Stored(*example.parse(record.payload), split, path, number)
     except ValueError as error:
         raise DataError(f"{path}, record {number}: {error}. Only files of those can be shown.") from None

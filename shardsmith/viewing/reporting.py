@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from shardsmith import storage
+from shardsmith.labels.overlay import Label
 from shardsmith.text import byte_size, class_text, counted, printable, shortened
 from shardsmith.viewing.balance import ClassRow, both_ends, class_rows
 from shardsmith.viewing.charts import make_charts
@@ -15,7 +16,6 @@ from shardsmith.viewing.destination import Product, destination
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.frames import tabulate
 from shardsmith.viewing.gallery import make_gallery, usual_aspect
-from shardsmith.viewing.scene import TEXT_KINDS, Label
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
 
 # The gallery takes what the rest leaves of this.
@@ -54,11 +54,15 @@ def report(
         frames = tabulate(dataset, found, findings)
         rows, colours = class_rows(frames), Colours(dataset)
         leaks = {group.code: group for group in findings if group.code in _LEAKS}
+        one_height = _one_height(dataset, found)
         context: dict[str, Any] = {
             "dataset": dataset,
             "manifest": dataset.manifest,
             "survey": found,
-            "is_text": found.kind in TEXT_KINDS,
+            "kind": found.kind,
+            "vocabulary": found.kind.vocabulary,
+            "ignored_share": found.kind.ignored_share([split.statistics for split in found.splits.values()]),
+            "one_height": one_height,
             "splits": frames["splits"].to_dict("records"),
             "most_splits": _MOST_SPLITS,
             "accounts": frames["accounting"].to_dict("records") if dataset.manifest else [],
@@ -67,7 +71,7 @@ def report(
             "all_rows": rows,
             "rows": both_ends(rows),
             "sizes": _sizes(frames),
-            "charts": make_charts(frames, has_one_height=bool(dataset.manifest) and found.kind == "ctc"),
+            "charts": make_charts(frames, has_one_height=one_height is not None),
             "leaks": [(title, leaks.get(code)) for code, title in _LEAKS.items()],
             "usual_aspect": usual_aspect,
             "colour_of": lambda row: colours.of(Label(row.id, row.name)),
@@ -105,6 +109,12 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
+def _one_height(dataset: Dataset, found: Survey) -> int | None:
+    """The height of all images, where they differ only in width."""
+    width, height = found.kind.image_size(dataset.manifest.parameters) if dataset.manifest else (None, None)
+    return height if width is None else None
+
+
 def _sizes(frames: dict[str, Any]) -> list[tuple[tuple[int, int], int]]:
     if "image_sizes" not in frames:
         return []
@@ -114,7 +124,7 @@ def _sizes(frames: dict[str, Any]) -> list[tuple[tuple[int, int], int]]:
 
 def _flags(dataset: Dataset, found: Survey, rows: list[ClassRow], findings: list[FindingGroup]) -> Iterator[Flag]:
     def some(chosen: list[ClassRow], state: str) -> str:
-        noun = "character" if found.kind in TEXT_KINDS else "class"
+        noun = found.kind.vocabulary.noun
         names = ", ".join(f"“{class_text(row.name, 30)}”" for row in chosen[:5])
         more = f" and {len(chosen) - 5:,} more" if len(chosen) > 5 else ""
         return f"{counted(len(chosen), noun)} {'is' if len(chosen) == 1 else 'are'} {state}: {names}{more}"
@@ -131,8 +141,8 @@ def _flags(dataset: Dataset, found: Survey, rows: list[ClassRow], findings: list
         yield Flag("repair", f"Repaired: {', '.join(repairs)}", "findings")
     if dataset.manifest and (skipped := dataset.manifest.images.skipped):
         yield Flag("repair", f"Skipped: {counted(skipped, 'image')}", "findings")
-    if found.kind == "detection" and not any(row.amount for row in rows):
-        yield Flag("reject", "No image has a box", "gallery")
+    if found.kind.empty_warning and not any(row.amount for row in rows):
+        yield Flag("reject", found.kind.empty_warning, "gallery")
     for split in list(found.splits)[:_MOST_SPLITS]:
         if missing := [row for row in rows if split in row.missing_from]:
             text = some(missing, f"missing from {shortened(split, 40)}")

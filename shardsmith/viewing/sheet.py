@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
+from shardsmith.labels.overlay import Label, Size
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.fonts import Lettering
 from shardsmith.viewing.painting import IGNORE_STRIPES, aspect_of, fitting
-from shardsmith.viewing.scene import TEXT_KINDS, Label, Scene, Size
+from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.tiles import draw_tile
 
 _WIDTH, _LEAST_WIDTH, _MARGIN, _GAP = 1536, 640, 32, 16
@@ -35,12 +36,12 @@ class _Cell(NamedTuple):
 def draw_sheet(
     scenes: list[Scene], heading: tuple[str, str], colours: Colours, lettering: Lettering, focus: str | None
 ) -> Image.Image:
-    is_text = scenes[0].kind in TEXT_KINDS
-    rows = _lines(scenes) if is_text else _justified(scenes)
+    is_line = scenes[0].kind.is_line
+    rows = _lines(scenes) if is_line else _justified(scenes)
     width = max(_LEAST_WIDTH, *(row[-1].left + row[-1].room for row in rows))
-    legend = [] if is_text else _legend(scenes, width, lettering)
-    under = _CAPTION_HEIGHT + (_TEXT_HEIGHT if is_text else 0)
-    gap = 2 * _GAP if is_text else _GAP
+    legend = _legend(scenes, width, lettering) if scenes[0].kind.vocabulary.has_colours else []
+    under = _CAPTION_HEIGHT + (_TEXT_HEIGHT if is_line else 0)
+    gap = 2 * _GAP if is_line else _GAP
     heights = [max(cell.size[1] for cell in row) + under + gap for row in rows]
     top = _TITLE_HEIGHT + (legend[-1][1] + _LEGEND_LINE + 10 if legend else 4)
     sheet = Image.new("RGB", (width + 2 * _MARGIN, top + sum(heights) - gap + 24), _PAPER)
@@ -60,10 +61,10 @@ def draw_sheet(
             x, y = left + _MARGIN, bottom - size[1]
             draw.rectangle((x - 1, y - 1, x + size[0], bottom), outline=_RULE)
             sheet.paste(draw_tile(scene, size, colours, lettering, focus), (x, y))
-            if is_text:
-                text_size = max(12, min(19, 19 * room // max(1, lettering.width(scene.spelling, 19))))
+            if is_line:
+                text_size = max(12, min(19, 19 * room // max(1, lettering.width(scene.overlay.text, 19))))
                 lettering.write(
-                    draw, (x, bottom + 21), lettering.fitted(scene.spelling, text_size, room), text_size, _INK
+                    draw, (x, bottom + 21), lettering.fitted(scene.overlay.text, text_size, room), text_size, _INK
                 )
             _caption(draw, scene, (x, bottom + under - 11), room, lettering)
     return sheet
@@ -131,13 +132,13 @@ def _lines(scenes: list[Scene]) -> list[list[_Cell]]:
 
 def _legend(scenes: list[Scene], width: int, lettering: Lettering) -> list[tuple[int, int, Label | None, str]]:
     labels = sorted(
-        {label for scene in scenes for label in scene.labels}, key=lambda label: (label.id or 0, label.name)
+        {label for scene in scenes for label in scene.overlay.labels}, key=lambda label: (label.id or 0, label.name)
     )
     entries: list[tuple[Label | None, str]] = [
         (label, label.name if label.id is None or label.name == str(label.id) else f"{label.id} {label.name}")
         for label in labels[:_MOST_IN_LEGEND]
     ]
-    if any(scene.kind == "segmentation" and IGNORE in scene.pixels_by_id for scene in scenes):
+    if any(scene.overlay.mask and IGNORE in scene.overlay.mask.pixels_by_id for scene in scenes):
         entries.append((_IGNORED, f"{IGNORE} ignored"))
     if len(labels) > _MOST_IN_LEGEND:
         entries.append((None, f"and {len(labels) - _MOST_IN_LEGEND:,} more"))
@@ -161,8 +162,8 @@ def _swatch(label: Label, colours: Colours) -> Image.Image:
 def _caption(draw: ImageDraw.ImageDraw, scene: Scene, at: tuple[int, int], room: int, lettering: Lettering) -> None:
     split = lettering.fitted(scene.stored.split, 13, room / 4)
     details = f"{split}, {scene.size[0]}x{scene.size[1]}" if scene.size else split
-    if scene.kind == "detection" and not scene.boxes:
-        details = split = f"{split}, no box"
+    if scene.overlay.remark:
+        details = split = f"{split}, {scene.overlay.remark}"
     if lettering.width(scene.name[:200], 13) + lettering.width(details, 13) + 10 > room:
         details = split
     name = lettering.fitted(scene.name, 13, room - lettering.width(details, 13) - 10, keep_end=True)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from shardsmith.labels.overlay import Size
 from shardsmith.text import shortened
 from shardsmith.viewing.colours import Colour, Colours
 from shardsmith.viewing.label_room import LabelRoom, Rectangle, in_pixels
 from shardsmith.viewing.painting import fitting, paint
-from shardsmith.viewing.scene import TEXT_KINDS, Scene, Size
+from shardsmith.viewing.scene import Scene
 
 _PHOTO, _LINE = (420, 420), (1100, 150)
 _MOST_BOXES, _MOST_REGIONS = 100, 6
@@ -56,9 +57,9 @@ class Thumbnail(NamedTuple):
 
 def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str) -> Thumbnail:
     """With a `focus`, it stands among the pictures of that class, which need no label."""
-    is_text = scene.kind in TEXT_KINDS
-    width, height = _LINE if is_text else _PHOTO
-    if is_text and scene.size:
+    is_line, tag = scene.kind.is_line, scene.overlay.tag
+    width, height = _LINE if is_line else _PHOTO
+    if is_line and scene.size:
         height = min(height, max(scene.size[1], 48))
     size = fitting(scene, width, height)
     image, regions, fault = paint(scene, size, colours, focus)
@@ -69,7 +70,7 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
         shares = left / size[0], top / size[1], (right - left + 1) / size[0], (bottom - top + 1) / size[1]
         return Mark._make((*(100 * share for share in shares), colour, text, is_faint))
 
-    drawn = sorted(scene.boxes, key=lambda box: box.label.name != focus)[:_MOST_BOXES]
+    drawn = sorted(scene.overlay.boxes, key=lambda box: box.label.name != focus)[:_MOST_BOXES]
     outlines = [(box, in_pixels(box.corners, size)) for box in reversed(drawn)]
     boxes = [mark(at, colours.of(box.label), is_faint=focus not in (None, box.label.name)) for box, at in outlines]
     room, tags = LabelRoom(size, _LINE_HEIGHT), []
@@ -80,9 +81,9 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
     for of, x, y in regions[:_MOST_REGIONS]:
         if found := room.take_around(x, y, _width_of(of.name)):
             tags.append(mark(found, colours.of(of), shortened(of.name, 30)))
-    if len(scene.boxes) > _MOST_BOXES:
-        fault = fault or f"{_MOST_BOXES} of its {len(scene.boxes):,} boxes are drawn"
-    label = scene.spelling if is_text else scene.image_class[1] if scene.kind == "classification" and not focus else ""
+    if len(scene.overlay.boxes) > _MOST_BOXES:
+        fault = fault or f"{_MOST_BOXES} of its {len(scene.overlay.boxes):,} boxes are drawn"
+    label = tag.caption if tag and not focus else scene.overlay.text
     return Thumbnail(
         base64.b64encode(jpeg.getvalue()).decode(),
         size,

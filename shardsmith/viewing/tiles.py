@@ -4,11 +4,12 @@ import math
 
 from PIL import Image, ImageDraw
 
+from shardsmith.labels.overlay import Size
 from shardsmith.viewing.colours import Colour, Colours, ink_on
 from shardsmith.viewing.fonts import Lettering
 from shardsmith.viewing.label_room import LabelRoom, in_pixels
 from shardsmith.viewing.painting import paint
-from shardsmith.viewing.scene import Scene, Size
+from shardsmith.viewing.scene import Scene
 
 _FAULT = (179, 38, 30)
 
@@ -20,12 +21,11 @@ def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, 
     tags = _Tags(image, lettering, 16 if is_large else 13)
     if fault:
         tags.put(fault, _FAULT, 0, 1)
-    if scene.kind == "classification":
-        label, caption = scene.image_class
-        tags.put(caption, colours.of(label), 0, 0)
+    if tag := scene.overlay.tag:
+        tags.put(tag.caption, colours.of(tag.label), 0, 0)
     for label, x, y in regions:
         tags.put(label.name, colours.of(label), x, y)
-    outlines = [(box, in_pixels(box.corners, size)) for box in scene.boxes]
+    outlines = [(box, in_pixels(box.corners, size)) for box in scene.overlay.boxes]
     draw = ImageDraw.Draw(image, "RGBA")
     for box, (left, top, right, bottom) in sorted(outlines, key=lambda pair: pair[0].label.name == focus):
         line = (3 if is_large else 2) if focus in (None, box.label.name) else 1
@@ -33,7 +33,7 @@ def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, 
             draw.rectangle((left - 1, top - 1, right + 1, bottom + 1), outline=(0, 0, 0, 90))
         draw.rectangle((left, top, right, bottom), outline=colours.of(box.label), width=line)
     captions = [(box.caption, outline) for box, outline in outlines if focus in (None, box.label.name)]
-    labels = {box.caption: box.label for box in scene.boxes}
+    labels = {box.caption: box.label for box in scene.overlay.boxes}
     for caption, (left, top, _, _) in tags.room.label_boxes(captions, tags.width, math.inf if is_large else 3):
         tags.write(caption, colours.of(labels[caption]), left, top)
     return image

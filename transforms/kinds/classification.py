@@ -1,6 +1,6 @@
 """Classification records, as Model Garden reads them."""
 
-from shardsmith.containers.example import Features
+from shardsmith.labels.features import Features
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.discovery.label_search import LABEL_MAP, LabelSearch

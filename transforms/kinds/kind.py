@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 from shardsmith import layout
-from shardsmith.containers.example import Features
 from shardsmith.dataset.manifest import Manifest
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds import schema_called
 from shardsmith.labels.label_map import LabelClass, format_label_map
-from shardsmith.labels.schemas import SCHEMAS, Schema
+from shardsmith.labels.schemas import Schema
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from shardsmith.text import utf8
@@ -84,7 +85,7 @@ class Kind(abc.ABC):
 
     @property
     def schema(self) -> Schema:
-        return SCHEMAS[self.name, "raw" if self.images.is_raw else "encoded"]
+        return schema_called(self.name, "raw" if self.images.is_raw else "encoded")
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
         """The kind with what the launcher reads for it, such as a palette. Raises `UsageError`."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from shardsmith import layout
+from shardsmith.dataset.manifest import side_file_names
 from transforms.listing.listing import Listing
 from transforms.model import names
 
@@ -26,7 +27,7 @@ _NO_DATA_NAME = re.compile(
     re.IGNORECASE,
 )
 _BY_NAME_TOO = ("", "txt", "h5", "hdf5", "bin", "pkl")
-_DATASET_FILES = {layout.MANIFEST, *layout.SIDE_FILES}
+_DATASET_FILES = {layout.MANIFEST, *side_file_names()}
 
 
 def holds_no_data(name: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 from shardsmith import layout, storage
-from shardsmith.dataset.manifest import read_manifest
+from shardsmith.dataset.manifest import read_manifest, side_file_names
 from shardsmith.errors import DataError, UsageError
 from shardsmith.text import counted, printable
 from transforms.listing.listing import Listing, list_files, paths_of
@@ -76,7 +76,7 @@ def _side_files(output: str) -> Iterable[str]:
     try:
         return read_manifest(output).side_files
     except DataError:  # A run was killed while it published.
-        return layout.SIDE_FILES
+        return side_file_names()
 
 
 def _real(path: str) -> str:

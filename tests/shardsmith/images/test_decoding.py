@@ -10,7 +10,7 @@ from PIL import Image
 import shardsmith
 from shardsmith.images.decoding import open_image
 from shardsmith.images.webp import webp_size
-from shardsmith.labels.schemas import MASK
+from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.viewing.dataset import open_dataset
 from shardsmith.viewing.records import Skim
 from shardsmith.viewing.scene import Scene
@@ -117,7 +117,9 @@ def test_pillows_limit_on_pixels_neither_applies_nor_changes(tmp_path, monkeypat
     assert [example["mask"].shape for example in result.examples.values()] == [(64, 80) if options else (800, 1000)] * 3
     with open_dataset([result.output]) as dataset:
         scenes = [Scene(stored, dataset) for stored in Skim(dataset, "train", 1e9)]
-        assert [(scene.image((8, 8)).size, list(scene.pixels_by_id)) for scene in scenes] == [((8, 8), [1])] * 3
+        assert [(scene.image((8, 8)).size, list(scene.overlay.mask.pixels_by_id)) for scene in scenes] == [
+            ((8, 8), [1])
+        ] * 3
     assert Image.MAX_IMAGE_PIXELS == 300_000
 
 

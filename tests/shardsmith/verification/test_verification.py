@@ -6,7 +6,7 @@ import pytest
 from shardsmith import UsageError, read_examples, read_manifest, verify
 from shardsmith.containers.tfrecord import write_records
 from shardsmith.containers.wire import serialize
-from shardsmith.labels.schemas import SCHEMAS
+from shardsmith.labels.kinds import schema_called
 from tests.datasets import CAT, DOG, Folder, encoded, picture
 
 SHARD = "train-00000-of-00001.tfrecord"
@@ -27,7 +27,7 @@ def dataset(original, tmp_path):
 
 def rewrite(path, records):
     with path.open("wb") as file:
-        write_records(file, [serialize(SCHEMAS["detection", "encoded"], record) for record in records])
+        write_records(file, [serialize(schema_called("detection", "encoded"), record) for record in records])
 
 
 def faults(*paths, **settings):

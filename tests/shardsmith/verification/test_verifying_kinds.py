@@ -6,7 +6,7 @@ from PIL import Image
 from shardsmith import Reader, read_examples, verify
 from shardsmith.containers.tfrecord import write_records
 from shardsmith.containers.wire import serialize
-from shardsmith.labels.schemas import MASK
+from shardsmith.labels.kinds.segmentation import MASK
 from tests import samples
 from tests.datasets import dataset_bytes, encoded
 

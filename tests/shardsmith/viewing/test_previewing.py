@@ -8,10 +8,11 @@ from PIL import Image
 
 import shardsmith
 from shardsmith import UsageError
+from shardsmith.labels.overlay import Label
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import open_dataset
 from shardsmith.viewing.records import Skim
-from shardsmith.viewing.scene import Label, Scene
+from shardsmith.viewing.scene import Scene
 from tests import samples
 from tests.conftest import lacking
 from tests.datasets import Folder, dataset_bytes, encoded, run_command, voc
@@ -83,19 +84,19 @@ def test_every_kind_and_layout_is_decoded_and_drawn(every_kind, case):
     for scene in scenes(every_kind(case)):
         assert (np.asarray(scene.image(scene.size)) == expected[scene.name]["image"]).all()
         if "text" in expected[scene.name]:
-            assert scene.spelling == samples.WORDS[samples.number_of(scene.name)]
+            assert scene.overlay.text == samples.WORDS[samples.number_of(scene.name)]
 
 
 def test_text_is_what_the_ids_spell():
     Path("charset.txt").write_text("0\tb\n1\ta\n2\t<nul>\n")
     path = write_loose("a.record", [{"image/encoded": [b""], "image/class": [0, 1, 2], "image/text": [b"ab"]}])
-    assert [scene.spelling for scene in scenes(path, charset="charset.txt")] == ["ba"]
+    assert [scene.overlay.text for scene in scenes(path, charset="charset.txt")] == ["ba"]
 
 
 def test_a_box_whose_id_and_text_disagree_says_so():
     Path("names.txt").write_text("dog\ncat\n")
     (scene,) = scenes(write_loose("a.record", [loose_box("cat", 1)]), label_map="names.txt")
-    assert [box.caption for box in scene.boxes] == ["dog (its text is cat)"]
+    assert [box.caption for box in scene.overlay.boxes] == ["dog (its text is cat)"]
 
 
 @pytest.mark.parametrize("compression", ["none", "gzip"])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from shardsmith.containers.example import Features
 from shardsmith.labels import histograms
+from shardsmith.labels.features import Features
 from shardsmith.statistics import Statistics
 from transforms.config.settings import (
     BoxSettings,

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from shardsmith import storage
-from shardsmith.containers.example import Features
 from shardsmith.errors import UsageError
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.labels.label_map import LabelClass
-from shardsmith.labels.schemas import IGNORE, MASK
+from shardsmith.labels.schemas import IGNORE
 from shardsmith.statistics import Statistics
 from transforms.config.settings import (
     MaskSettings,

@@ -4,8 +4,8 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, Self
 
-from shardsmith.containers.example import Features
 from shardsmith.labels.charset import null_id
+from shardsmith.labels.features import Features
 from shardsmith.statistics import Statistics
 from transforms.config.settings import (
     CtcSettings,

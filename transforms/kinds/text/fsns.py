@@ -8,10 +8,11 @@ from typing import Any, Self
 from PIL import Image
 
 from shardsmith import layout
-from shardsmith.containers.example import Features
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import UsageError
 from shardsmith.labels.charset import null_id
+from shardsmith.labels.features import Features
+from shardsmith.labels.kinds.fsns import CONFIG_FILE
 from shardsmith.statistics import Statistics
 from transforms.config.settings import (
     FsnsSettings,
@@ -98,4 +99,4 @@ class Fsns(TextKind):
             "null_code": parameters["null_id"],
             "items_to_descriptions": {},
         }
-        return super().side_files(manifest) | {layout.FSNS_CONFIG: json.dumps(config, indent=2).encode() + b"\n"}
+        return super().side_files(manifest) | {CONFIG_FILE: json.dumps(config, indent=2).encode() + b"\n"}

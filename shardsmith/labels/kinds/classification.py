@@ -1,0 +1,45 @@
+"""Classification: one class for the whole image, under ImageNet's keys or those of the raw-pixel tutorials."""
+
+from collections.abc import Collection, Iterator
+
+from shardsmith.labels.checks import Expectations, Problem, check_classes
+from shardsmith.labels.features import Features, TypedFeatures
+from shardsmith.labels.kind import Decoded, Kind, Parameters, Resemblance
+from shardsmith.labels.overlay import ClassesById, Overlay, tag_of
+from shardsmith.labels.schemas import FILENAME, IMAGE, SIZE, Field, Schema
+
+_ID_KEYS = {"encoded": "image/class/label", "raw": "label"}
+_NAME = Field("image/class/text", "bytes")
+
+
+class Classification(Kind):
+    name = "classification"
+    schemas = (
+        Schema(name, "encoded", (*IMAGE, Field(_ID_KEYS["encoded"], "int64", essential=True), _NAME)),
+        Schema(
+            name,
+            "raw",
+            (Field(_ID_KEYS["raw"], "int64"), Field("image_raw", "bytes"), FILENAME, *SIZE, _NAME),
+            ("image_raw", "image/height", "image/width"),
+        ),
+    )
+    standard_keys = (_ID_KEYS["encoded"],)
+    suggestive_keys = (_ID_KEYS["raw"],)
+
+    def resemblance(self, keys: Collection[str]) -> Resemblance:
+        # Records of other kinds use these keys too.
+        return min(super().resemblance(keys), Resemblance.WEAK)
+
+    def check(self, features: Features, expected: Expectations) -> Iterator[Problem]:
+        names = [name.decode(errors="replace") for name in features.get(_NAME.key, ())]
+        return check_classes(features[_ID_KEYS[expected.schema.layout]], names, expected, self.first_id)
+
+    def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
+        return {"label": features[_ID_KEYS[schema.layout]][0]}
+
+    def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
+        return {"label": features[_ID_KEYS[schema.layout]]}
+
+    def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
+        tag = tag_of(record.values("int64", *_ID_KEYS.values()), record.texts(_NAME.key), classes)
+        return Overlay([tag.label], tag=tag)

@@ -1,0 +1,145 @@
+"""Detection: upright boxes with classes, under the keys of the TensorFlow Object Detection API."""
+
+import hashlib
+import math
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from shardsmith.labels.checks import Expectations, Problem, check_classes
+from shardsmith.labels.features import Features, TypedFeatures
+from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, count_boxes
+from shardsmith.labels.kind import Decoded, Kind, Parameters
+from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
+from shardsmith.labels.schemas import IMAGE, Field, Schema
+from shardsmith.statistics import Statistics
+
+_CORNERS = tuple(f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "xmax", "ymax"))
+_IDS, _NAMES = "image/object/class/label", "image/object/class/text"
+# The readers' and the viewers' word for each flag, and its key.
+_FLAGS = {"crowd": "image/object/is_crowd", "difficult": "image/object/difficult"}
+_FIELDS = (
+    *IMAGE,
+    Field("image/source_id", "bytes"),
+    Field("image/key/sha256", "bytes"),
+    *(Field(key, "float", per="box", essential=True) for key in _CORNERS),
+    Field(_NAMES, "bytes", per="box"),
+    Field(_IDS, "int64", per="box"),
+    Field(_FLAGS["difficult"], "int64", per="box"),
+    Field("image/object/truncated", "int64", per="box"),
+    Field(_FLAGS["crowd"], "int64", per="box"),
+    Field("image/object/view", "bytes", per="box"),
+    Field("image/object/area", "float", per="box"),
+)
+
+
+class Detection(Kind):
+    name = "detection"
+    schemas = (Schema(name, "encoded", _FIELDS),)
+    first_id = 1
+    unit = "boxes"
+    accounts_for_boxes = True
+    empty_warning = "No image has a box"
+    histograms = (
+        Histogram(
+            "boxes_per_image",
+            "images_by_boxes",
+            COUNTS,
+            "Boxes per image",
+            "Images, by their number of boxes",
+            is_discrete=True,
+        ),
+        Histogram("box_sizes", "boxes_by_size", BOX_SIZES, "Box sizes", "Boxes, by √area in pixels", is_whole=False),
+        Histogram(
+            "box_aspects",
+            "boxes_by_aspect",
+            ASPECTS,
+            "Box aspect ratios",
+            "Boxes, by width ÷ height: tall to wide",
+            is_whole=False,
+        ),
+    )
+
+    def has_standard_keys(self, keys: Collection[str]) -> bool:
+        return any(key.startswith("image/object/") for key in keys)
+
+    def foreign_schema(self, features: Features) -> Schema:
+        # The API has one layout, so a record with boxes and no encoded image is at fault.
+        return self.schemas[0]
+
+    def check(self, features: Features, expected: Expectations) -> Iterator[Problem]:
+        corners = [features.get(key, []) for key in _CORNERS]
+        for number, (xmin, ymin, xmax, ymax) in enumerate(zip(*corners, strict=True)):
+            if not (0 <= xmin <= xmax <= 1 and 0 <= ymin <= ymax <= 1):
+                box = f"box {number} ({xmin:.4g}, {ymin:.4g}, {xmax:.4g}, {ymax:.4g})"
+                yield Problem(f"{box} is inverted or outside 0..1")
+        ids, names = features.get(_IDS, []), self.box_classes(features)
+        if corners[0] and not ids and not names:
+            yield Problem("its boxes have neither class ids nor class text")
+        yield from check_classes(ids, names, expected, self.first_id)
+        for stated in features.get("image/key/sha256", ()):
+            is_stated = stated or expected.ours
+            if is_stated and stated != hashlib.sha256(features["image/encoded"][0]).hexdigest().encode():
+                yield Problem("image/key/sha256 is not the digest of the image", is_minor=True)
+        if not all(source_id.isdigit() for source_id in features.get("image/source_id", ())):
+            yield Problem("image/source_id is no number, which Model Garden and EfficientDet need", is_minor=True)
+
+    def box_classes(self, features: Features) -> list[str]:
+        return [name.decode(errors="replace") for name in features.get(_NAMES, ()) if isinstance(name, bytes)]
+
+    def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
+        height, width = (features[key][0] for key in schema.image_keys[1:])
+        corners = np.array([features[key] for key in _CORNERS]).T
+        return {
+            "boxes": (corners * (width, height, width, height)).astype(np.float32),
+            "labels": np.array(features[_IDS], np.int64),
+            **{flag: np.array(features[key], bool) for flag, key in _FLAGS.items()},
+        }
+
+    def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
+        import tensorflow as tf
+
+        height, width = (features[key] for key in schema.image_keys[1:])
+        corners = tf.stack([features[key] for key in _CORNERS], axis=1)
+        return {
+            # In pixels, so that they stay on their objects when a batch pads the image.
+            "boxes": corners * tf.cast(tf.stack([width, height, width, height]), tf.float32),
+            "labels": features[_IDS],
+            **{flag: features[key] > 0 for flag, key in _FLAGS.items()},
+        }
+
+    def to_torch(self, example: Decoded) -> Any:
+        import torch
+        from torchvision import tv_tensors
+
+        boxes = tv_tensors.BoundingBoxes(example["boxes"], format="XYXY", canvas_size=example["image"].shape[:2])
+        return {"boxes": boxes, **{key: torch.from_numpy(example[key]) for key in ("labels", *_FLAGS)}}
+
+    def collate_torch(self, images: list[Any], targets: list[Any], parameters: Parameters) -> tuple[Any, Any]:
+        return images, targets  # Torchvision's models take two lists.
+
+    def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
+        boxes = boxes_in(record, classes)
+        return Overlay([box.label for box in boxes], boxes, remark="" if boxes else "no box")
+
+    def count(self, overlay: Overlay, size: Size | None, statistics: Statistics) -> None:
+        super().count(overlay, size, statistics)
+        width, height = size or (0, 0)
+        corners = (box.corners for box in overlay.boxes)
+        sides = [((right - left) * width, (bottom - top) * height) for left, top, right, bottom in corners]
+        count_boxes([len(overlay.boxes)], [pair for pair in sides if min(pair) > 0], statistics)
+
+
+def boxes_in(record: TypedFeatures, classes: ClassesById) -> list[Box]:
+    """The boxes of any tool's record, without those whose corners are no numbers."""
+    sides = [record.values("float", key) for key in _CORNERS]
+    ids, names = record.values("int64", _IDS), record.texts(_NAMES)
+    flags = {flag: record.values("int64", key) for flag, key in _FLAGS.items()}
+    boxes = []
+    for number, corners in enumerate(zip(*sides, strict=False)):
+        if all(map(math.isfinite, corners)):
+            own = slice(number, number + 1)
+            raised = [flag for flag, values in flags.items() if any(values[own])]
+            boxes.append(Box(*tag_of(ids[own], names[own], classes, raised), corners))
+    return boxes
