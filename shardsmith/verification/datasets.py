@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shardsmith import layout, storage
+from shardsmith.containers.tfds_metadata import describes
 from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
 from shardsmith.dataset.sample_index import read_sample_index
-from shardsmith.dataset.tfds_metadata import describes
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
 from shardsmith.labels.kinds import KINDS

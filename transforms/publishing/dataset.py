@@ -5,8 +5,8 @@ import dataclasses
 import json
 
 from shardsmith import layout, storage
+from shardsmith.containers.tfds_metadata import renamed_splits
 from shardsmith.dataset.manifest import Manifest
-from shardsmith.dataset.tfds_metadata import renamed_splits
 from shardsmith.errors import TransientError
 from shardsmith.text import counted
 from transforms.model.receipts import WrittenShard

@@ -3,9 +3,9 @@
 import dataclasses
 
 from shardsmith import layout
+from shardsmith.containers.tfds_metadata import tfds_files
 from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
 from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
-from shardsmith.dataset.tfds_metadata import tfds_files
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing.publication import Publication
