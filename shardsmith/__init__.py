@@ -6,7 +6,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from shardsmith.containers.example import read_examples
+from shardsmith.containers.tfrecord import read_examples
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.readers.plain import Reader

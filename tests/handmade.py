@@ -1,19 +1,20 @@
-"""Writes a dataset folder without the pipeline, for a kind or a container that only a test has."""
+"""Writes a dataset folder without the pipeline, for a kind that only a test has."""
 
-from shardsmith.containers import tfrecord
-from shardsmith.containers.wire import serialize
-from shardsmith.dataset.manifest import Account, Manifest, ShardEntry, SplitEntry
+from shardsmith.containers import container_called
+from shardsmith.containers.container import ShardEntry
+from shardsmith.dataset.manifest import Account, Manifest, SplitEntry
 from shardsmith.labels.label_map import format_label_map
 
 
 def write_dataset(folder, schema, examples, classes, statistics):
     """One train shard."""
     (folder / "index").mkdir(parents=True)
-    name, contents = "train-00000-of-00001.tfrecord", tfrecord.Contents()
-    with open(folder / name, "wb") as file:
-        for record in tfrecord.write_records(file, [serialize(schema, features) for features in examples]):
-            contents.add(record)
-    (folder / "index" / f"{name}.tfindex").write_bytes(contents.index())
+    container = container_called()
+    name, contents = container.shard_name("train", 0, 1), container.contents()
+    with open(folder / name, "wb") as file, container.writing(file, schema, classes) as write:
+        for features in examples:
+            contents.add(write(features))
+    (folder / container.index_name(name)).write_bytes(contents.index())
     shard = ShardEntry(name, len(examples), (folder / name).stat().st_size, contents.digest())
     side_files = {"findings.jsonl": b"", "label_map.pbtxt": format_label_map(classes).encode()}
     manifest = Manifest(

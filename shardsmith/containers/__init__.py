@@ -1,1 +1,27 @@
-"""The file formats of shards."""
+"""The file formats of shards: the `Container` interface, and its table."""
+
+import posixpath
+
+from shardsmith.containers.container import Container
+from shardsmith.containers.tfrecord_container import TFRecord
+
+# That of a manifest which names none.
+DEFAULT_CONTAINER = TFRecord.name
+
+CONTAINERS: dict[str, type[Container]] = {container.name: container for container in (TFRecord,)}
+
+
+def container_called(name: str = DEFAULT_CONTAINER, compression: str = "none") -> Container:
+    return CONTAINERS[name](compression)
+
+
+def container_of_file(path: str) -> Container:
+    """The container of a file that no manifest describes. TFRecord files go by any name, so they are asked last."""
+    name = posixpath.basename(path)
+    others = (container for key, container in CONTAINERS.items() if key != DEFAULT_CONTAINER)
+    return next((other for other in others if other.is_shard_name(name)), CONTAINERS[DEFAULT_CONTAINER])()
+
+
+def looks_like_shard(name: str) -> bool:
+    """Whether a file's name is that of a shard in any container."""
+    return any(container.is_shard_name(name) for container in CONTAINERS.values())

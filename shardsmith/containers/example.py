@@ -1,11 +1,7 @@
 """Reads `tf.train.Example` as plain lists, without TensorFlow."""
 
-from collections.abc import Iterator
-
 from google.protobuf.message import DecodeError
 
-from shardsmith import storage
-from shardsmith.containers.tfrecord import DamagedRecord, read_records, room_for_record
 from shardsmith.labels.features import Features
 from shardsmith.memory import require_memory
 from shardsmith.protos import ExampleMessage
@@ -27,15 +23,3 @@ def parse(payload: bytes) -> tuple[Features, dict[str, str]]:
         else:
             features[key] = []
     return features, types
-
-
-def read_examples(path: storage.StrPath) -> Iterator[Features]:
-    """Yields each example of a plain or gzip TFRecord file as a dict of lists, testing every checksum."""
-    location = storage.absolute(path)
-    for number, record in enumerate(read_records(location)):
-        try:
-            with room_for_record(location, number):
-                features, _ = parse(record.payload)
-        except ValueError as error:
-            raise DamagedRecord(location, number, str(error)) from None
-        yield features

@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import hashlib
 import io
 import struct
 import zlib
@@ -12,7 +11,10 @@ from typing import BinaryIO, NamedTuple, cast
 import google_crc32c
 
 from shardsmith import storage
-from shardsmith.errors import RESTORE, DataError
+from shardsmith.containers import example
+from shardsmith.containers.errors import DamagedRecord as DamagedRecord
+from shardsmith.containers.errors import room_for_record, too_large
+from shardsmith.labels.features import Features
 
 _HEADER = struct.Struct("<8s4s")
 FRAMING = 16
@@ -22,62 +24,18 @@ _TRUSTED_LENGTH = 1 << 24
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 
-class DamagedRecord(DataError):
-    def __init__(self, path: str, number: int, cause: str) -> None:
-        super().__init__(path, number, cause)
-        self.path, self.number, self.cause = path, number, cause
-
-    def __str__(self) -> str:
-        return f"{self.path}, record {self.number}: {self.cause}. {RESTORE}"
-
-
-class RecordTooLarge(DamagedRecord):
-    """A record that may be sound, and that this machine cannot hold."""
-
-    def __str__(self) -> str:
-        return f"{self.path}, record {self.number}: {self.cause}."
-
-
-@contextlib.contextmanager
-def room_for_record(path: str, number: int) -> Iterator[None]:
-    """Names the record if its block runs out of memory."""
-    try:
-        yield
-    except MemoryError:
-        raise _too_large(path, number) from None
-
-
-def _too_large(path: str, number: int) -> RecordTooLarge:
-    cause = "it does not fit in memory. Give this process more, or write the records with smaller images"
-    return RecordTooLarge(path, number, cause)
-
-
 class Record(NamedTuple):
+    """One record without its framing, and the checksum that it was stored with."""
+
     payload: bytes
     checksum: bytes
 
+    @property
+    def size(self) -> int:
+        return len(self.payload)
 
-class Contents:
-    """What a shard's index and manifest entry say of it, gathered a record at a time."""
-
-    def __init__(self) -> None:
-        self.records = 0
-        self._offset = 0
-        self._lines: list[str] = []
-        self._digest = hashlib.sha256()
-
-    def add(self, record: Record) -> None:
-        length = len(record.payload) + FRAMING
-        self._lines.append(f"{self._offset} {length}\n")
-        self._digest.update(record.checksum)
-        self._offset += length
-        self.records += 1
-
-    def index(self) -> bytes:
-        return "".join(self._lines).encode()
-
-    def digest(self) -> str:
-        return self._digest.hexdigest()
+    def parse(self) -> tuple[Features, dict[str, str]]:
+        return example.parse(self.payload)
 
 
 def checksum(data: bytes) -> bytes:
@@ -85,15 +43,16 @@ def checksum(data: bytes) -> bytes:
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
+def write_record(file: BinaryIO, payload: bytes) -> Record:
+    length, record = len(payload).to_bytes(8, "little"), Record(payload, checksum(payload))
+    file.write(length + checksum(length))
+    file.write(payload)
+    file.write(record.checksum)
+    return record
+
+
 def write_records(file: BinaryIO, payloads: Iterable[bytes]) -> list[Record]:
-    records = []
-    for payload in payloads:
-        length, record = len(payload).to_bytes(8, "little"), Record(payload, checksum(payload))
-        file.write(length + checksum(length))
-        file.write(payload)
-        file.write(record.checksum)
-        records.append(record)
-    return records
+    return [write_record(file, payload) for payload in payloads]
 
 
 def compressing(file: BinaryIO, compression: str) -> contextlib.AbstractContextManager[BinaryIO]:
@@ -109,8 +68,20 @@ def read_records(path: str) -> Iterator[Record]:
         yield from records_in(file, path)
 
 
+def read_examples(path: storage.StrPath) -> Iterator[Features]:
+    """Yields each example of a plain or gzip TFRecord file as a dict of lists, testing every checksum."""
+    location = storage.absolute(path)
+    for number, record in enumerate(read_records(location)):
+        try:
+            with room_for_record(location, number):
+                features, _ = record.parse()
+        except ValueError as error:
+            raise DamagedRecord(location, number, str(error)) from None
+        yield features
+
+
 def records_in(raw: BinaryIO, path: str) -> Iterator[Record]:
-    """As `read_records`, for a caller that opens the file itself."""
+    """Reads an open file as `read_records` does. `path` is only for messages."""
     number = 0
     start = raw.read(_HEADER.size)
     raw.seek(0)
@@ -123,7 +94,7 @@ def records_in(raw: BinaryIO, path: str) -> Iterator[Record]:
     except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise DamagedRecord(path, number, str(error)) from None
     except MemoryError:
-        raise _too_large(path, number) from None
+        raise too_large(path, number) from None
 
 
 def record_at(file: BinaryIO, path: str, offset: int, number: int) -> Record:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from shardsmith import layout, storage
+from shardsmith.containers import CONTAINERS, DEFAULT_CONTAINER, container_called
+from shardsmith.containers.container import Container, DatasetOutline, ShardEntry
 from shardsmith.errors import DataError, UsageError
 from shardsmith.labels.kinds import KINDS, schema_called
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
 from shardsmith.statistics import PlainStatistics
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,9 @@ class FileAccount:
 
 
 @dataclass(frozen=True)
-class ShardEntry:
-    path: str
-    examples: int
-    bytes: int
-    digest: str
-
-
-@dataclass(frozen=True)
 class SplitEntry:
+    """What the manifest says of a split."""
+
     examples: int
     shards: tuple[ShardEntry, ...]
     statistics: PlainStatistics
@@ -60,6 +54,8 @@ class SplitEntry:
 
 @dataclass(frozen=True)
 class Manifest:
+    """What a whole dataset holds. See docs/dataset-folder.md for the fields."""
+
     kind: str
     classes: tuple[LabelClass, ...]
     images: Account
@@ -75,6 +71,17 @@ class Manifest:
     cures: dict[str, str] = dataclasses.field(default_factory=dict)
     # `files` in the JSON. Not every dataset has it.
     source_files: FileAccount | None = None
+    # `container` in the JSON, which leaves out the default.
+    container_name: str = DEFAULT_CONTAINER
+
+    @property
+    def container(self) -> Container:
+        return container_called(self.container_name, self.compression)
+
+    @property
+    def outline(self) -> DatasetOutline:
+        shards = {name: split.shards for name, split in self.splits.items()}
+        return DatasetOutline(self.schema, self.classes, self.channels, shards)
 
     @property
     def schema(self) -> Schema:
@@ -82,7 +89,7 @@ class Manifest:
 
     @property
     def channels(self) -> int:
-        """Of the images, as the readers give them."""
+        """The number of channels of the images, as the readers give them."""
         return int(self.parameters.get("channels", 3))
 
     def shards(self) -> list[ShardEntry]:
@@ -91,7 +98,7 @@ class Manifest:
     def files(self) -> list[str]:
         """Every file of the dataset but the manifest, relative to its folder."""
         shards = [shard.path for shard in self.shards()]
-        indexes = [layout.index_name(shard) for shard in shards] if self.compression == "none" else []
+        indexes = filter(None, map(self.container.index_name, shards))
         return [*shards, *indexes, *self.side_files]
 
     def to_json(self) -> dict[str, Any]:
@@ -99,7 +106,9 @@ class Manifest:
         fields["classes"] = [{"id": entry.id, "name": entry.name} for entry in self.classes]
         if files := fields.pop("source_files"):
             fields["files"] = files
-        return {"format_version": FORMAT_VERSION, **fields}
+        if (container := fields.pop("container_name")) != DEFAULT_CONTAINER:
+            fields["container"] = container
+        return {"format_version": self.container.format_version, **fields}
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.to_json(), indent=2, ensure_ascii=False).encode() + b"\n"
@@ -108,20 +117,24 @@ class Manifest:
 def side_file_names() -> tuple[str, ...]:
     """Every name that a file of some dataset may have, besides the manifest, the shards and their indexes."""
     of_kinds = (name for kind in KINDS.values() for name in kind.side_files)
-    return layout.LABEL_MAP, layout.CHARSET, *of_kinds, layout.FINDINGS, layout.SAMPLE_INDEX, *layout.TFDS_FILES
+    of_containers = (name for container in CONTAINERS.values() for name in container.side_file_names)
+    return layout.LABEL_MAP, layout.CHARSET, *of_kinds, layout.FINDINGS, layout.SAMPLE_INDEX, *of_containers
 
 
 def read_manifest(folder: storage.StrPath) -> Manifest:
+    """Reads a dataset folder's manifest. Raises `DataError`, or `UsageError` for one of a later release."""
     path = f"{storage.absolute(folder)}/{layout.MANIFEST}"
     if not storage.exists(path):
         raise DataError(f"{folder}: no {layout.MANIFEST}, so it is no whole dataset. Run the conversion again.")
     try:
         fields = json.loads(storage.read_bytes(path))
-        if fields["format_version"] > FORMAT_VERSION:
+        if fields["format_version"] > max(container.format_version for container in CONTAINERS.values()):
             raise UsageError(f"{path}: has format version {fields['format_version']}. Upgrade shardsmith.")
         if fields["kind"] not in KINDS or not KINDS[fields["kind"]].schema(fields["layout"]):
             raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
-        return _from_json(fields)
+        if (container := fields.get("container", DEFAULT_CONTAINER)) not in CONTAINERS:
+            raise UsageError(f"{path}: this version cannot read {container} shards. Upgrade shardsmith.")
+        return _from_json(fields, CONTAINERS[container])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(
@@ -129,14 +142,14 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         ) from None
 
 
-def _from_json(fields: dict[str, Any]) -> Manifest:
+def _from_json(fields: dict[str, Any], container: type[Container]) -> Manifest:
     return Manifest(
         kind=str(fields["kind"]),
         classes=tuple(LabelClass(int(entry["id"]), str(entry["name"])) for entry in fields["classes"]),
         images=Account(*_counts(fields["images"], Account)),
         boxes=Account(*_counts(fields["boxes"], Account)),
         splits={
-            name: SplitEntry(int(split["examples"]), tuple(map(_shard, split["shards"])), split["statistics"])
+            name: SplitEntry(int(split["examples"]), _shards(split["shards"], container), split["statistics"])
             for name, split in fields["splits"].items()
         },
         findings={code: int(count) for code, count in fields["findings"].items()},
@@ -147,6 +160,7 @@ def _from_json(fields: dict[str, Any]) -> Manifest:
         side_files=tuple(name for name in fields["side_files"] if name in side_file_names()),
         cures={code: str(cure) for code, cure in fields.get("cures", {}).items()},
         source_files=FileAccount(*_counts(fields["files"], FileAccount)) if "files" in fields else None,
+        container_name=container.name,
     )
 
 
@@ -154,8 +168,12 @@ def _counts(fields: dict[str, Any], account: type[Account | FileAccount]) -> lis
     return [int(fields[field.name]) for field in dataclasses.fields(account)]
 
 
-def _shard(fields: dict[str, Any]) -> ShardEntry:
-    # A rerun deletes the files that the old manifest names, so no name may lead out of the folder.
-    if "/" in fields["path"] or "\\" in fields["path"] or not layout.looks_like_records(fields["path"]):
-        raise ValueError(f"{fields['path']!r} is no shard name")
-    return ShardEntry(fields["path"], int(fields["examples"]), int(fields["bytes"]), str(fields["digest"]))
+def _shards(entries: list[dict[str, Any]], container: type[Container]) -> tuple[ShardEntry, ...]:
+    for path in (entry["path"] for entry in entries):
+        # A rerun deletes the files that the old manifest names, so no name may lead out of the folder.
+        if {"", ".."} & set(path.split("/")) or "\\" in path or not container.is_shard_name(path):
+            raise ValueError(f"{path!r} is no shard name")
+    return tuple(
+        ShardEntry(entry["path"], int(entry["examples"]), int(entry["bytes"]), str(entry["digest"]))
+        for entry in entries
+    )

@@ -2,7 +2,6 @@
 
 import bisect
 import contextlib
-import hashlib
 import itertools
 import operator
 from collections.abc import Iterable, Iterator
@@ -12,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardsmith import storage
-from shardsmith.containers import example
-from shardsmith.containers.tfrecord import Record, room_for_record
+from shardsmith.containers.container import Record
+from shardsmith.containers.errors import room_for_record
 from shardsmith.dataset.manifest import Manifest, read_manifest
-from shardsmith.dataset.shards import Shard, require_present
+from shardsmith.dataset.shards import IndexedShard, Shard, require_present
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.images.decoding import decode_pixels
 from shardsmith.labels.features import Features
@@ -37,12 +36,12 @@ class Reader:
                 raise UsageError(f"{folder}: has no split {split!r}. Choose from {', '.join(self.manifest.splits)}.")
             self._folder = storage.absolute(folder)
             entries = self.manifest.splits[split].shards
-            self._shards = [Shard(self._folder, entry) for entry in entries]
+            self._shards = [Shard(self._folder, entry, self.manifest.container) for entry in entries]
             require_present(self._shards)
             if sum(entry.bytes for entry in entries) <= _PROVEN_BYTES:
                 storage.each(self._folder, lambda shard: sum(1 for _ in _records(shard)), self._shards)
         self._starts = list(itertools.accumulate((entry.examples for entry in entries), initial=0))
-        self._indexed: dict[Shard, _IndexedShard] = {}
+        self._indexed: dict[Shard, IndexedShard] = {}
 
     @property
     def paths(self) -> list[str]:
@@ -58,7 +57,7 @@ class Reader:
                     yield self._example(shard, number, record)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        self._require_uncompressed()
+        self._require_random_access()
         index = range(len(self))[operator.index(index)]
         position = bisect.bisect_right(self._starts, index) - 1
         shard, number = self._shards[position], index - self._starts[position]
@@ -67,7 +66,7 @@ class Reader:
 
     def require_index(self) -> None:
         """Raises unless every example can be taken by its number."""
-        self._require_uncompressed()
+        self._require_random_access()
         with _explained():
             storage.each(self._folder, self._with_index, self._shards)
 
@@ -84,43 +83,24 @@ class Reader:
         characters = {entry.id: entry.name for entry in reversed(self.manifest.classes)}
         return "".join(characters.get(int(number), "") for number in ids)
 
-    def _require_uncompressed(self) -> None:
-        if self.manifest.compression != "none":
-            raise UsageError(f"{self._folder}: gzip shards can only be read in order. Convert without --compression.")
+    def _require_random_access(self) -> None:
+        if reason := self.manifest.container.why_only_in_order:
+            raise UsageError(f"{self._folder}: {reason}")
 
-    def _with_index(self, shard: Shard) -> "_IndexedShard":
+    def _with_index(self, shard: Shard) -> IndexedShard:
         if shard not in self._indexed:
-            self._indexed[shard] = _IndexedShard(shard)
+            self._indexed[shard] = IndexedShard(shard)
         return self._indexed[shard]
 
     def _example(self, shard: Shard, number: int, record: Record) -> dict[str, Any]:
         try:
             with room_for_record(shard.path, number):
-                return _decode(example.parse(record.payload)[0], self.manifest)
+                return _decode(record.parse()[0], self.manifest)
         except (ValueError, LookupError, OSError, SyntaxError) as error:
             raise DataError(
                 f"{shard.path}, record {number}: cannot be decoded ({error}). Run `shardsmith verify`. If that "
                 "passes, the source's image is damaged: convert again with --check decode, which rejects it."
             ) from error
-
-
-class _IndexedShard:
-    """A shard whose records are taken by number. Their checksums prove its digest once all have been taken."""
-
-    def __init__(self, shard: Shard) -> None:
-        self._shard, self._offsets = shard, shard.read_index()
-        self._checksums = np.zeros(shard.entry.examples, "V4")
-        self._is_seen = bytearray(shard.entry.examples)
-        self._first_unseen = 0
-
-    def fetch(self, number: int) -> Record:
-        record = self._shard.fetch(self._offsets, number)
-        if self._first_unseen >= 0:
-            self._checksums[number], self._is_seen[number] = record.checksum, True
-            if (unseen := self._is_seen.find(0, self._first_unseen)) < 0:
-                self._shard.require_digest(hashlib.sha256(self._checksums.tobytes()).hexdigest())
-            self._first_unseen = unseen
-        return record
 
 
 def _records(shard: Shard) -> Iterator[Record]:

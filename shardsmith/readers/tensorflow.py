@@ -40,14 +40,14 @@ def load(
         raise UsageError(f"rank {rank} is not one of {num_replicas} replicas. Count ranks from 0.")
     reader = Reader(folder, split)
     manifest, paths = reader.manifest, reader.paths
-    compression = "GZIP" if manifest.compression == "gzip" else ""
     # Whole shards for each rank spare it reading the others' records, but need a fair share of shards.
     by_shard = len(paths) % num_replicas == 0
     own = slice(rank, None, num_replicas) if by_shard else slice(None)
     own_paths, own_counts = paths[own], [shard.examples for shard in manifest.splits[split].shards[own]]
 
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def read(path: Any, count: Any) -> Any:
-        records = _counted(tf.data.TFRecordDataset(path, compression), path, count)
+        records = _counted(manifest.container.tensorflow_records(path, manifest.schema), path, count)
         return records if by_shard else records.shard(num_replicas, rank)
 
     dataset = tf.data.Dataset.from_tensor_slices((own_paths, tf.constant(own_counts, tf.int64)))

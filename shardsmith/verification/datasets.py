@@ -3,6 +3,7 @@
 import functools
 import json
 import multiprocessing
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -10,9 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shardsmith import layout, storage
-from shardsmith.containers.tfds_metadata import describes
-from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry, read_manifest
+from shardsmith.containers import looks_like_shard
+from shardsmith.dataset.manifest import Manifest, SplitEntry, read_manifest
 from shardsmith.dataset.sample_index import read_sample_index
+from shardsmith.dataset.shards import Shard
 from shardsmith.errors import DataError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
 from shardsmith.labels.kinds import KINDS
@@ -81,7 +83,7 @@ def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, wo
 
 
 def _records_in(folder: str) -> list[str]:
-    paths = [f"{folder}/{name}" for name in storage.names_in(folder) if layout.looks_like_records(name)]
+    paths = [f"{folder}/{name}" for name in storage.names_in(folder) if looks_like_shard(name)]
     if not (paths := [path for path in paths if not storage.is_folder(path)]):
         raise UsageError(f"{folder}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
     return paths
@@ -127,9 +129,12 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
         result._add_faults(f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
     for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
         result._add_faults(f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
-    for name in layout.TFDS_FILES:
+    container = manifest.container
+    for name in container.side_file_names:
         is_there = name in manifest.side_files and name not in missing
-        if is_there and not describes(manifest, name, storage.read_bytes(f"{folder}/{name}")):
+        if is_there and not container.is_side_file_right(
+            manifest.outline, name, storage.read_bytes(f"{folder}/{name}")
+        ):
             result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
     if layout.SAMPLE_INDEX not in missing:
         result._add_faults(f"{folder}/{layout.SAMPLE_INDEX}", _check_sample_index(folder, manifest))
@@ -144,7 +149,7 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
         earlier_faults = result.fault_count
         for shard in (shard for shard in split.shards if shard.path not in missing):
             report = next(reports)
-            for message in _check_shard(folder, shard, report):
+            for message in _check_shard(Shard(folder, shard, container), report):
                 report.add_fault(None, message)
             for number, source_id in enumerate(report.source_ids):
                 if source_id in seen:
@@ -160,8 +165,13 @@ def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers
 def _strays(folder: str, manifest: Manifest) -> list[str]:
     listed = {shard.path for shard in manifest.shards()}
     prefixes = tuple(f"{split}-" for split in manifest.splits)
-    names = [name for name in storage.names_in(folder) if name.startswith(prefixes) and name not in listed]
-    return [name for name in names if layout.looks_like_records(name)]
+    paths = [
+        posixpath.join(inner, name)
+        for inner in sorted({"", *map(posixpath.dirname, listed)})
+        for name in storage.names_in(f"{folder}/{inner}" if inner else folder)
+        if name.startswith(prefixes)
+    ]
+    return [path for path in paths if path not in listed and manifest.container.is_shard_name(path)]
 
 
 def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
@@ -193,17 +203,18 @@ def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:
         yield "a line is no finding"
 
 
-def _check_shard(folder: str, shard: ShardEntry, report: FileReport) -> Iterator[str]:
-    if (size := storage.file_version(report.path).size) != shard.bytes:
-        yield f"has {counted(size, 'byte')}, but the manifest says {shard.bytes:,}"
+def _check_shard(shard: Shard, report: FileReport) -> Iterator[str]:
+    folder, entry, container = shard
+    if (size := storage.file_version(report.path).size) != entry.bytes:
+        yield f"has {counted(size, 'byte')}, but the manifest says {entry.bytes:,}"
     if not report.is_whole:
         return
-    if report.records != shard.examples:
-        yield f"has {counted(report.records, 'record')}, but the manifest says {shard.examples:,}"
-    if report.digest != shard.digest:
+    if report.records != entry.examples:
+        yield f"has {counted(report.records, 'record')}, but the manifest says {entry.examples:,}"
+    if report.digest != entry.digest:
         yield "its digest is not the manifest's, so its records were changed or reordered"
-    index = layout.index_name(shard.path)
-    if storage.exists(f"{folder}/{index}") and storage.read_bytes(f"{folder}/{index}") != report.index:
+    index = container.index_name(entry.path)
+    if index and storage.exists(f"{folder}/{index}") and storage.read_bytes(f"{folder}/{index}") != report.index:
         yield f"{index} does not match its records"
 
 

@@ -1,11 +1,13 @@
-"""Reads one TFRecord file through, checking its framing and each of its examples."""
+"""Reads one shard through, checking its framing and each of its examples."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shardsmith.containers import example
-from shardsmith.containers.tfrecord import Contents, DamagedRecord, read_records, room_for_record
+from shardsmith import storage
+from shardsmith.containers import container_of_file
+from shardsmith.containers.container import Record
+from shardsmith.containers.errors import DamagedRecord, room_for_record
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.checks import Expectations
 from shardsmith.labels.features import Features
@@ -48,16 +50,18 @@ class FileReport:
 
 
 def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, ...] | None) -> FileReport:
-    """`manifest` is None for a file that none describes."""
+    """Checks every record of a file. `manifest` is None for a file that none describes."""
     report = FileReport(path)
     for entry in classes or ():
         report.classes.setdefault(entry.id, set()).update((entry.name, entry.display_name or entry.name))
-    contents = Contents()
+    container = manifest.container if manifest else container_of_file(path)
+    contents = container.contents()
     try:
-        for number, record in enumerate(read_records(path)):
-            contents.add(record)
-            with room_for_record(path, number):
-                _check_record(record.payload, number, manifest, classes is not None, report)
+        with storage.open_bytes(path) as file:
+            for number, record in enumerate(container.records(file, path)):
+                contents.add(record)
+                with room_for_record(path, number):
+                    _check_record(record, number, manifest, classes is not None, report)
     except DamagedRecord as error:
         report.add_fault(error.number, error.cause)
         report.is_whole = False
@@ -66,10 +70,10 @@ def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, 
 
 
 def _check_record(
-    payload: bytes, number: int, manifest: Manifest | None, classes_are_known: bool, report: FileReport
+    record: Record, number: int, manifest: Manifest | None, classes_are_known: bool, report: FileReport
 ) -> None:
     try:
-        features, types = example.parse(payload)
+        features, types = record.parse()
     except ValueError as error:
         report.add_fault(number, str(error))
         return

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shardsmith import layout, storage
+from shardsmith.containers import looks_like_shard
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.dataset.sample_index import SampleIndex, read_sample_index
 from shardsmith.dataset.shards import Shard, require_present
@@ -100,12 +101,15 @@ def _dataset_at(path: str) -> Dataset:
     if layout.MANIFEST in names or layout.WORK_FOLDER in names:
         manifest = read_manifest(path)
         shards = {
-            name: [File(f"{path}/{shard.path}", shard.bytes, Shard(path, shard)) for shard in split.shards]
+            name: [
+                File(f"{path}/{shard.path}", shard.bytes, Shard(path, shard, manifest.container))
+                for shard in split.shards
+            ]
             for name, split in manifest.splits.items()
         }
         return Dataset(title, shards, manifest.classes, path, manifest)
     splits = defaultdict(list)
-    for name in filter(layout.looks_like_records, names):
+    for name in filter(looks_like_shard, names):
         if not storage.is_folder(file := f"{path}/{name}"):
             splits[split_of(name)].append(File(file, storage.file_version(file).size))
     if not splits:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from shardsmith import storage
-from shardsmith.containers import example, tfrecord
+from shardsmith.containers import container_of_file
+from shardsmith.containers.container import Record
+from shardsmith.containers.errors import DamagedRecord, room_for_record
 from shardsmith.errors import DataError
 from shardsmith.labels.features import TypedFeatures
 from shardsmith.viewing.dataset import Dataset, File
@@ -52,7 +54,7 @@ class Skim:
                         self.share_read = min(passed + position, total - 1) / total
                         return
                     position = raw.tell()
-                    self.budget -= max(len(record.payload), _LEAST_COST)
+                    self.budget -= max(record.size, _LEAST_COST)
                     self.records += 1
                     yield _parsed(self._split, file.path, number, record)
             passed += file.bytes
@@ -73,7 +75,7 @@ def fetch(dataset: Dataset, split: str, numbers: Iterable[int]) -> Iterator[Stor
 
 
 def has_index(dataset: Dataset) -> bool:
-    return dataset.manifest is not None and dataset.manifest.compression == "none"
+    return dataset.manifest is not None and not dataset.manifest.container.why_only_in_order
 
 
 @contextlib.contextmanager
@@ -81,28 +83,28 @@ def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[i
     """Gives the function that reads record N. Without an index, N must rise from call to call."""
     shard = file.shard
     assert shard is not None
-    offsets = shard.read_index() if has_index(dataset) else None
+    index = shard.read_index() if has_index(dataset) else None
     with shard.open() as raw:
         in_order = enumerate(shard.records(raw))
 
         def read(number: int) -> Stored:
-            if offsets is not None:
-                return _parsed(split, file.path, number, shard.record_at(raw, offsets, number))
+            if index is not None:
+                return _parsed(split, file.path, number, index.record_at(raw, number))
             for reached, record in in_order:
                 if reached == number:
                     return _parsed(split, file.path, number, record)
-            raise tfrecord.DamagedRecord(file.path, number, "the file ends before it")
+            raise DamagedRecord(file.path, number, "the file ends before it")
 
         yield read
 
 
-def _records(file: File, raw: BinaryIO) -> Iterator[tfrecord.Record]:
-    return file.shard.records(raw) if file.shard else tfrecord.records_in(raw, file.path)
+def _records(file: File, raw: BinaryIO) -> Iterator[Record]:
+    return file.shard.records(raw) if file.shard else container_of_file(file.path).records(raw, file.path)
 
 
-def _parsed(split: str, path: str, number: int, record: tfrecord.Record) -> Stored:
+def _parsed(split: str, path: str, number: int, record: Record) -> Stored:
     try:
-        with tfrecord.room_for_record(path, number):
-            return Stored(*example.parse(record.payload), split, path, number)
+        with room_for_record(path, number):
+            return Stored(*record.parse(), split, path, number)
     except ValueError as error:
         raise DataError(f"{path}, record {number}: {error}. Only files of those can be shown.") from None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from shardsmith.containers.tfrecord import room_for_record
+from shardsmith.containers.errors import room_for_record
 from shardsmith.images import DamagedImage
 from shardsmith.images.decoding import DECODING_FAULTS, open_any_image
 from shardsmith.labels.kinds import KINDS, NO_IMAGE, image_keys, kind_of_record

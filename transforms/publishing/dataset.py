@@ -5,7 +5,6 @@ import dataclasses
 import json
 
 from shardsmith import layout, storage
-from shardsmith.containers.tfds_metadata import renamed_splits
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import TransientError
 from shardsmith.text import counted
@@ -29,17 +28,13 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
         storage.copy(work.findings, work.last_findings)
         return dataclasses.replace(summary, findings_file=work.last_findings)
     named = {
-        layout.shard_name(split, number, len(shards), run.destination.shards.compression): shard
+        run.destination.container.shard_name(split, number, len(shards)): shard
         for split, shards in totals.shards.items()
         for number, shard in enumerate(shards)
     }
     manifest, side_files = describe(named, totals, summary, run)
     warnings = _warnings(ownership.earlier_manifest(output), manifest, run)
-    if manifest.compression == "none":
-        warnings += tuple(
-            f"In TFDS, {old!r} means every split, so this split is called {new!r} there."
-            for old, new in renamed_splits(manifest).items()
-        )
+    warnings += tuple(manifest.container.warnings(manifest.outline))
     ownership.refuse_foreign_files(output, manifest.files())
 
     def note_arrival(name: str) -> None:
@@ -79,8 +74,8 @@ def _shard_files(name: str, shard: WrittenShard, run: Publication) -> dict[str, 
             f"{run.destination.output}/{name}: vanished before it was published. Run the command again."
         )
     files = {name: NewFile(path, saved.identity, saved_shards.staged_path(run.destination, shard.fingerprint))}
-    if run.destination.shards.compression == "none":
-        files[layout.index_name(name)] = _prepared(run, saved.index.encode())
+    if index := run.destination.container.index_name(name):
+        files[index] = _prepared(run, saved.index.encode())
     return files
 
 

@@ -3,8 +3,8 @@
 import dataclasses
 
 from shardsmith import layout
-from shardsmith.containers.tfds_metadata import tfds_files
-from shardsmith.dataset.manifest import Manifest, ShardEntry, SplitEntry
+from shardsmith.containers.container import ShardEntry
+from shardsmith.dataset.manifest import Manifest, SplitEntry
 from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
@@ -18,7 +18,7 @@ def describe(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """`named` has the shards under their file names."""
     manifest = _manifest(named, totals, summary, run)
-    side_files = run.kind.side_files(manifest) | (tfds_files(manifest) if manifest.compression == "none" else {})
+    side_files = run.kind.side_files(manifest) | manifest.container.side_files(manifest.outline)
     side_files[layout.SAMPLE_INDEX] = format_sample_index(
         {split: _places(split, totals, run) for split in totals.shards}
     )
@@ -59,4 +59,5 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         side_files=(),
         cures={group.code: group.advice for group in summary.findings},
         source_files=summary.files,
+        container_name=run.destination.container.name,
     )

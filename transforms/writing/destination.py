@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from shardsmith.containers import container_called
+from shardsmith.containers.container import Container
 from transforms.config.settings import ShardSettings
 from transforms.workdir.work_folder import WorkFolder
 
@@ -14,3 +16,7 @@ class Destination:
     # False in a check.
     writes_shards: bool
     shards: ShardSettings
+
+    @property
+    def container(self) -> Container:
+        return container_called(compression=self.shards.compression)

@@ -10,7 +10,8 @@ from typing import Any
 
 import PIL
 
-from shardsmith import layout, storage
+from shardsmith import storage
+from shardsmith.containers.container import Container
 from shardsmith.statistics import PlainStatistics
 from transforms.build import code_digest
 from transforms.kinds.kind import Kind
@@ -40,14 +41,14 @@ class SavedShard:
     version: tuple[int, ...] = ()
 
 
-def fingerprint(shard: Shard, plan: Plan, kind: Kind, compression: str) -> str:
+def fingerprint(shard: Shard, plan: Plan, kind: Kind, container: Container) -> str:
     """A digest of all that a shard's writer gets, which names the shard in the work folder."""
     layout_of_split = (
         plan.shard_counts[shard.split],
         shard.split in plan.splits_with_ids,
         len(plan.shard_counts) > 1,
     )
-    setting = code_digest(), PIL.__version__, kind, compression, plan.classes, plan.decisions, layout_of_split
+    setting = code_digest(), PIL.__version__, kind, container, plan.classes, plan.decisions, layout_of_split
     return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
 
 
@@ -135,7 +136,7 @@ def find(
     # Dropping an empty shard gives the others new names.
     prefix = likely_name.partition("-")[0] + "-"
     names = (name for name in storage.names_in(destination.output) if name.startswith(prefix))
-    published = (f"{destination.output}/{name}" for name in names if layout.looks_like_records(name))
+    published = (f"{destination.output}/{name}" for name in names if destination.container.is_shard_name(name))
     # It may have passed by, on its way from an old name to the likely one.
     return next(filter(is_it, (*published, staged, likely)), None)
 

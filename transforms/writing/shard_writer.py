@@ -1,12 +1,11 @@
 """Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
-from shardsmith import layout, storage
-from shardsmith.containers import tfrecord
-from shardsmith.containers.wire import serialize
+from shardsmith import storage
+from shardsmith.containers.container import Container, Record
+from shardsmith.labels.features import Features
 from shardsmith.labels.schemas import Schema
 from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
@@ -38,7 +37,7 @@ def write_assignment(assignment: Assignment, kind: Kind, destination: Destinatio
     if plan is None or shard is None:
         return file_ledger(assignment.ledger, destination.work, plan)
     fingerprint = (
-        saved_shards.fingerprint(shard, plan, kind, destination.shards.compression) if destination.writes_shards else ""
+        saved_shards.fingerprint(shard, plan, kind, destination.container) if destination.writes_shards else ""
     )
     with Meter(destination.work, "write", plan.examples) as meter:
         if saved := _kept(fingerprint, shard, plan, destination):
@@ -68,27 +67,32 @@ def _kept(fingerprint: str, shard: Shard, plan: Plan, destination: Destination) 
         or not (saved := saved_shards.load(destination, fingerprint))
     ):
         return None
-    name = layout.shard_name(shard.split, shard.number, plan.shard_counts[shard.split], destination.shards.compression)
+    name = destination.container.shard_name(shard.split, shard.number, plan.shard_counts[shard.split])
     return saved if saved_shards.locate(destination, fingerprint, saved, name) else None
 
 
 def _write(
     fingerprint: str, shard: Shard, plan: Plan, kind: Kind, destination: Destination, meter: Meter
 ) -> SavedShard:
-    ledger, statistics, contents = Ledger(), Statistics(), tfrecord.Contents()
+    container = destination.container
+    ledger, statistics, contents = Ledger(), Statistics(), container.contents()
     leak_keys: list[LeakKey] = []
-    schema = kind.schema
     path = saved_shards.staged_path(destination, fingerprint)
     destination.work.require_current()
     groups = _grouped(shard.examples)
-    with _shard_file(path, destination) as write, reading_images(_files_in_order(groups, kind), kind.images) as read:
-        for group in _encode_all(shard, groups, read, plan, kind, ledger, meter):
+    with (
+        _shard_file(path, kind.schema, plan, destination) as write,
+        reading_images(_files_in_order(groups, kind), kind.images) as read,
+    ):
+        for group in _encode_all(shard, groups, read, plan, kind, container, ledger, meter):
             measure(group, statistics, kind)
             if len(plan.shard_counts) > 1:
                 for example, encoded in group:
                     leak_keys += leakage.keys_of(example, shard.split, encoded.image.sha256)
-            for record in write(_payload(example, encoded, schema) for example, encoded in group):
-                contents.add(record)
+            if write:
+                for example, encoded in group:
+                    with room_for_file(example.path, example.stamp.size):
+                        contents.add(write(encoded.features))
     saved = SavedShard(
         examples=statistics["images_by_format"].total(),
         digest=contents.digest(),
@@ -107,17 +111,26 @@ def _write(
 
 
 @contextlib.contextmanager
-def _shard_file(path: str, destination: Destination) -> Iterator[Callable[[Iterable[bytes]], list[tfrecord.Record]]]:
-    """Gives the function that writes payloads. In a check, it does not even take them."""
+def _shard_file(
+    path: str, schema: Schema, plan: Plan, destination: Destination
+) -> Iterator[Callable[[Features], Record] | None]:
+    """Gives the function that writes an example, or None in a check."""
     if not destination.writes_shards:
-        yield lambda payloads: []
+        yield None
         return
-    with storage.replacing_large(path) as file, tfrecord.compressing(file, destination.shards.compression) as stream:
-        yield functools.partial(tfrecord.write_records, stream)
+    with storage.replacing_large(path) as file, destination.container.writing(file, schema, plan.classes) as write:
+        yield write
 
 
 def _encode_all(
-    shard: Shard, groups: list[list[Example]], read: Read, plan: Plan, kind: Kind, ledger: Ledger, meter: Meter
+    shard: Shard,
+    groups: list[list[Example]],
+    read: Read,
+    plan: Plan,
+    kind: Kind,
+    container: Container,
+    ledger: Ledger,
+    meter: Meter,
 ) -> Iterator[list[tuple[Example, Encoded]]]:
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
@@ -134,7 +147,7 @@ def _encode_all(
                 if isinstance(picture, Rejected):
                     raise picture
                 encoding = Encoding(class_ids, source_id, findings, read, plan.decisions)
-                encoded = _encoded(example, picture, encoding, kind)
+                encoded = _encoded(example, picture, encoding, kind, container)
             except Rejected as rejection:
                 account.findings += rejection.findings
                 account.count("rejected", 1, boxes)
@@ -149,22 +162,19 @@ def _encode_all(
         yield written
 
 
-def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, kind: Kind) -> Encoded:
+def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, kind: Kind, container: Container) -> Encoded:
     files = " with ".join([example.path, *(path for path, _ in kind.label_files(example.label))])
     with room_for_pixels(files, picture.stored_size):
         encoded = kind.encode(example, picture, encoding)
     size = len(encoded.image.data) + encoded.label_bytes
-    if tfrecord.LARGEST_PAYLOAD // 2 < size <= tfrecord.LARGEST_PAYLOAD:  # Only here can the labels tip it.
-        size = len(_payload(example, encoded, kind.schema))
-    if size > tfrecord.LARGEST_PAYLOAD:
+    largest = container.largest_example
+    if largest // 2 < size <= largest:  # Only here can the labels tip it.
+        with room_for_file(example.path, example.stamp.size):
+            size = container.size_of(kind.schema, encoded.features)
+    if size > largest:
         seen = f"takes {byte_size(size)}, and a record holds under 2 GiB (--max-side shrinks it)"
         raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
     return encoded
-
-
-def _payload(example: Example, encoded: Encoded, schema: Schema) -> bytes:
-    with room_for_file(example.path, example.stamp.size):
-        return serialize(schema, encoded.features)
 
 
 def _grouped(examples: list[Example]) -> list[list[Example]]:
