@@ -10,7 +10,8 @@ from shardsmith.containers.tfrecord import read_examples
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.readers.plain import Reader
-from shardsmith.verification.datasets import Verification, verify
+from shardsmith.verification.datasets import verify
+from shardsmith.verification.results import Verification
 from shardsmith.version import VERSION as __version__
 
 if TYPE_CHECKING:

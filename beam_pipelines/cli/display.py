@@ -13,7 +13,7 @@ from shardsmith.dataset.manifest import Account
 from shardsmith.errors import RESTORE
 from shardsmith.labels.kinds import KINDS
 from shardsmith.text import counted, printable
-from shardsmith.verification.datasets import Verification
+from shardsmith.verification.results import Verification
 from transforms.model.findings import Code
 from transforms.model.summary import FindingGroup, Summary
 

@@ -1,59 +1,12 @@
-"""Proves a dataset folder against its manifest, or loose TFRecord files against the schema."""
-
-import functools
-import json
-import multiprocessing
-import posixpath
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any
+"""`verify`: checks dataset folders against their manifests, and loose files against their kind's schema."""
 
 from shardsmith import layout, storage
 from shardsmith.containers import looks_like_shard
-from shardsmith.dataset.manifest import Manifest, SplitEntry, read_manifest
-from shardsmith.dataset.sample_index import read_sample_index
-from shardsmith.dataset.shards import Shard
-from shardsmith.errors import DataError, UsageError, explain_os_error
-from shardsmith.labels.charset import read_charset
-from shardsmith.labels.kinds import KINDS
+from shardsmith.errors import UsageError, explain_os_error
 from shardsmith.labels.label_map import LabelClass, read_label_map
-from shardsmith.text import counted
-from shardsmith.verification.files import Fault, FileReport, check_file
-
-# Below this, starting processes costs more than it saves.
-_BYTES_WORTH_WORKERS = 100_000_000
-
-
-@dataclass
-class Verification:
-    files: int = 0
-    records: int = 0
-    # Each file's first faults. `fault_count` counts them all.
-    faults: list[Fault] = field(default_factory=list)
-    fault_count: int = 0
-    # What trips some readers in other tools' files, and how many records have it.
-    remarks: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def ok(self) -> bool:
-        return self.fault_count == 0
-
-    def to_json(self) -> dict[str, Any]:
-        return {"ok": self.ok, **vars(self), "faults": [fault._asdict() for fault in self.faults]}
-
-    def _add_report(self, report: FileReport) -> None:
-        self.files += 1
-        self.records += report.records
-        self.faults += report.faults
-        self.fault_count += report.fault_count
-        self.remarks += report.remarks
-
-    def _add_faults(self, path: str, messages: Iterable[str]) -> None:
-        for message in messages:
-            self.faults.append(Fault(path, None, message))
-            self.fault_count += 1
+from shardsmith.verification.files import check_files
+from shardsmith.verification.folders import verify_folder
+from shardsmith.verification.results import Verification, add_report
 
 
 def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, workers: int = 1) -> Verification:
@@ -73,7 +26,7 @@ def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, wo
             if not storage.is_folder(path):
                 loose.append(path)
             elif {layout.MANIFEST, layout.WORK_FOLDER} & set(storage.names_in(path)):
-                _verify_dataset(path, classes, workers, result)
+                verify_folder(path, classes, workers, result)
             else:
                 loose += _records_in(path)
         _verify_loose(loose, classes, workers, result)
@@ -89,21 +42,9 @@ def _records_in(folder: str) -> list[str]:
     return paths
 
 
-def _check_files(
-    paths: list[str], manifest: Manifest | None, classes: tuple[LabelClass, ...] | None, workers: int
-) -> Iterator[FileReport]:
-    check = functools.partial(check_file, manifest=manifest, classes=classes)
-    workers = min(workers, len(paths))
-    if workers < 2 or sum(storage.file_version(path).size for path in paths) < _BYTES_WORTH_WORKERS:
-        yield from map(check, paths)
-        return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        yield from pool.map(check, paths)
-
-
 def _verify_loose(paths: list[str], classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
     first_seen: dict[str, tuple[int, str]] = {}
-    for report in _check_files(paths, None, classes, workers):
+    for report in check_files(paths, None, classes, workers):
         if report.records == 0 and report.is_whole and len(paths) == 1:
             report.add_fault(None, "the file has no record")
         # Files made by separate runs of a script often number their classes differently.
@@ -112,133 +53,4 @@ def _verify_loose(paths: list[str], classes: tuple[LabelClass, ...] | None, work
             other_label, other_path = first_seen.setdefault(name, (label, report.path))
             if other_label != label:
                 report.add_fault(None, f"class {name!r} has id {label} here, and {other_label} in {other_path}")
-        result._add_report(report)
-
-
-def _verify_dataset(folder: str, classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
-    try:
-        manifest = read_manifest(folder)
-    except DataError as error:
-        path, _, message = str(error).partition(": ")
-        result._add_faults(path, [message.rstrip(".")])
-        return
-    missing = {name for name in manifest.files() if not storage.exists(f"{folder}/{name}")}
-    for name in sorted(missing):
-        result._add_faults(f"{folder}/{name}", ["the manifest lists this file, but it is missing"])
-    for name in _strays(folder, manifest):
-        result._add_faults(f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
-    for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
-        result._add_faults(f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
-    container = manifest.container
-    for name in container.side_file_names:
-        is_there = name in manifest.side_files and name not in missing
-        if is_there and not container.is_side_file_right(
-            manifest.outline, name, storage.read_bytes(f"{folder}/{name}")
-        ):
-            result._add_faults(f"{folder}/{name}", ["it does not describe the manifest's shards"])
-    if layout.SAMPLE_INDEX not in missing:
-        result._add_faults(f"{folder}/{layout.SAMPLE_INDEX}", _check_sample_index(folder, manifest))
-    if layout.FINDINGS not in missing:
-        result._add_faults(f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
-
-    present = [f"{folder}/{shard.path}" for shard in manifest.shards() if shard.path not in missing]
-    reports = _check_files(present, manifest, classes or manifest.classes, workers)
-    for name, split in manifest.splits.items():
-        seen: set[bytes] = set()
-        boxes: Counter[str] = Counter()
-        earlier_faults = result.fault_count
-        for shard in (shard for shard in split.shards if shard.path not in missing):
-            report = next(reports)
-            for message in _check_shard(Shard(folder, shard, container), report):
-                report.add_fault(None, message)
-            for number, source_id in enumerate(report.source_ids):
-                if source_id in seen:
-                    report.add_fault(number, f"image/source_id {source_id!r} stands twice in {name}")
-                seen.add(source_id)
-            boxes += report.boxes_by_class
-            result._add_report(report)
-        if not missing and result.fault_count == earlier_faults:
-            result._add_faults(f"{folder}/{layout.MANIFEST}", _check_split(name, split, boxes))
-    result._add_faults(f"{folder}/{layout.MANIFEST}", _check_accounts(manifest))
-
-
-def _strays(folder: str, manifest: Manifest) -> list[str]:
-    listed = {shard.path for shard in manifest.shards()}
-    prefixes = tuple(f"{split}-" for split in manifest.splits)
-    paths = [
-        posixpath.join(inner, name)
-        for inner in sorted({"", *map(posixpath.dirname, listed)})
-        for name in storage.names_in(f"{folder}/{inner}" if inner else folder)
-        if name.startswith(prefixes)
-    ]
-    return [path for path in paths if path not in listed and manifest.container.is_shard_name(path)]
-
-
-def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
-    try:
-        if path.endswith(layout.CHARSET):
-            classes = read_charset(path)
-        else:
-            classes = read_label_map(path, first_id=KINDS[manifest.kind].first_id) if manifest.classes else ()
-    except UsageError as error:
-        yield str(error).removeprefix(f"{path}: ").rstrip(".")
-    else:
-        if [entry[:2] for entry in classes] != [entry[:2] for entry in manifest.classes]:
-            yield "its classes are not the manifest's"
-
-
-def _check_sample_index(folder: str, manifest: Manifest) -> Iterator[str]:
-    try:
-        read_sample_index(folder, manifest)
-    except DataError:
-        yield "it does not point into the manifest's splits"
-
-
-def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:
-    try:
-        with storage.open_bytes(f"{folder}/{layout.FINDINGS}") as lines:
-            if Counter(json.loads(line)["code"] for line in lines) != Counter(manifest.findings):
-                yield "its findings are not those that the manifest counts"
-    except (ValueError, KeyError, TypeError, RecursionError):
-        yield "a line is no finding"
-
-
-def _check_shard(shard: Shard, report: FileReport) -> Iterator[str]:
-    folder, entry, container = shard
-    if (size := storage.file_version(report.path).size) != entry.bytes:
-        yield f"has {counted(size, 'byte')}, but the manifest says {entry.bytes:,}"
-    if not report.is_whole:
-        return
-    if report.records != entry.examples:
-        yield f"has {counted(report.records, 'record')}, but the manifest says {entry.examples:,}"
-    if report.digest != entry.digest:
-        yield "its digest is not the manifest's, so its records were changed or reordered"
-    index = container.index_name(entry.path)
-    if index and storage.exists(f"{folder}/{index}") and storage.read_bytes(f"{folder}/{index}") != report.index:
-        yield f"{index} does not match its records"
-
-
-def _check_split(name: str, split: SplitEntry, boxes: Counter[str]) -> Iterator[str]:
-    if (examples := sum(shard.examples for shard in split.shards)) != split.examples:
-        yield f"{name} is said to have {counted(split.examples, 'example')}, but its shards have {examples:,}"
-    if boxes != Counter(split.statistics.get("boxes_by_class", {})):
-        yield f"the boxes a class of {name} are not those in its records"
-
-
-def _check_accounts(manifest: Manifest) -> Iterator[str]:
-    splits = manifest.splits.values()
-    if manifest.source_files and not manifest.source_files.balances:
-        yield "files found are not the sum of those used, ignored and unread"
-    for unit, account, in_splits in (
-        ("images", manifest.images, [split.examples for split in splits]),
-        (
-            "boxes",
-            manifest.boxes,
-            [sum(split.statistics.get("boxes_by_class", {}).values()) for split in splits],
-        ),
-    ):
-        if not account.balances:
-            yield f"{unit} found are not the sum of those written, rejected and skipped"
-        # An image may be in several splits, and is counted once.
-        if not max(in_splits, default=0) <= account.written <= sum(in_splits):
-            yield f"{account.written:,} {unit} are said to be written, but the splits hold {sum(in_splits):,}"
+        add_report(result, report)

@@ -1,8 +1,9 @@
 """Reads one shard through, checking its framing and each of its examples."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import functools
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 
 from shardsmith import storage
 from shardsmith.containers import container_of_file
@@ -14,39 +15,23 @@ from shardsmith.labels.features import Features
 from shardsmith.labels.kinds import KINDS, schema_of_record
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.verification.examples import check_example
+from shardsmith.verification.results import FileReport
 
-FAULTS_KEPT_A_FILE = 20
-
-
-class Fault(NamedTuple):
-    path: str
-    # Counted from 0. None for a fault of the whole file.
-    record: int | None
-    message: str
-
-    def __str__(self) -> str:
-        where = self.path if self.record is None else f"{self.path}, record {self.record}"
-        return f"{where}: {self.message}"
+# Below this, starting processes costs more than it saves.
+_BYTES_WORTH_WORKERS = 100_000_000
 
 
-@dataclass
-class FileReport:
-    path: str
-    records: int = 0
-    is_whole: bool = True
-    digest: str = ""
-    index: bytes = b""
-    faults: list[Fault] = field(default_factory=list)
-    fault_count: int = 0
-    remarks: Counter[str] = field(default_factory=Counter)
-    source_ids: list[bytes] = field(default_factory=list)
-    boxes_by_class: Counter[str] = field(default_factory=Counter)
-    classes: dict[int, set[str]] = field(default_factory=dict)
-
-    def add_fault(self, record: int | None, message: str) -> None:
-        self.fault_count += 1
-        if len(self.faults) < FAULTS_KEPT_A_FILE:
-            self.faults.append(Fault(self.path, record, message))
+def check_files(
+    paths: list[str], manifest: Manifest | None, classes: tuple[LabelClass, ...] | None, workers: int
+) -> Iterator[FileReport]:
+    """Checks each file, in several processes where that pays. The reports come in order."""
+    check = functools.partial(check_file, manifest=manifest, classes=classes)
+    workers = min(workers, len(paths))
+    if workers < 2 or sum(storage.file_version(path).size for path in paths) < _BYTES_WORTH_WORKERS:
+        yield from map(check, paths)
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(check, paths)
 
 
 def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, ...] | None) -> FileReport:

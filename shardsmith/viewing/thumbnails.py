@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from shardsmith.labels.overlay import Size
 from shardsmith.text import shortened
 from shardsmith.viewing.colours import Colour, Colours
-from shardsmith.viewing.label_room import LabelRoom, Rectangle, in_pixels
+from shardsmith.viewing.label_placement import LabelRoom, Rectangle, in_pixels
 from shardsmith.viewing.painting import fitting, paint
 from shardsmith.viewing.scene import Scene
 

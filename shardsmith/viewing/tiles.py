@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from shardsmith.labels.overlay import Size
 from shardsmith.viewing.colours import Colour, Colours, ink_on
 from shardsmith.viewing.fonts import Lettering
-from shardsmith.viewing.label_room import LabelRoom, in_pixels
+from shardsmith.viewing.label_placement import LabelRoom, in_pixels
 from shardsmith.viewing.painting import paint
 from shardsmith.viewing.scene import Scene
 

@@ -1,0 +1,147 @@
+"""Holds a dataset folder against its manifest: the shards, the side files and the counts."""
+
+import json
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+
+from shardsmith import layout, storage
+from shardsmith.dataset.manifest import Manifest, SplitEntry, read_manifest
+from shardsmith.dataset.sample_index import read_sample_index
+from shardsmith.dataset.shards import Shard
+from shardsmith.errors import DataError, UsageError
+from shardsmith.labels.charset import read_charset
+from shardsmith.labels.kinds import KINDS
+from shardsmith.labels.label_map import LabelClass, read_label_map
+from shardsmith.text import counted
+from shardsmith.verification.files import check_files
+from shardsmith.verification.results import FileReport, Verification, add_faults, add_report
+
+
+def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
+    try:
+        manifest = read_manifest(folder)
+    except DataError as error:
+        path, _, message = str(error).partition(": ")
+        add_faults(result, path, [message.rstrip(".")])
+        return
+    missing = {name for name in manifest.files() if not storage.exists(f"{folder}/{name}")}
+    for name in sorted(missing):
+        add_faults(result, f"{folder}/{name}", ["the manifest lists this file, but it is missing"])
+    for name in _strays(folder, manifest):
+        add_faults(result, f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
+    for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
+        add_faults(result, f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
+    container = manifest.container
+    for name in container.side_file_names:
+        is_there = name in manifest.side_files and name not in missing
+        if is_there and not container.is_side_file_right(
+            manifest.outline, name, storage.read_bytes(f"{folder}/{name}")
+        ):
+            add_faults(result, f"{folder}/{name}", ["it does not describe the manifest's shards"])
+    if layout.SAMPLE_INDEX not in missing:
+        add_faults(result, f"{folder}/{layout.SAMPLE_INDEX}", _check_sample_index(folder, manifest))
+    if layout.FINDINGS not in missing:
+        add_faults(result, f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
+
+    present = [f"{folder}/{shard.path}" for shard in manifest.shards() if shard.path not in missing]
+    reports = check_files(present, manifest, classes or manifest.classes, workers)
+    for name, split in manifest.splits.items():
+        seen: set[bytes] = set()
+        boxes: Counter[str] = Counter()
+        earlier_faults = result.fault_count
+        for shard in (shard for shard in split.shards if shard.path not in missing):
+            report = next(reports)
+            for message in _check_shard(Shard(folder, shard, container), report):
+                report.add_fault(None, message)
+            for number, source_id in enumerate(report.source_ids):
+                if source_id in seen:
+                    report.add_fault(number, f"image/source_id {source_id!r} stands twice in {name}")
+                seen.add(source_id)
+            boxes += report.boxes_by_class
+            add_report(result, report)
+        if not missing and result.fault_count == earlier_faults:
+            add_faults(result, f"{folder}/{layout.MANIFEST}", _check_split(name, split, boxes))
+    add_faults(result, f"{folder}/{layout.MANIFEST}", _check_accounts(manifest))
+
+
+def _strays(folder: str, manifest: Manifest) -> list[str]:
+    listed = {shard.path for shard in manifest.shards()}
+    prefixes = tuple(f"{split}-" for split in manifest.splits)
+    paths = [
+        posixpath.join(inner, name)
+        for inner in sorted({"", *map(posixpath.dirname, listed)})
+        for name in storage.names_in(f"{folder}/{inner}" if inner else folder)
+        if name.startswith(prefixes)
+    ]
+    return [path for path in paths if path not in listed and manifest.container.is_shard_name(path)]
+
+
+def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
+    try:
+        if path.endswith(layout.CHARSET):
+            classes = read_charset(path)
+        else:
+            classes = read_label_map(path, first_id=KINDS[manifest.kind].first_id) if manifest.classes else ()
+    except UsageError as error:
+        yield str(error).removeprefix(f"{path}: ").rstrip(".")
+    else:
+        if [entry[:2] for entry in classes] != [entry[:2] for entry in manifest.classes]:
+            yield "its classes are not the manifest's"
+
+
+def _check_sample_index(folder: str, manifest: Manifest) -> Iterator[str]:
+    try:
+        read_sample_index(folder, manifest)
+    except DataError:
+        yield "it does not point into the manifest's splits"
+
+
+def _check_findings(folder: str, manifest: Manifest) -> Iterator[str]:
+    try:
+        with storage.open_bytes(f"{folder}/{layout.FINDINGS}") as lines:
+            if Counter(json.loads(line)["code"] for line in lines) != Counter(manifest.findings):
+                yield "its findings are not those that the manifest counts"
+    except (ValueError, KeyError, TypeError, RecursionError):
+        yield "a line is no finding"
+
+
+def _check_shard(shard: Shard, report: FileReport) -> Iterator[str]:
+    folder, entry, container = shard
+    if (size := storage.file_version(report.path).size) != entry.bytes:
+        yield f"has {counted(size, 'byte')}, but the manifest says {entry.bytes:,}"
+    if not report.is_whole:
+        return
+    if report.records != entry.examples:
+        yield f"has {counted(report.records, 'record')}, but the manifest says {entry.examples:,}"
+    if report.digest != entry.digest:
+        yield "its digest is not the manifest's, so its records were changed or reordered"
+    index = container.index_name(entry.path)
+    if index and storage.exists(f"{folder}/{index}") and storage.read_bytes(f"{folder}/{index}") != report.index:
+        yield f"{index} does not match its records"
+
+
+def _check_split(name: str, split: SplitEntry, boxes: Counter[str]) -> Iterator[str]:
+    if (examples := sum(shard.examples for shard in split.shards)) != split.examples:
+        yield f"{name} is said to have {counted(split.examples, 'example')}, but its shards have {examples:,}"
+    if boxes != Counter(split.statistics.get("boxes_by_class", {})):
+        yield f"the boxes a class of {name} are not those in its records"
+
+
+def _check_accounts(manifest: Manifest) -> Iterator[str]:
+    splits = manifest.splits.values()
+    if manifest.source_files and not manifest.source_files.balances:
+        yield "files found are not the sum of those used, ignored and unread"
+    for unit, account, in_splits in (
+        ("images", manifest.images, [split.examples for split in splits]),
+        (
+            "boxes",
+            manifest.boxes,
+            [sum(split.statistics.get("boxes_by_class", {}).values()) for split in splits],
+        ),
+    ):
+        if not account.balances:
+            yield f"{unit} found are not the sum of those written, rejected and skipped"
+        # An image may be in several splits, and is counted once.
+        if not max(in_splits, default=0) <= account.written <= sum(in_splits):
+            yield f"{account.written:,} {unit} are said to be written, but the splits hold {sum(in_splits):,}"
