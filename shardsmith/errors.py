@@ -8,7 +8,7 @@ RESTORE = "Copy the data again, or convert it again with --force."
 
 
 class ShardsmithError(Exception):
-    """The message names the file, the cause and the cure."""
+    """An error that the user can act on. Its message names the file, the cause and the cure."""
 
     exit_status = 3
 

@@ -5,7 +5,7 @@ import unicodedata
 
 
 def seeded_hash(purpose: bytes, seed: int, text: str) -> int:
-    """64 bits. `purpose` keeps an image's shard independent of its split."""
+    """A 64-bit hash of a name. `purpose` keeps an image's shard independent of its split."""
     # NFC, because a copy to macOS may store the same name in another form.
     data = f"{seed}/{unicodedata.normalize('NFC', text)}".encode("utf-8", "surrogatepass")
     return int.from_bytes(hashlib.blake2b(data, digest_size=8, person=purpose).digest())

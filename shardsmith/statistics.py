@@ -7,6 +7,8 @@ PlainStatistics = dict[str, dict[str, int]]
 
 
 class Statistics:
+    """Counters by name, each of which is made when it is first used."""
+
     def __init__(self, counters: Mapping[str, Mapping[str, int]] | None = None) -> None:
         self._counters: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for name, counts in (counters or {}).items():
@@ -20,5 +22,5 @@ class Statistics:
             self._counters[name].update(counts)
 
     def plain(self) -> PlainStatistics:
-        """Sorted, so that equal statistics give equal JSON."""
+        """The counters as plain dicts. They are sorted, so that equal statistics give equal JSON."""
         return {name: dict(sorted(counts.items())) for name, counts in sorted(self._counters.items()) if counts}

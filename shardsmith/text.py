@@ -15,7 +15,7 @@ def printable(text: str) -> str:
 
 
 def canonical(text: str) -> str:
-    """An accent is one code point on most systems and two on others, and must not make two labels."""
+    """A name stripped and in NFC, as an accent is one code point or two, and must not make two labels."""
     return unicodedata.normalize("NFC", text.strip())
 
 

@@ -44,8 +44,8 @@ def _show_counts(result: dict[str, Any]) -> None:
     if classes:
         totals = (sum(entry["counts"][split] for entry in classes) for split in result["splits"])
         rows.append((result["unit"], *(f"{total:,}" for total in totals)))
-    commonest = sorted(range(len(classes)), key=lambda place: -sum(classes[place]["counts"].values()))
-    for entry in (classes[place] for place in sorted(commonest[:_CLASSES_SHOWN])):
+    commonest = sorted(range(len(classes)), key=lambda position: -sum(classes[position]["counts"].values()))
+    for entry in (classes[position] for position in sorted(commonest[:_CLASSES_SHOWN])):
         name = f"{'' if entry['id'] is None else entry['id']:>4} {class_text(entry['name'], 40)}"
         rows.append((name, *(f"{count:,}" for count in entry["counts"].values())))
     _table(rows, numbers=True)

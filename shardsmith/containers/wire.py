@@ -17,6 +17,7 @@ _LIST_TAGS = {"bytes": _FIRST, "float": _SECOND, "int64": _THIRD}
 
 
 def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
+    """The bytes of a `tf.train.Example` that has the schema's keys, in its order."""
     parts = [b""]
     for field in schema.fields:
         values = features[field.key]
@@ -33,7 +34,7 @@ def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
 
 @functools.lru_cache(maxsize=4096)
 def _entry(key: str, value_type: str, *values: Any) -> bytes:
-    """Sizes, classes and flags mostly repeat those of an earlier example."""
+    """The bytes of one key and its values. Sizes, classes and flags mostly repeat those of an earlier example."""
     if value_type == "int64":
         content = b"".join(map(_varint, values))
     elif len(values) == 1:

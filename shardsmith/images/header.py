@@ -1,11 +1,15 @@
+"""What the checks of JPEG and PNG structure give: a header, or an error."""
+
 from typing import NamedTuple
 
 
 class DamagedImage(ValueError):
-    """The message says what is wrong with the bytes."""
+    """Bytes that are no sound image. The message says what is wrong with them."""
 
 
 class Header(NamedTuple):
+    """What an image's structure says of it, without decoding."""
+
     format: str
     width: int
     height: int

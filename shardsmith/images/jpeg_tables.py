@@ -16,6 +16,8 @@ _MOST_BLOCKS_A_UNIT = 10
 
 @dataclass
 class _Frame:
+    """What a JPEG's frame header declares."""
+
     marker: int
     width: int
     height: int
@@ -34,7 +36,7 @@ class _Frame:
 
 @functools.lru_cache(maxsize=64)  # The files of one camera or tool share all of these.
 def check_tables(segments: tuple[tuple[int, bytes], ...]) -> tuple[int, int, int, str]:
-    """Takes each marker with its content. Gives the width, the height, the channels and the oddity."""
+    """Checks a JPEG's markers, each with its content. Gives the width, the height, the channels and the oddity."""
     frame: _Frame | None = None
     quantisation: set[int] = set()
     huffman: dict[int, bool] = {}

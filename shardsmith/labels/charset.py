@@ -15,7 +15,7 @@ _NUMBERED = re.compile(r"(\d{1,9})\t(.+)")
 
 
 def null_id(ids: Iterable[int]) -> int:
-    """Ids are dense from 0, and the one that no character has is the null, or CTC's blank."""
+    """The id of the null, or CTC's blank. Ids are dense from 0, and this is the one that no character has."""
     taken = set(ids)
     return next(number for number in itertools.count() if number not in taken)
 
@@ -27,7 +27,7 @@ def format_charset(characters: Iterable[LabelClass]) -> str:
 
 
 def read_charset(path: storage.StrPath) -> tuple[LabelClass, ...]:
-    """The characters, without the null. Several may share an id, and a token such as <UNK> keeps its own."""
+    """Reads a charset, less its null. Characters may share an id, and a token such as <UNK> keeps its own."""
     # Not splitlines, which also breaks at characters that a charset may list.
     lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", read_small_text(path, "charset")), 1) if line]
     is_numbered = any(_NUMBERED.fullmatch(line) for _, line in lines)

@@ -20,6 +20,8 @@ _BACKGROUND = ("background", "__background__", "_background_", "none_of_the_abov
 
 
 class LabelClass(NamedTuple):
+    """A class of a label map, or a character of a charset."""
+
     id: int
     name: str
     display_name: str = ""
@@ -33,6 +35,7 @@ def format_label_map(classes: Iterable[LabelClass]) -> str:
 
 
 def read_small_text(path: storage.StrPath, what: str) -> str:
+    """The text of a file that an option names. `what` is the word for such a file in errors."""
     location = storage.absolute(path)
     if not storage.exists(location):
         raise UsageError(f"{path}: no such {what}. Check the path.")
@@ -46,7 +49,7 @@ def read_small_text(path: storage.StrPath, what: str) -> str:
 
 
 def text_lines(text: str) -> list[str]:
-    """Unlike `splitlines`, does not break at control characters, which would make two classes of one."""
+    """Splits text into lines. `splitlines` also breaks at control characters, and would make two classes of one."""
     return re.split(r"\r\n?|\n", text.removesuffix("\x1a"))  # DOS tools end a file so.
 
 
@@ -58,7 +61,10 @@ def class_name_fault(name: str) -> str:
 
 
 def read_label_map(path: storage.StrPath, first_id: int | None = 1) -> tuple[LabelClass, ...]:
-    """`first_id` is 1 where 0 is the background, and else 0. With None, either passes and a list starts at 1."""
+    """Reads a label map, or a list of class names.
+
+    `first_id` is 1 where 0 is the background, and else 0. With None, either passes and a list starts at 1.
+    """
     text = read_small_text(path, "label map")
     is_list = str(path).lower().endswith((".names", ".txt")) and not re.search(r"\bitem\s*:?\s*\{", text)
     try:

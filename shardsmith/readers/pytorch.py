@@ -17,7 +17,7 @@ _Pair = tuple[Any, Any]
 
 
 class Dataset(torch.utils.data.Dataset[_Pair]):
-    """Gives `(image, target)`, or what `transform(image, target)` makes of them. See docs/readers.md."""
+    """A split whose items are `(image, target)`, or what `transform` makes of the two. See docs/readers.md."""
 
     def __init__(
         self, folder: storage.StrPath, split: str = "train", transform: Callable[[Any, Any], _Pair] | None = None

@@ -9,6 +9,8 @@ FAULTS_KEPT_A_FILE = 20
 
 
 class Fault(NamedTuple):
+    """One thing that is wrong, and where."""
+
     path: str
     # Counted from 0. None for a fault of the whole file.
     record: int | None
@@ -21,6 +23,8 @@ class Fault(NamedTuple):
 
 @dataclass
 class FileReport:
+    """What reading one file through has shown."""
+
     path: str
     records: int = 0
     is_whole: bool = True
@@ -41,6 +45,8 @@ class FileReport:
 
 @dataclass
 class Verification:
+    """The result of `verify`."""
+
     files: int = 0
     records: int = 0
     # Each file's first faults. `fault_count` counts them all.

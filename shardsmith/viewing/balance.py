@@ -8,12 +8,16 @@ _MOST_ROWS = 500
 
 
 class Cell(NamedTuple):
+    """How much one split has of one class."""
+
     amount: int
     # Of the split.
     share: float
 
 
 class ClassRow(NamedTuple):
+    """One class's row of the table, with a cell for each split."""
+
     id: int | None
     name: str
     images: int
@@ -32,7 +36,7 @@ class ClassRow(NamedTuple):
 
 
 def class_rows(frames: dict[str, pd.DataFrame]) -> list[ClassRow]:
-    """The commonest first."""
+    """A row for each class, the commonest first."""
     weights = {}
     if "class_weights" in frames:
         table = frames["class_weights"]

@@ -12,6 +12,8 @@ _MOST_COLUMNS, _MOST_TICKS = 60, 8
 
 
 class Column(NamedTuple):
+    """One bar of a chart, stacked by split."""
+
     tick: str
     tooltip: str
     # For each split.
@@ -19,6 +21,8 @@ class Column(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """One histogram, ready for the page."""
+
     title: str
     explanation: str
     # The count at the top of the axis.
@@ -62,7 +66,7 @@ def _chart(histogram: Histogram, frame: pd.DataFrame) -> Chart:
 
 
 def _round_up(count: int) -> int:
-    """To a number whose half is round too."""
+    """Rounds a count up to a number whose half is round too."""
     power = 10 ** max(0, len(str(count)) - 2)
     return int(
         next(step * power for step in (2, 4, 6, 8, 10, 12, 16, 20, 30, 40, 50, 60, 80, 100) if step * power >= count)

@@ -17,20 +17,21 @@ from shardsmith.hashing import seeded_hash
 from shardsmith.labels.kinds import KINDS
 from shardsmith.text import counted
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import Skim, Stored, fetch, has_index, open_shard, shard_starts
+from shardsmith.viewing.records import FirstRecords, StoredExample, fetch, has_index, open_shard, shard_starts
 from shardsmith.viewing.scene import Scene
 
 # Loose files are sampled among this many of their first bytes.
 _POOL_BYTES = 100_000_000
 # A dataset up to this size is searched for a name that is given only in part.
 _SEARCHED_BYTES = 100_000_000
-# A class that takes longer to come by is taken from its known places.
+# A class that takes longer to come by is taken from the sample index.
 _RECORDS_WORTH_READING = 500
 
 
 def sample(
     dataset: Dataset, splits: list[str], count: int, seed: int, class_name: str | None, notes: list[str]
-) -> list[Stored]:
+) -> list[StoredExample]:
+    """A seeded sample of the splits, or of their examples of one class. Its shortcomings are added to `notes`."""
     chance = random.Random(seed)
     if dataset.manifest is None:
         return _sample_loose(dataset, splits, count, chance, class_name, notes)
@@ -43,13 +44,13 @@ def sample(
         counters = [entries[split].statistics for split in splits]
         available = [c.get("images_by_class", c.get(by_unit, {})).get(class_name, 0) for c in counters]
     quotas = Counter(chance.sample(splits, min(count, sum(available)), counts=available)) if any(available) else {}
-    chosen: list[Stored] = []
+    chosen: list[StoredExample] = []
     for split, matches in zip(splits, available, strict=True):
         if not (quota := quotas.get(split, 0)):
             continue
         examples = entries[split].examples
         if class_name is not None and quota * examples / matches > _RECORDS_WORTH_READING:
-            known = dataset.places[split].classes.get(class_name, []) if dataset.places else []
+            known = dataset.sample_index[split].classes.get(class_name, []) if dataset.sample_index else []
             if len(known) >= quota:
                 chosen += fetch(dataset, split, sorted(chance.sample(known, quota)))
                 continue
@@ -72,16 +73,16 @@ def class_called(dataset: Dataset, given: str) -> str:
     raise UsageError(f"{dataset.title}: has no class {given!r}. {cure}")
 
 
-def named(dataset: Dataset, splits: list[str], filename: str, most: int) -> list[Stored]:
+def named(dataset: Dataset, splits: list[str], filename: str, most: int) -> list[StoredExample]:
     """The records of this image/filename, or else those whose names lack only a folder or an extension."""
     name = unicodedata.normalize("NFC", filename)
-    seeds = {split: dataset.places[split].seed if dataset.places else None for split in splits}
+    seeds = {split: dataset.sample_index[split].seed if dataset.sample_index else None for split in splits}
     hashed = [split for split in splits if seeds[split] is not None]
     exact = [stored for split in hashed for stored in _by_hash(dataset, split, name, seeds[split] or 0)]
     is_small = sum(file.bytes for split in splits for file in dataset.splits[split]) <= _SEARCHED_BYTES
-    near: list[Stored] = []
+    near: list[StoredExample] = []
     for split in splits if is_small and not exact else (split for split in splits if split not in hashed):
-        for stored in Skim(dataset, split, math.inf):
+        for stored in FirstRecords(dataset, split, math.inf):
             own = unicodedata.normalize("NFC", stored.filename)
             if own == name:
                 exact.append(stored)
@@ -90,13 +91,13 @@ def named(dataset: Dataset, splits: list[str], filename: str, most: int) -> list
                 near.append(stored)
     if exact or near:
         return exact or near
-    first = next((stored.filename for split in splits for stored in Skim(dataset, split, 1)), "")
+    first = next((stored.filename for split in splits for stored in FirstRecords(dataset, split, 1)), "")
     cure = f"Give it as image/filename has it, such as {first!r}." if first else "Its records have no image/filename."
     raise UsageError(f"{dataset.title}: no record is named {filename!r}. {cure}")
 
 
-def _by_hash(dataset: Dataset, split: str, name: str, seed: int) -> Iterator[Stored]:
-    """A name's hash picks its shard, whose records lie in the order of their hashes."""
+def _by_hash(dataset: Dataset, split: str, name: str, seed: int) -> Iterator[StoredExample]:
+    """Finds a name without a search: its hash picks its shard, whose records lie in the order of their hashes."""
 
     def hash_of(text: str) -> int:
         # The hash was taken before bytes that are not UTF-8 were spelt out.
@@ -118,26 +119,26 @@ def _by_hash(dataset: Dataset, split: str, name: str, seed: int) -> Iterator[Sto
 
 def _sample_loose(
     dataset: Dataset, splits: list[str], count: int, chance: random.Random, class_name: str | None, notes: list[str]
-) -> list[Stored]:
-    skims = [Skim(dataset, split, _POOL_BYTES / len(splits)) for split in splits]
+) -> list[StoredExample]:
+    readings = [FirstRecords(dataset, split, _POOL_BYTES / len(splits)) for split in splits]
 
-    def candidates() -> Iterator[tuple[float, int, Stored]]:
+    def candidates() -> Iterator[tuple[float, int, StoredExample]]:
         found = 0
-        for skim in skims:
-            for stored in skim:
+        for reading in readings:
+            for stored in reading:
                 if _shows(stored, dataset, class_name):
                     found += 1
                     yield chance.random(), found, stored
                 if found < count:  # Read on, as other tools' files may be sorted by class.
-                    skim.budget = max(skim.budget, 1)
+                    reading.budget = max(reading.budget, 1)
 
     chosen = heapq.nsmallest(count, candidates())
-    if any(skim.share_read < 1 for skim in skims):
-        notes.append(f"The sample is from the first {counted(sum(skim.records for skim in skims), 'record')}.")
+    if any(reading.share_read < 1 for reading in readings):
+        notes.append(f"The sample is from the first {counted(sum(reading.records for reading in readings), 'record')}.")
     return [stored for _, _, stored in sorted(chosen, key=lambda entry: entry[1])]
 
 
-def _shows(stored: Stored, dataset: Dataset, class_name: str | None) -> bool:
+def _shows(stored: StoredExample, dataset: Dataset, class_name: str | None) -> bool:
     if class_name is None:
         return True
     labels = Scene(stored, dataset).overlay.labels

@@ -17,6 +17,8 @@ _PALETTE = [(red, green, blue) for red, green, blue in map(bytes.fromhex, _FIRST
 
 
 class Colours:
+    """The colours of one dataset's classes."""
+
     def __init__(self, dataset: Dataset) -> None:
         self._ranks = {entry.id: rank for rank, entry in enumerate(dataset.classes)}
 

@@ -24,6 +24,8 @@ _SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*")
 
 
 class File(NamedTuple):
+    """A shard, or a loose file of records."""
+
     path: str
     bytes: int
     # None where no manifest describes it.
@@ -36,6 +38,8 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
+    """The files to show, by split, and what is known of them before any is read."""
+
     title: str
     splits: dict[str, list[File]]
     # Empty where only the records can name them.
@@ -49,7 +53,7 @@ class Dataset:
         return {entry.id: entry for entry in reversed(self.classes)}
 
     @cached_property
-    def places(self) -> dict[str, SampleIndex]:
+    def sample_index(self) -> dict[str, SampleIndex]:
         return read_sample_index(self.folder, self.manifest) if self.folder and self.manifest else {}
 
     def chosen_splits(self, split: str | None) -> list[str]:
@@ -65,7 +69,10 @@ def open_dataset(
     charset: storage.StrPath | None = None,
     split: str | None = None,
 ) -> Iterator[Dataset]:
-    """Holds the shards, or those of `split`, against the manifest. Also explains the system's faults in its block."""
+    """Opens a dataset folder or loose files, and explains the system's faults in its block.
+
+    A folder's shards, or those of `split`, are first held against its manifest.
+    """
     if not paths:
         raise UsageError("Name a dataset folder or TFRecord files.")
     if label_map and charset:
@@ -122,7 +129,7 @@ def split_of(file_name: str) -> str:
 
 
 def _classes_beside(files: list[File]) -> tuple[LabelClass, ...]:
-    """Shards of ours that are named as files keep their datasets' classes, where those agree."""
+    """The classes of the datasets whose shards these files are, if they all are and those agree."""
     names: defaultdict[str, set[str]] = defaultdict(set)
     for file in files:
         folder, name = posixpath.split(file.path)

@@ -11,8 +11,8 @@ from shardsmith.storage.paths import is_same_as
 from shardsmith.viewing.dataset import Dataset, split_of
 
 
-class Product(NamedTuple):
-    """What a viewer writes."""
+class OutputType(NamedTuple):
+    """The type of file that a viewer writes."""
 
     name: str
     extension: str
@@ -21,25 +21,25 @@ class Product(NamedTuple):
 
 
 def destination(
-    dataset: Dataset, output: storage.StrPath | None, product: Product, others: Iterable[storage.StrPath | None]
+    dataset: Dataset, output: storage.StrPath | None, output_type: OutputType, others: Iterable[storage.StrPath | None]
 ) -> str:
     """The path to write to. `others` are the files that are read besides the dataset."""
     files = [file.path for files in dataset.splits.values() for file in files]
     folders = {path.rpartition("/")[0] for path in files}
-    path = _default(dataset, folders, product) if output is None else storage.absolute(output)
+    path = _default(dataset, folders, output_type) if output is None else storage.absolute(output)
     folder, _, name = path.rpartition("/")
     cure = "Give --output another name."
-    if not name.lower().endswith(product.extension):
-        example = product.name + product.extension
-        raise UsageError(f"{output}: does not end in {product.extension}. Give --output a file such as {example}.")
+    if not name.lower().endswith(output_type.extension):
+        example = output_type.name + output_type.extension
+        raise UsageError(f"{output}: does not end in {output_type.extension}. Give --output a file such as {example}.")
     if storage.exists(path):
         inputs = [*files, *_side_files(folders), *(storage.absolute(other) for other in others if other)]
         if same := next(filter(is_same_as(path), inputs), None):
             raise UsageError(f"{output or path}: writing it would replace {same}, which is an input. {cure}")
         # An empty file holds nothing to lose, and is what mktemp leaves.
-        if storage.is_folder(path) or (storage.file_version(path).size and not product.is_one(path)):
+        if storage.is_folder(path) or (storage.file_version(path).size and not output_type.is_one(path)):
             raise UsageError(
-                f"{output or path}: exists and is no {product.name} of shardsmith's, so it may be source data. "
+                f"{output or path}: exists and is no {output_type.name} of shardsmith's, so it may be source data. "
                 "Give --output another name, or delete it."
             )
     is_like_shard = name.startswith(tuple(f"{split}-" for split in dataset.splits))
@@ -48,18 +48,18 @@ def destination(
     return path
 
 
-def _default(dataset: Dataset, folders: set[str], product: Product) -> str:
+def _default(dataset: Dataset, folders: set[str], output_type: OutputType) -> str:
     stem = re.sub(r"[^\w-]+", "-", split_of(dataset.title)).strip("-")[:80] or "dataset"
     folder = storage.absolute(".")
     for own in sorted(folders):
         if f"{folder}/".startswith(f"{own}/") and storage.exists(f"{own}/{layout.MANIFEST}"):
             folder = own.rpartition("/")[0]
     # The stem comes last, as training code reads whatever matches "train*" beside the records.
-    return f"{folder.rstrip('/')}/{product.name}-{stem}{product.extension}"
+    return f"{folder.rstrip('/')}/{output_type.name}-{stem}{output_type.extension}"
 
 
 def _side_files(folders: set[str]) -> list[str]:
-    """Those that the folders may have, and the indexes. In a bucket no other name leads to them."""
+    """The paths of the side files and indexes that local folders may have. In a bucket, no link leads to them."""
     paths = []
     for folder in (folder for folder in folders if not storage.is_url(folder)):
         indexes = (f"{layout.INDEX_FOLDER}/{name}" for name in storage.names_in(f"{folder}/{layout.INDEX_FOLDER}"))

@@ -13,6 +13,8 @@ _WINDOW = 1 << 18
 
 
 class FindingGroup(NamedTuple):
+    """The findings of one code: their number, and the first messages."""
+
     level: str
     code: str
     total: int

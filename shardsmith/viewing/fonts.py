@@ -33,6 +33,8 @@ Font = ImageFont.FreeTypeFont
 
 
 class Lettering:
+    """Measures and draws text, and notes the characters that no font has."""
+
     def __init__(self, font: storage.StrPath | None = None) -> None:
         # The characters that no font had. They are written as their code points.
         self.missing: set[str] = set()
@@ -47,7 +49,7 @@ class Lettering:
         return round(font.getlength(text))
 
     def fitted(self, text: str, size: int, room: float, *, keep_end: bool = False) -> str:
-        """Cut to the width of `room`, with dots where it was cut."""
+        """The text cut to the width of `room`, with dots where it was cut."""
         shown = text = text[-_LONGEST_TEXT:] if keep_end else text[:_LONGEST_TEXT]
         while text and (width := self.width(shown, size)) > room:
             length = max(0, min(len(text) - 1, int(len(text) * room / width)))
@@ -56,7 +58,7 @@ class Lettering:
         return shown
 
     def write(self, draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str, size: int, ink: Colour) -> int:
-        """`at` is the left end of the line's middle. Returns the width."""
+        """Draws a line of text and returns its width. `at` is the left end of the line's middle."""
         text, font = self._set(text, size)
         draw.text((round(at[0]), round(at[1] + 0.36 * size)), text, ink, font, anchor="ls")
         return round(font.getlength(text))

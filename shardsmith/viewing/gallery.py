@@ -12,7 +12,7 @@ from shardsmith.labels.kinds import NO_IMAGE
 from shardsmith.viewing.balance import ClassRow, both_ends
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import Skim, Stored, fetch, has_index, shard_starts
+from shardsmith.viewing.records import FirstRecords, StoredExample, fetch, has_index, shard_starts
 from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.survey import Survey
 from shardsmith.viewing.thumbnails import Thumbnail, make_thumbnail
@@ -26,9 +26,11 @@ _Entry = TypeVar("_Entry")
 
 
 @dataclass
-class _Wish:
+class _Slot:
+    """A picture that the gallery asks for, and its thumbnail once that is drawn."""
+
     # A record that is at hand, or the split and number of one.
-    source: Stored | tuple[str, int]
+    source: StoredExample | tuple[str, int]
     focus: str | None = None
     note: str = ""
     thumbnail: Thumbnail | None = field(default=None, init=False)
@@ -36,14 +38,16 @@ class _Wish:
 
 @dataclass
 class Group:
+    """The pictures under one heading. `role` is "sample", "repair" or "class"."""
+
     role: str
     title: str
-    wishes: list[_Wish]
+    slots: list[_Slot]
     row: ClassRow | None = None
 
     @property
     def thumbnails(self) -> list[Thumbnail]:
-        return [wish.thumbnail for wish in self.wishes if wish.thumbnail]
+        return [slot.thumbnail for slot in self.slots if slot.thumbnail]
 
 
 def make_gallery(dataset: Dataset, found: Survey, rows: list[ClassRow], budget: int) -> list[Group]:
@@ -51,13 +55,13 @@ def make_gallery(dataset: Dataset, found: Survey, rows: list[ClassRow], budget: 
         return []
     sample, repairs, classes = _sample(dataset), _repairs(dataset), _classes(dataset, found, rows)
     # Each group gets its first picture before any gets a second, so that a budget cuts them evenly.
-    queue = _in_turn(group.wishes for group in (sample, *repairs, *reversed(classes)))
+    queue = _in_turn(group.slots for group in (sample, *repairs, *reversed(classes)))
     _draw(dataset, _within_reach(dataset, queue))
-    for wish in queue:
-        if wish.thumbnail and wish.thumbnail.weight <= budget:
-            budget -= wish.thumbnail.weight
+    for slot in queue:
+        if slot.thumbnail and slot.thumbnail.weight <= budget:
+            budget -= slot.thumbnail.weight
         else:
-            wish.thumbnail = None
+            slot.thumbnail = None
     return [group for group in (sample, *repairs, *classes) if group.thumbnails]
 
 
@@ -72,18 +76,18 @@ def _in_turn(lists: Iterable[Iterable[_Entry]]) -> list[_Entry]:
 
 
 def _sample(dataset: Dataset) -> Group:
-    """A dataset's records are shuffled, so its first are a fair sample."""
+    """The first records of each split. They are shuffled, so those are a fair sample."""
     splits = list(dataset.splits)[:_SAMPLED]
-    firsts = (itertools.islice(Skim(dataset, split, _DECODED_BYTES / 4), _SAMPLED) for split in splits)
-    return Group("sample", "", [_Wish(stored) for stored in _in_turn(firsts)[:_SAMPLED]])
+    firsts = (itertools.islice(FirstRecords(dataset, split, _DECODED_BYTES / 4), _SAMPLED) for split in splits)
+    return Group("sample", "", [_Slot(stored) for stored in _in_turn(firsts)[:_SAMPLED]])
 
 
 def _repairs(dataset: Dataset) -> list[Group]:
     # By message, as an image in two splits was repaired once.
-    by_code: defaultdict[str, dict[str, _Wish]] = defaultdict(dict)
-    for split, places in dataset.places.items():
-        for number, code, message in places.repairs:
-            by_code[code].setdefault(message, _Wish((split, number), note=message))
+    by_code: defaultdict[str, dict[str, _Slot]] = defaultdict(dict)
+    for split, index in dataset.sample_index.items():
+        for number, code, message in index.repairs:
+            by_code[code].setdefault(message, _Slot((split, number), note=message))
     each = 3 * _REPAIRS_A_CODE if len(by_code) <= 2 else _REPAIRS_A_CODE
     return [Group("repair", code, list(by_code[code].values())[:each]) for code in sorted(by_code)]
 
@@ -97,20 +101,23 @@ def _classes(dataset: Dataset, found: Survey, rows: list[ClassRow]) -> list[Grou
     groups = []
     for row in chosen:
         # The last that are known, as the sample has the first.
-        known = ([(split, n) for n in entry.classes.get(row.name, [])[::-1]] for split, entry in dataset.places.items())
+        known = (
+            [(split, n) for n in entry.classes.get(row.name, [])[::-1]] for split, entry in dataset.sample_index.items()
+        )
         sources = _in_turn(known) or found.records.get(row.name, [])
-        groups.append(Group("class", row.name, [_Wish(source, row.name) for source in sources[:each]], row))
+        groups.append(Group("class", row.name, [_Slot(source, row.name) for source in sources[:each]], row))
     return groups
 
 
-def _within_reach(dataset: Dataset, queue: list[_Wish]) -> list[_Wish]:
+def _within_reach(dataset: Dataset, queue: list[_Slot]) -> list[_Slot]:
+    """The slots whose records can be read within the budgets of bytes."""
     starts = {split: shard_starts(files) for split, files in dataset.splits.items()}
     depths: Counter[str] = Counter()
     sizes: dict[tuple[str, int], int] = {}
     reachable = []
-    for wish in queue:
-        if not isinstance(wish.source, Stored) and wish.source not in sizes:
-            split, number = wish.source
+    for slot in queue:
+        if not isinstance(slot.source, StoredExample) and slot.source not in sizes:
+            split, number = slot.source
             shard = bisect.bisect_right(starts[split], number) - 1
             file = dataset.splits[split][shard]
             size = file.bytes // (file.examples or 1)
@@ -119,26 +126,26 @@ def _within_reach(dataset: Dataset, queue: list[_Wish]) -> list[_Wish]:
             if depths.total() + further > _UNPACKED_BYTES or sum(sizes.values()) > _DECODED_BYTES:
                 continue
             depths[file.path] += further
-            sizes[wish.source] = size
-        reachable.append(wish)
+            sizes[slot.source] = size
+        reachable.append(slot)
     return reachable
 
 
-def _draw(dataset: Dataset, queue: list[_Wish]) -> None:
-    """Reads each shard once, and keeps no record longer than it takes to draw."""
+def _draw(dataset: Dataset, queue: list[_Slot]) -> None:
+    """Gives each slot its thumbnail. It reads each shard once, and keeps no record after drawing it."""
     colours = Colours(dataset)
 
-    def draw(stored: Stored, wishes: list[_Wish]) -> None:
+    def draw(stored: StoredExample, slots: list[_Slot]) -> None:
         scene = Scene(stored, dataset)
-        for wish in wishes:
-            wish.thumbnail = make_thumbnail(scene, colours, wish.focus, wish.note)
+        for slot in slots:
+            slot.thumbnail = make_thumbnail(scene, colours, slot.focus, slot.note)
 
-    wanted: defaultdict[str, defaultdict[int, list[_Wish]]] = defaultdict(lambda: defaultdict(list))
-    for wish in queue:
-        if isinstance(wish.source, Stored):
-            draw(wish.source, [wish])
+    wanted: defaultdict[str, defaultdict[int, list[_Slot]]] = defaultdict(lambda: defaultdict(list))
+    for slot in queue:
+        if isinstance(slot.source, StoredExample):
+            draw(slot.source, [slot])
         else:
-            wanted[wish.source[0]][wish.source[1]].append(wish)
+            wanted[slot.source[0]][slot.source[1]].append(slot)
     for split, by_number in wanted.items():
         for number, stored in zip(sorted(by_number), fetch(dataset, split, sorted(by_number)), strict=True):
             draw(stored, by_number[number])

@@ -9,7 +9,7 @@ from shardsmith import images, storage
 from shardsmith.errors import UsageError
 from shardsmith.viewing import choosing
 from shardsmith.viewing.dataset import Dataset, open_dataset
-from shardsmith.viewing.records import Skim, Stored
+from shardsmith.viewing.records import FirstRecords, StoredExample
 from shardsmith.viewing.survey import survey
 
 # What is read of records that no manifest describes.
@@ -32,7 +32,7 @@ def inspect(
     with open_dataset(paths, label_map, charset, split) as dataset:
         splits = dataset.chosen_splits(split)
         found = survey(dataset, 0 if dataset.manifest else _QUICK_BYTES)
-        stream = (stored for name in splits for stored in Skim(dataset, name, math.inf))
+        stream = (stored for name in splits for stored in FirstRecords(dataset, name, math.inf))
         first = list(itertools.islice(stream, count if dataset.manifest else max(count, _RECORDS_FOR_SCHEMA)))
         shown = first[:count] if filename is None else choosing.named(dataset, splits, filename, max(count, 1))
     counters = {name: entry.statistics[f"{found.kind.unit}_by_class"] for name, entry in found.splits.items()}
@@ -63,7 +63,7 @@ def inspect(
     }
 
 
-def _schema(dataset: Dataset, records: list[Stored]) -> list[dict[str, Any]]:
+def _schema(dataset: Dataset, records: list[StoredExample]) -> list[dict[str, Any]]:
     if dataset.manifest:
         declared = sorted(dataset.manifest.schema.fields, key=lambda field: field.key)
         return [
@@ -80,7 +80,7 @@ def _schema(dataset: Dataset, records: list[Stored]) -> list[dict[str, Any]]:
     return rows
 
 
-def _abbreviated(stored: Stored) -> dict[str, Any]:
+def _abbreviated(stored: StoredExample) -> dict[str, Any]:
     features = {key: list(map(_plain, values)) for key, values in sorted(stored.features.items())}
     return {"split": stored.split, "file": stored.path, "record": stored.number, "features": features}
 

@@ -11,13 +11,15 @@ Rectangle = tuple[int, int, int, int]
 _MOST_TRIED = 150
 
 
-class LabelRoom:
+class LabelPlacer:
+    """Places labels on one picture, and remembers the room that they have taken."""
+
     def __init__(self, size: Size, line_height: int) -> None:
         self._size, self.line_height = size, line_height
         self._taken: list[Rectangle] = []
 
     def take_around(self, x: float, y: float, width: int) -> Rectangle | None:
-        """`x` and `y` are shares of the picture's size."""
+        """Takes room for a label around a point, if it is free. `x` and `y` are shares of the picture's size."""
         place = self._within(
             round(x * self._size[0] - width / 2), round(y * self._size[1] - self.line_height / 2), width
         )
@@ -26,7 +28,7 @@ class LabelRoom:
     def label_boxes(
         self, boxes: Sequence[tuple[str, Rectangle]], width_of: Callable[[str], int], most_alike: float
     ) -> Iterator[tuple[str, Rectangle]]:
-        """Rarer captions choose first. In a crowd, a few labels say as much as all, and hide less."""
+        """Places the captions of boxes, the rarer first. In a crowd, a few say as much as all, and hide less."""
         counts, placed = Counter(caption for caption, _ in boxes), Counter[str]()
         in_turn = sorted(boxes, key=lambda pair: (counts[pair[0]], -_area(pair[1])))
         for caption, (left, top, right, bottom) in in_turn[:_MOST_TRIED]:
@@ -53,7 +55,7 @@ class LabelRoom:
 
 
 def in_pixels(corners: Sequence[float], size: Size) -> Rectangle:
-    """Another tool's box may be inverted, or lie outside its image."""
+    """A box's rectangle in a picture of this size. Another tool's box may be inverted, or lie outside its image."""
     spans = []
     for side, ends in zip(size, (corners[::2], corners[1::2]), strict=True):
         start, end = (round(min(1, max(0, share)) * side) for share in sorted(ends))

@@ -18,6 +18,8 @@ _LEAST_NAMED_SHARE = 0.015
 
 
 class Region(NamedTuple):
+    """Where to write the name of one of a mask's classes."""
+
     label: Label
     # A point deep inside it, as shares of the image's size.
     x: float
@@ -25,6 +27,8 @@ class Region(NamedTuple):
 
 
 class Painting(NamedTuple):
+    """An image with its mask laid over it."""
+
     image: Image.Image
     # The larger classes of a mask, largest first.
     regions: list[Region]
@@ -44,7 +48,7 @@ def fitting(scene: Scene, width: float, height: float) -> Size:
 
 
 def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -> Painting:
-    """With `only`, a mask colours that class, and the rest is grey."""
+    """Draws an image and its mask at this size. With `only`, the mask colours that class, and the rest is grey."""
     image = scene.image(size)
     fault = "" if image else "the image cannot be decoded"
     image = image or Image.new("RGB", size, _BLANK)

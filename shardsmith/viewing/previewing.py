@@ -12,7 +12,7 @@ from shardsmith.text import counted
 from shardsmith.viewing import choosing
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset, open_dataset
-from shardsmith.viewing.destination import Product, destination
+from shardsmith.viewing.destination import OutputType, destination
 from shardsmith.viewing.fonts import Lettering
 from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.sheet import draw_sheet, is_sheet
@@ -22,6 +22,8 @@ _MOST_EXAMPLES = 200
 
 @dataclass(frozen=True)
 class Preview:
+    """The result of `preview`: the sheet, and where it was written."""
+
     path: str
     image: Image.Image
     # Of the examples on the sheet, in order.
@@ -47,7 +49,7 @@ def preview(
         raise UsageError(f"--count {count}: a sheet holds 1 to {_MOST_EXAMPLES} examples. Another --seed shows others.")
     notes: list[str] = []
     with open_dataset(paths, label_map, charset, split) as dataset:
-        path = destination(dataset, output, Product("preview", ".png", is_preview), (label_map, charset, font))
+        path = destination(dataset, output, OutputType("preview", ".png", is_preview), (label_map, charset, font))
         lettering = Lettering(font)
         splits = dataset.chosen_splits(split)
         focus = None if class_name is None else choosing.class_called(dataset, class_name)

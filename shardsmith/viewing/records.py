@@ -20,7 +20,7 @@ _LEAST_COST = 16_000
 
 
 @dataclass(frozen=True)
-class Stored(TypedFeatures):
+class StoredExample(TypedFeatures):
     """A parsed record, and where it lies."""
 
     split: str
@@ -33,8 +33,8 @@ class Stored(TypedFeatures):
         return next(iter(self.texts("image/filename", "filename", "file_name")), "")
 
 
-class Skim:
-    """The first records of a split, as many as a budget of bytes allows."""
+class FirstRecords:
+    """Reads a split from its start, until a budget of bytes is spent."""
 
     def __init__(self, dataset: Dataset, split: str, budget: float) -> None:
         self._split, self._files = split, dataset.splits[split]
@@ -43,7 +43,7 @@ class Skim:
         # Of the split's bytes.
         self.share_read = 1.0
 
-    def __iter__(self) -> Iterator[Stored]:
+    def __iter__(self) -> Iterator[StoredExample]:
         passed = 0
         for file in self._files:
             with storage.open_bytes(file.path) as raw:
@@ -65,8 +65,8 @@ def shard_starts(files: list[File]) -> list[int]:
     return list(itertools.accumulate((file.examples or 0 for file in files), initial=0))
 
 
-def fetch(dataset: Dataset, split: str, numbers: Iterable[int]) -> Iterator[Stored]:
-    """From a dataset folder. `numbers` count through the split's shards, and must rise."""
+def fetch(dataset: Dataset, split: str, numbers: Iterable[int]) -> Iterator[StoredExample]:
+    """Reads records of a dataset folder by their numbers, which count through the split's shards and must rise."""
     files = dataset.splits[split]
     starts = shard_starts(files)
     for shard, wanted in itertools.groupby(numbers, lambda number: bisect.bisect_right(starts, number) - 1):
@@ -79,7 +79,7 @@ def has_index(dataset: Dataset) -> bool:
 
 
 @contextlib.contextmanager
-def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[int], Stored]]:
+def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[int], StoredExample]]:
     """Gives the function that reads record N. Without an index, N must rise from call to call."""
     shard = file.shard
     assert shard is not None
@@ -87,7 +87,7 @@ def open_shard(dataset: Dataset, split: str, file: File) -> Iterator[Callable[[i
     with shard.open() as raw:
         in_order = enumerate(shard.records(raw))
 
-        def read(number: int) -> Stored:
+        def read(number: int) -> StoredExample:
             if index is not None:
                 return _parsed(split, file.path, number, index.record_at(raw, number))
             for reached, record in in_order:
@@ -102,9 +102,9 @@ def _records(file: File, raw: BinaryIO) -> Iterator[Record]:
     return file.shard.records(raw) if file.shard else container_of_file(file.path).records(raw, file.path)
 
 
-def _parsed(split: str, path: str, number: int, record: Record) -> Stored:
+def _parsed(split: str, path: str, number: int, record: Record) -> StoredExample:
     try:
         with room_for_record(path, number):
-            return Stored(*record.parse(), split, path, number)
+            return StoredExample(*record.parse(), split, path, number)
     except ValueError as error:
         raise DataError(f"{path}, record {number}: {error}. Only files of those can be shown.") from None

@@ -11,7 +11,7 @@ from shardsmith.viewing.balance import both_ends, class_rows
 from shardsmith.viewing.charts import make_charts
 from shardsmith.viewing.colours import Colours, ink_on
 from shardsmith.viewing.dataset import Dataset, open_dataset
-from shardsmith.viewing.destination import Product, destination
+from shardsmith.viewing.destination import OutputType, destination
 from shardsmith.viewing.findings import read_findings
 from shardsmith.viewing.flags import LEAKS, MOST_SPLITS, find_flags
 from shardsmith.viewing.frames import tabulate
@@ -33,7 +33,7 @@ def report(
 ) -> str:
     """Writes the report of a dataset folder, or of TFRecord files of any tool, and returns its path."""
     with open_dataset(paths, label_map, charset) as dataset:
-        path = destination(dataset, output, Product("report", ".html", _is_report), (label_map, charset))
+        path = destination(dataset, output, OutputType("report", ".html", _is_report), (label_map, charset))
         found = survey(dataset, THOROUGH_BYTES)
         codes = len(dataset.manifest.findings) if dataset.manifest else 0
         findings = read_findings(dataset, min(_FINDINGS_A_CODE, 1 + _FINDINGS_IN_ALL // (codes or 1)))

@@ -13,7 +13,7 @@ from shardsmith.images.decoding import DECODING_FAULTS, open_any_image
 from shardsmith.labels.kinds import KINDS, NO_IMAGE, image_keys, kind_of_record
 from shardsmith.labels.overlay import Overlay, Size
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import Stored
+from shardsmith.viewing.records import StoredExample
 
 _MODES_BY_CHANNELS = {1: "L", 3: "RGB", 4: "RGBA"}
 
@@ -21,7 +21,7 @@ _MODES_BY_CHANNELS = {1: "L", 3: "RGB", 4: "RGBA"}
 class Scene:
     """A record as a picture. Nothing is decoded before it is asked for."""
 
-    def __init__(self, stored: Stored, dataset: Dataset) -> None:
+    def __init__(self, stored: StoredExample, dataset: Dataset) -> None:
         self.stored, self._dataset = stored, dataset
         self.kind = KINDS[dataset.manifest.kind] if dataset.manifest else kind_of_record(stored.features)
         data_keys, self._height_keys, self._width_keys = zip(*image_keys(), strict=True)

@@ -26,6 +26,8 @@ _IGNORED = Label(IGNORE, "ignored")
 
 
 class _Cell(NamedTuple):
+    """Where one picture stands in its row."""
+
     scene: Scene
     left: int
     size: Size

@@ -9,7 +9,7 @@ from shardsmith.labels.kinds import KINDS, NO_IMAGE, UNLABELLED
 from shardsmith.labels.overlay import Label
 from shardsmith.statistics import Statistics
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import Skim, Stored
+from shardsmith.viewing.records import FirstRecords, StoredExample
 from shardsmith.viewing.scene import Scene
 
 # What a report reads of records that no manifest describes.
@@ -19,6 +19,8 @@ _KEPT_A_CLASS = 6
 
 @dataclass
 class SplitSurvey:
+    """The size and the statistics of one split."""
+
     examples: int
     # How many of them the statistics cover, leaving aside those that a manifest has.
     measured: int
@@ -34,7 +36,7 @@ class Survey:
     classes: list[Label]
     splits: dict[str, SplitSurvey] = field(default_factory=dict)
     # The first few records of each class, where records were read.
-    records: dict[str, list[Stored]] = field(default_factory=dict)
+    records: dict[str, list[StoredExample]] = field(default_factory=dict)
     # Where the records disagree about ids.
     conflicts: list[str] = field(default_factory=list)
     # Among the records that were read.
@@ -55,8 +57,8 @@ def survey(dataset: Dataset, budget: int) -> Survey:
         if manifest and (not budget or "images_by_width" in stated):
             result.splits[split] = SplitSurvey(known or 0, known or 0, Statistics(stated))
             continue
-        skim, statistics = Skim(dataset, split, budget / len(dataset.splits)), Statistics()
-        for stored in skim:
+        reading, statistics = FirstRecords(dataset, split, budget / len(dataset.splits)), Statistics()
+        for stored in reading:
             scene = Scene(stored, dataset)
             if not is_kind_settled:  # A record that lacks its label may be of any kind.
                 result.kind, is_kind_settled = scene.kind, scene.kind is not UNLABELLED
@@ -67,17 +69,19 @@ def survey(dataset: Dataset, budget: int) -> Survey:
                 if len(kept := result.records.setdefault(name, [])) < _KEPT_A_CLASS:
                     kept.append(stored)
             if scene.overlay.mask:
-                skim.budget -= sum(scene.overlay.mask.pixels_by_id.values())
+                reading.budget -= sum(scene.overlay.mask.pixels_by_id.values())
         histograms.drop_partial_sizes(statistics)
-        is_estimate = known is None and skim.share_read < 1
-        examples = known if known is not None else _estimate(skim) if is_estimate else skim.records
-        result.splits[split] = SplitSurvey(examples, skim.records, Statistics(statistics.plain() | stated), is_estimate)
+        is_estimate = known is None and reading.share_read < 1
+        examples = known if known is not None else _estimate(reading) if is_estimate else reading.records
+        result.splits[split] = SplitSurvey(
+            examples, reading.records, Statistics(statistics.plain() | stated), is_estimate
+        )
     _add_classes(result, seen)
     return result
 
 
-def _estimate(skim: Skim) -> int:
-    return max(skim.records + 1, int(float(f"{skim.records / skim.share_read:.2g}")))
+def _estimate(reading: FirstRecords) -> int:
+    return max(reading.records + 1, int(float(f"{reading.records / reading.share_read:.2g}")))
 
 
 def _measure(scene: Scene, statistics: Statistics) -> None:

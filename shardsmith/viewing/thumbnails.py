@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from shardsmith.labels.overlay import Size
 from shardsmith.text import shortened
 from shardsmith.viewing.colours import Colour, Colours
-from shardsmith.viewing.label_placement import LabelRoom, Rectangle, in_pixels
+from shardsmith.viewing.label_placement import LabelPlacer, Rectangle, in_pixels
 from shardsmith.viewing.painting import fitting, paint
 from shardsmith.viewing.scene import Scene
 
@@ -34,6 +34,8 @@ class Mark(NamedTuple):
 
 
 class Thumbnail(NamedTuple):
+    """A small JPEG, and what the page lays over and under it."""
+
     # In base 64.
     jpeg: str
     size: Size
@@ -56,7 +58,7 @@ class Thumbnail(NamedTuple):
 
 
 def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str) -> Thumbnail:
-    """With a `focus`, it stands among the pictures of that class, which need no label."""
+    """Draws a record for the gallery. With a `focus`, it stands among that class's pictures, which need no label."""
     is_line, tag = scene.kind.is_line, scene.overlay.tag
     width, height = _LINE if is_line else _PHOTO
     if is_line and scene.size:
@@ -73,13 +75,13 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
     drawn = sorted(scene.overlay.boxes, key=lambda box: box.label.name != focus)[:_MOST_BOXES]
     outlines = [(box, in_pixels(box.corners, size)) for box in reversed(drawn)]
     boxes = [mark(at, colours.of(box.label), is_faint=focus not in (None, box.label.name)) for box, at in outlines]
-    room, tags = LabelRoom(size, _LINE_HEIGHT), []
+    placer, tags = LabelPlacer(size, _LINE_HEIGHT), []
     captions = [(box.caption, at) for box, at in outlines if focus is None or box.label.name == focus != box.caption]
     labels = {box.caption: box.label for box in drawn}
-    for caption, place in room.label_boxes(captions, _width_of, 1):
+    for caption, place in placer.label_boxes(captions, _width_of, 1):
         tags.append(mark(place, colours.of(labels[caption]), shortened(caption, 30)))
     for of, x, y in regions[:_MOST_REGIONS]:
-        if found := room.take_around(x, y, _width_of(of.name)):
+        if found := placer.take_around(x, y, _width_of(of.name)):
             tags.append(mark(found, colours.of(of), shortened(of.name, 30)))
     if len(scene.overlay.boxes) > _MOST_BOXES:
         fault = fault or f"{_MOST_BOXES} of its {len(scene.overlay.boxes):,} boxes are drawn"

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from shardsmith.labels.overlay import Size
 from shardsmith.viewing.colours import Colour, Colours, ink_on
 from shardsmith.viewing.fonts import Lettering
-from shardsmith.viewing.label_placement import LabelRoom, in_pixels
+from shardsmith.viewing.label_placement import LabelPlacer, in_pixels
 from shardsmith.viewing.painting import paint
 from shardsmith.viewing.scene import Scene
 
@@ -15,7 +15,7 @@ _FAULT = (179, 38, 30)
 
 
 def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, focus: str | None) -> Image.Image:
-    """With a `focus`, only that class has labels, and the others' boxes are thin."""
+    """Draws a record for the sheet. With a `focus`, only that class has labels, and the others' boxes are thin."""
     image, regions, fault = paint(scene, size, colours, focus)
     is_large = max(size) > 700
     tags = _Tags(image, lettering, 16 if is_large else 13)
@@ -34,7 +34,7 @@ def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, 
         draw.rectangle((left, top, right, bottom), outline=colours.of(box.label), width=line)
     captions = [(box.caption, outline) for box, outline in outlines if focus in (None, box.label.name)]
     labels = {box.caption: box.label for box in scene.overlay.boxes}
-    for caption, (left, top, _, _) in tags.room.label_boxes(captions, tags.width, math.inf if is_large else 3):
+    for caption, (left, top, _, _) in tags.placer.label_boxes(captions, tags.width, math.inf if is_large else 3):
         tags.write(caption, colours.of(labels[caption]), left, top)
     return image
 
@@ -44,18 +44,18 @@ class _Tags:
 
     def __init__(self, image: Image.Image, lettering: Lettering, size: int) -> None:
         self._image, self._lettering, self._size = image, lettering, size
-        self.room = LabelRoom(image.size, size + 5)
+        self.placer = LabelPlacer(image.size, size + 5)
 
     def width(self, text: str) -> int:
         return self._lettering.width(self._fitted(text), self._size) + 8
 
     def put(self, text: str, colour: Colour, x: float, y: float) -> None:
-        """Centred on a point that is given as shares of the picture, if there is room."""
-        if place := self.room.take_around(x, y, self.width(text)):
+        """Writes a label around a point that is given as shares of the picture, if there is room."""
+        if place := self.placer.take_around(x, y, self.width(text)):
             self.write(text, colour, *place[:2])
 
     def write(self, text: str, colour: Colour, left: int, top: int) -> None:
-        draw, height = ImageDraw.Draw(self._image), self.room.line_height
+        draw, height = ImageDraw.Draw(self._image), self.placer.line_height
         draw.rectangle((left, top, left + self.width(text) - 1, top + height - 1), colour)
         self._lettering.write(draw, (left + 4, top + height / 2 - 0.6), self._fitted(text), self._size, ink_on(colour))
 

@@ -12,7 +12,7 @@ from shardsmith.images.decoding import open_image
 from shardsmith.images.webp import webp_size
 from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.viewing.dataset import open_dataset
-from shardsmith.viewing.records import Skim
+from shardsmith.viewing.records import FirstRecords
 from shardsmith.viewing.scene import Scene
 from tests.datasets import Folder, encoded, picture, voc
 from tests.viewed import write_loose
@@ -76,7 +76,7 @@ def test_such_images_are_stored_as_they_are_and_every_reader_takes_them(tmp_path
         np.testing.assert_array_equal(example["image"], pixels_of(plain))
         np.testing.assert_allclose(tf.io.decode_image(data, 3).numpy().astype(int), pixels_of(plain), atol=6)
     with open_dataset([result.output]) as dataset:
-        for stored in Skim(dataset, "train", 1e9):
+        for stored in FirstRecords(dataset, "train", 1e9):
             shown = Scene(stored, dataset).image(picture().size)
             np.testing.assert_array_equal(shown, pixels_of(images[stored.filename.rpartition("/")[2]][1]))
 
@@ -116,7 +116,7 @@ def test_pillows_limit_on_pixels_neither_applies_nor_changes(tmp_path, monkeypat
     result = source.convert(**options)
     assert [example["mask"].shape for example in result.examples.values()] == [(64, 80) if options else (800, 1000)] * 3
     with open_dataset([result.output]) as dataset:
-        scenes = [Scene(stored, dataset) for stored in Skim(dataset, "train", 1e9)]
+        scenes = [Scene(stored, dataset) for stored in FirstRecords(dataset, "train", 1e9)]
         assert [(scene.image((8, 8)).size, list(scene.overlay.mask.pixels_by_id)) for scene in scenes] == [
             ((8, 8), [1])
         ] * 3

@@ -11,7 +11,7 @@ from shardsmith import UsageError
 from shardsmith.labels.overlay import Label
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import open_dataset
-from shardsmith.viewing.records import Skim
+from shardsmith.viewing.records import FirstRecords
 from shardsmith.viewing.scene import Scene
 from tests import samples
 from tests.conftest import lacking
@@ -34,7 +34,7 @@ def where(image, colour):
 
 def scenes(*paths, **settings):
     with open_dataset(paths, **settings) as dataset:
-        return [Scene(stored, dataset) for split in dataset.splits for stored in Skim(dataset, split, 1e9)]
+        return [Scene(stored, dataset) for split in dataset.splits for stored in FirstRecords(dataset, split, 1e9)]
 
 
 def test_each_box_is_drawn_on_its_own_images_object(source):
