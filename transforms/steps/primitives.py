@@ -1,4 +1,4 @@
-"""The few shapes that all steps are built from."""
+"""The two operations that all steps are built from: `apply` and `shuffle`."""
 
 import pickle
 import zlib
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.internal import pickler
 
 from shardsmith.errors import explain
 from shardsmith.storage import settings
@@ -23,6 +22,8 @@ Piece = tuple[int, bytes]
 
 
 class _BatchCoder(beam.coders.Coder):
+    """Pickles the elements that pass between steps."""
+
     def encode(self, value: object) -> bytes:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
@@ -39,10 +40,20 @@ for _element_type in (Entries, Batch, Assignment, Receipt):
 
 
 class _Apply(beam.DoFn):
+    """Calls a plain function on each element, with the job's settings in force and its errors explained."""
+
     def __init__(self, function: Callable[[Any, Job], Iterable[Any]], job: Job) -> None:
         super().__init__()
         self._build = SameBuild()
         self._function, self._job = function, job
+
+    def __dir__(self) -> list[str]:
+        # Beam searches each listed method for state and timers, eight times a step: half of a small job's time.
+        return ["process"]
+
+    def default_type_hints(self) -> None:
+        # `apply` states the types, and Beam would derive them from `process` again at each look.
+        return None
 
     def process(self, element: Any) -> Iterator[Any]:
         job = self._job
@@ -66,13 +77,12 @@ def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: 
 
 
 def _sealed(step: _Apply) -> Callable[[Any], Any]:
-    """A worker loads this without our package. Spark waits for minutes on one that cannot load its steps."""
-    packed = pickler.dumps(step)
+    """Wraps a step in a function that loads without our package: Spark waits for minutes on a worker that cannot."""
+    coder = beam.coders.CloudpickleCoder()
+    packed = coder.encode(step)
 
     def process(element: Any) -> Any:
-        from apache_beam.internal import pickler
-
-        return pickler.loads(packed).process(element)
+        return coder.decode(packed).process(element)
 
     return process
 
