@@ -1,12 +1,12 @@
-"""Beam's own flags, which pass through. Beam would silently drop one that it does not know."""
+"""Checks Beam's own flags, which pass through our commands. Beam would silently drop one that it does not know."""
 
 import argparse
 import difflib
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
-from beam_pipelines.beam_compat import import_beam
+from beam_pipelines.beam_compat import flag_names, flag_parser, given_flags
 from shardsmith.errors import UsageError
 from transforms.config.option_text import flag_name
 from transforms.config.options import declared_flags
@@ -32,7 +32,7 @@ def separate(words: Sequence[str], has_job_server: bool) -> tuple[list[str], lis
     distinct = [_Word(word) for word in words]
     left_to_server = {id(word) for word in distinct if has_job_server and _may_be_job_servers(word)}
     refuse_unknown([word for word in distinct if id(word) not in left_to_server])
-    others = {id(word) for word in _parser().parse_known_args(distinct)[1]} - left_to_server
+    others = {id(word) for word in flag_parser().parse_known_args(distinct)[1]} - left_to_server
     return (
         [str(word) for word in distinct if id(word) not in others],
         [str(word) for word in distinct if id(word) in others],
@@ -40,7 +40,7 @@ def separate(words: Sequence[str], has_job_server: bool) -> tuple[list[str], lis
 
 
 def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> None:
-    beams = [*_parser()._option_string_actions, *(f"--{name}" for name in job_servers)]
+    beams = [*flag_names(), *(f"--{name}" for name in job_servers)]
     for word in words:
         if (flag := word.partition("=")[0]) in _REPLACED:
             raise UsageError(f"{flag}: not used here. Pass --workers.")
@@ -51,23 +51,18 @@ def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> N
 
 
 def parse(flags: Sequence[str]) -> argparse.Namespace:
-    return _parser().parse_known_args(flags)[0]
+    return flag_parser().parse_known_args(flags)[0]
 
 
 def is_given(options: Any, *names: str) -> bool:
-    return any(word.partition("=")[0].removeprefix("--") in names for word in options._flags)
+    return any(word.partition("=")[0].removeprefix("--") in names for word in given_flags(options))
 
 
 def _may_be_job_servers(word: str) -> bool:
-    """Such a flag is held against the job server's list once that answers."""
+    """Whether only a job server could know this flag. It is held against the server's list once that answers."""
     flag = word.partition("=")[0]
     is_like_ours = difflib.get_close_matches(flag.replace("_", "-"), _our_flags(), 1, 0.85)
-    return (
-        flag.startswith("--")
-        and "_" in flag
-        and flag not in (*_REPLACED, *_parser()._option_string_actions)
-        and not is_like_ours
-    )
+    return flag.startswith("--") and "_" in flag and flag not in (*_REPLACED, *flag_names()) and not is_like_ours
 
 
 def _our_flags() -> list[str]:
@@ -75,18 +70,4 @@ def _our_flags() -> list[str]:
 
 
 class _Word(str):
-    pass
-
-
-def _parser() -> argparse.ArgumentParser:
-    import_beam()
-    from apache_beam.options.pipeline_options import PipelineOptions, _BeamArgumentParser
-
-    class Parser(_BeamArgumentParser):
-        def error(self, message: str) -> NoReturn:
-            raise UsageError(f"{message}. See Beam's documentation of this option.")
-
-    parser: argparse.ArgumentParser = Parser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
-    for group in PipelineOptions.__subclasses__():
-        group._add_argparse_args(parser)
-    return parser
+    """A word that is no other object, so that `id` tells it from an equal one."""

@@ -13,6 +13,7 @@ from transforms.model.summary import RunFailed, Summary
 
 
 def file_to_write(path: StrPath) -> str:
+    """The absolute location of an output file. Raises `UsageError` for a folder."""
     location = storage.absolute(path)
     if storage.is_folder(location) or os.fspath(path).endswith(("/", os.sep)):
         raise UsageError(f"{path}: is a folder. Name the file to write.")
@@ -20,6 +21,7 @@ def file_to_write(path: StrPath) -> str:
 
 
 def output_files(findings_file: StrPath | None, *others: OutputFile) -> list[OutputFile]:
+    """The given outputs, and the findings file if one is wanted."""
     if findings_file is None:
         return list(others)
     require_distinct(location := file_to_write(findings_file), others)
@@ -32,6 +34,7 @@ def require_distinct(location: str, others: Sequence[OutputFile]) -> None:
 
 
 def save_findings(summary: Summary, job: Job, findings_file: StrPath | None) -> Summary:
+    """Copies the findings out of the work folder, if a file for them is wanted."""
     if findings_file is None:
         return summary
     storage.copy(job.work.findings, location := storage.absolute(findings_file))

@@ -1,4 +1,4 @@
-"""Many vision projects have a `transforms.py`, which would hide our package of that name."""
+"""Finds our `transforms` package, which the `transforms.py` of many a vision project would hide."""
 
 import importlib.machinery
 import importlib.util
@@ -17,7 +17,7 @@ def load() -> None:
 
 
 def require() -> None:
-    """In a user's program, taking the name would break their own imports, so this only explains."""
+    """Raises `ImportError` if ours is hidden. In a user's program, taking the name would break their own imports."""
     spec = importlib.util.find_spec("transforms")
     place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
     if place and not Path(place).resolve().is_relative_to(_INSTALLED_IN / "transforms"):

@@ -4,14 +4,12 @@ import contextlib
 import contextvars
 import logging
 import math
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from beam_pipelines import beam_flags
-from beam_pipelines.beam_compat import import_beam
+from beam_pipelines import beam_compat, beam_flags
 from beam_pipelines.runners import cluster
 from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.storage_flags import storage_settings
@@ -34,24 +32,24 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 
 def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnProgress | None, *extra: str) -> Summary:
-    """`pipeline_name` is that of a function in `pipelines`, which is imported only once workers are starting."""
+    """Runs the function of this name in `pipelines`, which is imported only once the workers are starting."""
     workers = worker_count(job)
     with (
         _quiet_beam(),
         WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
         _watching(job, on_progress),
     ):
-        beam = import_beam()
+        beam_compat.import_beam()
         from beam_pipelines import pipelines
+        from beam_pipelines.runners.local import runner as local
 
         def build(pipeline: Any, job: Job) -> None:
             getattr(pipelines, pipeline_name)(pipeline, job, *extra)
 
-        options = beam.options.pipeline_options.PipelineOptions(list(beam_args))
         if job.options.runs_locally:
-            _run_locally(job, options, build, pool)
+            local.run(job, beam_args, build, pool)
         else:
-            cluster.run(job, options, build)
+            cluster.run(job, beam_args, build)
     return read_summary(job)
 
 
@@ -59,7 +57,7 @@ def separate_beam_flags(words: Sequence[str], options: Options) -> tuple[list[st
     """Splits a command's words into the flags that Beam or the chosen runner knows, and the rest."""
     beam_flags.refuse_secrets(words)
     # Some runners declare their flags only when they are imported.
-    has_job_server = not options.runs_locally and hasattr(cluster.create(options), "create_job_service")
+    has_job_server = not options.runs_locally and beam_compat.has_job_server(cluster.create(options))
     return beam_flags.separate(words, has_job_server)
 
 
@@ -70,7 +68,7 @@ def require_beam_flags(words: Sequence[str], options: Options) -> None:
 
 
 def read_summary(job: Job) -> Summary:
-    """What the job's pipeline came to. Call it once the pipeline has finished."""
+    """Reads the summary that the job's pipeline left. Call it once the pipeline has finished."""
     if (outcome := job.work.read_outcome()) is None:
         job.work.require_current()
         raise TransientError("The pipeline ended without reaching its last step. Run it again with --verbose.")
@@ -81,6 +79,7 @@ def read_summary(job: Job) -> Summary:
 
 
 def worker_count(job: Job) -> int:
+    """How many local processes to use: --workers, or as many as the job is worth."""
     if not job.options.runs_locally:
         return 1
     effort = 1 + 4 * (job.options.check == "decode") + 10 * (job.options.compression == "gzip")
@@ -101,21 +100,9 @@ def reaching_files(beam_args: Sequence[str] = ()) -> Iterator[None]:
         raise explain_os_error(error) from error
 
 
-def _run_locally(job: Job, options: Any, build: Callable[[Any, Job], None], pool: WorkerPool) -> None:
-    from beam_pipelines.runners.local.runner import LocalRunner
-
-    runner = LocalRunner(max(1, len(pool.processes)))
-    runner._pool = pool if pool.processes else None
-    build(pipeline := import_beam().Pipeline(runner, options), job)
-    try:
-        pipeline.run().wait_until_finish()
-    except ShardsmithError as error:
-        raise type(error)(re.sub(r" \[while running '.*'\]$", "", str(error))) from error.__cause__
-
-
 @contextlib.contextmanager
 def _quiet_beam() -> Iterator[None]:
-    """Unless the caller asks for its log, Beam would print a traceback for each error that we explain."""
+    """Silences Beam's log unless the caller asks for it, as it has a traceback for each error that we explain."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
     if level == logging.NOTSET and not logger.isEnabledFor(logging.INFO):

@@ -1,4 +1,4 @@
-"""Beam's flags for S3. Beam would give them to no local or Dask worker, so the job carries them."""
+"""Reads Beam's flags for S3 into settings. Beam would give them to no local or Dask worker, so the job carries them."""
 
 import os
 from collections.abc import Sequence

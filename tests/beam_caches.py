@@ -1,42 +1,38 @@
-"""Beam inspects each step and parses its options hundreds of times, which is half of a small pipeline's time.
+"""Beam inspects each step dozens of times, which is half of a small pipeline's time.
 
 These remember the answers. A command that a test starts runs without them.
 """
 
 import types
 
-_VIEWS_KEPT = 200
-
 
 def install(patch):
-    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.internal import pickler
     from apache_beam.transforms import core, userstate
 
-    inspect_step, inspect_function = userstate.get_dofn_specs, core.get_function_args_defaults
-    make_view, specs, arguments, views = PipelineOptions.view_as, {}, {}, {}
+    def remember(module, name, key_of, copy=lambda answer: answer):
+        ask, answers = getattr(module, name), {}
 
-    def specs_of(step):
-        if not type(step).__module__.startswith("transforms."):
-            return inspect_step(step)
-        if type(step) not in specs:
-            specs[type(step)] = inspect_step(step)
-        return specs[type(step)]
+        def remembered(subject):
+            if (key := key_of(subject)) is None:
+                return ask(subject)
+            if key not in answers:
+                answers[key] = ask(subject)
+            return copy(answers[key])
 
-    def arguments_of(function):
-        if not isinstance(function, types.MethodType):
-            return inspect_function(function)
-        if function.__func__ not in arguments:
-            arguments[function.__func__] = inspect_function(function)
-        return tuple(map(list, arguments[function.__func__]))
+        patch.setattr(module, name, remembered)
 
-    def view_as(options, group):
-        # Views share their values, so one serves as well as the next. Keeping `options` keeps its id its own.
-        if (id(options), group) not in views:
-            if len(views) > _VIEWS_KEPT:
-                views.clear()
-            views[id(options), group] = options, make_view(options, group)
-        return views[id(options), group][1]
+    def stateless_step(step):
+        """Ours, or one that `beam.Create` is made of."""
+        function = step._fn if isinstance(step, core.CallableWrapperDoFn) else type(step)
+        is_known = str(getattr(function, "__module__", "")).startswith(("transforms.", "apache_beam.transforms."))
+        return getattr(function, "__code__", type(step)) if is_known else None
 
-    patch.setattr(userstate, "get_dofn_specs", specs_of)
-    patch.setattr(core, "get_function_args_defaults", arguments_of)
-    patch.setattr(PipelineOptions, "view_as", view_as)
+    def method(function):
+        return function.__func__ if isinstance(function, types.MethodType) else None
+
+    remember(userstate, "get_dofn_specs", stateless_step)
+    remember(core, "get_function_args_defaults", method, lambda answer: tuple(map(list, answer)))
+    remember(core, "_check_fn_use_yield_and_return", lambda function: getattr(function, "__code__", None))
+    # Only an early trial: each step is pickled and loaded in earnest when the pipeline runs.
+    patch.setattr(pickler, "roundtrip", lambda value: value)

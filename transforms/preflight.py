@@ -19,14 +19,14 @@ _checked_runs: set[str] = set()
 
 
 class SameBuild:
-    """Unpickling it raises in a process that has other code. A step holds it first, ahead of its job."""
+    """A guard that raises when it is unpickled in a process with other code. A step holds it ahead of its job."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return require_build, (VERSION, code_digest())
 
 
 def require_build(version: str, digest: str) -> SameBuild:
-    """Launchers of other versions call this by name, so its place and arguments never change."""
+    """Raises unless this is the launcher's code. Other versions call it by name, so it never moves or changes."""
     if digest != code_digest():
         raise marked(
             UsageError(
@@ -38,7 +38,7 @@ def require_build(version: str, digest: str) -> SameBuild:
 
 
 def check_build_remotely() -> Callable[[], None]:
-    """A function that is pickled by value, so that it also runs where our package is missing."""
+    """Makes a call of `require_build` that is pickled by value, so that it also runs where our package is missing."""
     build = VERSION, code_digest()
 
     def check() -> None:
@@ -50,6 +50,7 @@ def check_build_remotely() -> Callable[[], None]:
 
 
 def require_access(job: Job) -> None:
+    """Raises `UsageError` unless this worker can read the source and write to the work folder. It looks once a run."""
     if job.work.run_id in _checked_runs:
         return
     host = socket.gethostname()
@@ -68,7 +69,7 @@ def require_access(job: Job) -> None:
 
 
 def _has_entries(folder: str) -> bool:
-    """A mount point with nothing mounted is an empty folder."""
+    """Whether a folder holds anything. A mount point with nothing mounted is an empty folder."""
     if not storage.is_folder(folder):
         return False
     with os.scandir(folder) as entries:
@@ -76,5 +77,5 @@ def _has_entries(folder: str) -> bool:
 
 
 def marked(error: ShardsmithError) -> RuntimeError:
-    """Java runners pass on only an error's text, inside a traceback."""
+    """Wraps an error so that the launcher can find it again. Java runners pass on only its text, in a traceback."""
     return RuntimeError(f"{ERROR_MARK} {error.exit_status} {json.dumps(str(error))} {ERROR_MARK}")

@@ -1,4 +1,4 @@
-"""Schedulers such as Airflow's Beam operator pass nothing but `--key=value`, with underscores."""
+"""Reads a call made only of `--key=value` flags with underscores, which is all that Airflow's Beam operator passes."""
 
 from collections.abc import Sequence
 

@@ -14,7 +14,7 @@ Command = Callable[..., None]
 
 
 def with_options(names: Collection[str]) -> Callable[[Command], Command]:
-    """The command takes their values as one dict, `settings`."""
+    """Adds a flag for each of these options. The command takes their values as one dict, `settings`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -20,7 +20,7 @@ _NOT_FOR_ONE_FILE = ("format", "images", "label_map", "split", "group_by", "runn
 
 
 def _script_flag(name: str, short: str, description: str) -> Any:
-    """The scripts' spelling, and ours."""
+    """Declares a flag in the scripts' spelling, and in ours."""
     metavar = "DIR" if name.endswith("dir") else "FILE"
     return typer.Option(f"--{name}", f"--{name.replace('_', '-')}", short, metavar=metavar, help=description)
 

@@ -1,1 +1,1 @@
-"""What each cluster runner needs in order to run our pipelines well."""
+"""Where a pipeline runs: `local`, or one of the clusters in the table of `cluster`, each set up by a module here."""

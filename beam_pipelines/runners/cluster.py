@@ -1,10 +1,10 @@
-"""Chooses a cluster's runner, fills in the settings that the user left open, and sees a job through."""
+"""Chooses a cluster's runner, fills in the settings that the user left open, and runs a job on it."""
 
 import contextlib
 import importlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines.beam_compat import import_beam
@@ -16,12 +16,12 @@ from transforms.preflight import ERROR_MARK
 
 # Beam's own table of names lacks it.
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
-# The module here that sets up each runner.
+# The module here for each runner. Its `set_up(runner, options, job)` yields once, with the job to run.
 _SET_UP = {
     "DaskRunner": "dask",
     "DataflowRunner": "dataflow",
     "FlinkRunner": "flink",
-    "SparkRunner": "job_server",
+    "SparkRunner": "spark",
     "PortableRunner": "job_server",
 }
 _EXTRAS = {"dask": "dask", "dataflow": "gcp"}
@@ -29,6 +29,7 @@ _MISSING_MODULE = re.compile(r"No module named \\?'([\w.]+)")
 
 
 def create(options: Options) -> Any:
+    """Makes the runner that --runner names. Raises `UsageError` if it is unknown or not installed."""
     name = options.runner.lower().removesuffix("runner")
     try:
         return import_beam(for_cluster=True).runners.create_runner(_DASK if name == "dask" else options.runner)
@@ -41,8 +42,10 @@ def create(options: Options) -> Any:
         raise UsageError(f"--runner {options.runner}: {cause}. Choose from {choices}.") from None
 
 
-def run(job: Job, beam_options: Any, build: Callable[[Any, Job], None]) -> None:
+def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None]) -> None:
+    """Builds a pipeline, submits it, and waits for its end."""
     runner = create(job.options)
+    beam_options = import_beam().options.pipeline_options.PipelineOptions(list(beam_args))
     with _explained(), _set_up(runner, beam_options, job) as job:
         build(pipeline := import_beam().Pipeline(runner, beam_options), job)
         result = pipeline.run()
@@ -67,7 +70,7 @@ def _set_up(runner: Any, beam_options: Any, job: Job) -> contextlib.AbstractCont
 
 @contextlib.contextmanager
 def _explained() -> Iterator[None]:
-    """A worker's error arrives as text, deep inside the runner's own."""
+    """Turns a runner's error into ours. A worker's error arrives as text, deep inside the runner's own."""
     try:
         yield
     except ShardsmithError:

@@ -1,4 +1,4 @@
-"""On Dask, a job is as wide as its start, and each further partition makes every shuffle dearer."""
+"""Sets up Dask, where a job is as wide as its start, and each further partition makes every shuffle dearer."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -36,5 +36,5 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
             f"{given.address or given.scheduler_file}: the scheduler has no workers. Start some, "
             "or pass --workers with the number that will join."
         )
-    # Twice, as hashing deals the shards unevenly.
+    # Twice, as hashing spreads the shards unevenly.
     yield dataclasses.replace(job, lanes=min(2 * (job.options.workers or threads), job.most_tasks))

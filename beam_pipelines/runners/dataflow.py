@@ -1,4 +1,4 @@
-"""Dataflow scales a job by itself. Its workers share no disk with the launcher, and start without our package."""
+"""Sets up Dataflow, which scales a job by itself. Its workers see no local disk, and start without our package."""
 
 import contextlib
 import dataclasses
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from apache_beam.options.pipeline_options import GoogleCloudOptions, WorkerOptions
-from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 
+from beam_pipelines.beam_compat import option_faults
 from beam_pipelines.runners.package import staging_package
 from shardsmith import storage
 from shardsmith.errors import UsageError
@@ -21,7 +21,7 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     cloud, workers = options.view_as(GoogleCloudOptions), options.view_as(WorkerOptions)
     cloud.job_name = cloud.job_name or f"shardsmith-{job.kind.name}-{job.work.run_id}"
     workers.max_num_workers = workers.max_num_workers or job.options.workers
-    if faults := PipelineOptionsValidator(options, runner).validate():
+    if faults := option_faults(options, runner):
         raise UsageError(f"--runner DataflowRunner: {' '.join(faults)}")
     with contextlib.nullcontext() if workers.sdk_container_image else staging_package(options):
         yield dataclasses.replace(job, lanes=1)

@@ -1,4 +1,4 @@
-"""Flink runs a job on one slot unless it is told otherwise."""
+"""Sets up Flink, which runs a job on one slot unless it is told otherwise."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,7 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         if not beam_flags.is_given(options, "flink_version"):  # Beam would take the job server of its newest.
             version = _ask(master, "config")["flink-version"].rpartition(".")[0]
             flink.flink_version = version if version in flink.PUBLISHED_FLINK_VERSIONS else flink.flink_version
-    yield from job_server.set_up(runner, options, job)
+    yield from job_server.set_up(runner, options, job, is_embedded=flink.flink_master.startswith("["))
 
 
 def _ask(master: str, subject: str) -> Any:

@@ -1,31 +1,26 @@
-"""Runners behind one of Beam's job servers: Spark, Flink, or whatever --job_endpoint names."""
+"""Sets up a runner behind one of Beam's job servers: Spark, Flink, or whatever --job_endpoint names."""
 
 import contextlib
 import dataclasses
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import grpc
-from apache_beam.options.pipeline_options import (
-    FlinkRunnerOptions,
-    JobServerOptions,
-    PortableOptions,
-    SparkRunnerOptions,
-)
-from apache_beam.portability.api import beam_job_api_pb2
+from apache_beam.options.pipeline_options import FlinkRunnerOptions, JobServerOptions, PortableOptions
 
-from beam_pipelines import beam_flags
+from beam_pipelines import beam_compat, beam_flags
 from beam_pipelines.runners.package import staging_package
 from shardsmith.errors import TransientError, UsageError
 from transforms.job import Job
 
 # For Flink, so that a job outlives a task manager and needs not every slot at once to go on. Flink 1 takes the
 # retries from the cluster's restart strategy instead.
-_JOB_SERVER_DEFAULTS = {"number_of_execution_retries": "10", "execution_mode_for_batch": "BATCH_FORCED"}
+_SERVER_DEFAULTS = {"number_of_execution_retries": "10", "execution_mode_for_batch": "BATCH_FORCED"}
 
 
-def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: Job, *, is_embedded: bool = False) -> Iterator[Job]:
+    """Checks the flags, and stages our package for workers that lack it. An embedded cluster runs inside the server."""
     portable, server = options.view_as(PortableOptions), options.view_as(JobServerOptions)
     name, workers = type(runner).__name__, job.options.workers
     if name == "PortableRunner" and not portable.job_endpoint:
@@ -35,10 +30,9 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         raise UsageError(f"--runner {name} needs Java, for Beam's job server. Install it, or pass --job_endpoint.")
     if workers and not beam_flags.is_given(options, "parallelism"):
         options.view_as(FlinkRunnerOptions).parallelism = workers
-    if workers and name == "SparkRunner":
-        server.job_server_jvm_properties = [f"-Dspark.default.parallelism={workers}", *server.job_server_jvm_properties]
     _check_flags_at_job_server(runner, is_uber_jar)
-    uses_stock_image = _uses_docker(name, options) and not beam_flags.is_given(
+    uses_docker = portable.environment_type == "DOCKER" or not (portable.environment_type or is_embedded)
+    uses_stock_image = uses_docker and not beam_flags.is_given(
         options, "environment_config", "environment_options", "sdk_container_image"
     )
     with staging_package(options) if uses_stock_image else contextlib.nullcontext():
@@ -50,25 +44,15 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
             ) from None
 
 
-def _uses_docker(name: str, options: Any) -> bool:
-    portable = options.view_as(PortableOptions)
-    is_embedded = (name == "FlinkRunner" and options.view_as(FlinkRunnerOptions).flink_master[0] == "[") or (
-        name == "SparkRunner" and options.view_as(SparkRunnerOptions).spark_master_url.startswith("local")
-    )
-    return bool(portable.environment_type == "DOCKER" or not (portable.environment_type or is_embedded))
-
-
 def _check_flags_at_job_server(runner: Any, is_uber_jar: bool) -> None:
-    """Only the job server knows the flags of its runner, and Beam would drop a misspelt one."""
-    connect = runner.create_job_service_handle
+    """Refuses a flag that neither Beam nor the job server knows, as Beam would drop it, and adds the defaults."""
 
-    def connect_and_check(service: Any, options: Any) -> Any:
-        known = set(_JOB_SERVER_DEFAULTS) if type(runner).__name__ == "FlinkRunner" else set()
+    def check(options: Any, ask_for_flag_names: Callable[[], set[str]]) -> None:
+        known = set(_SERVER_DEFAULTS) if type(runner).__name__ == "FlinkRunner" else set()
         if not is_uber_jar:  # That has no job server to ask.
-            described = service.DescribePipelineOptions(beam_job_api_pb2.DescribePipelineOptionsRequest())
-            known = {option.name for option in described.options}
-            beam_flags.refuse_unknown(options._flags, known)
-        options._flags[:0] = [f"--{name}={value}" for name, value in _JOB_SERVER_DEFAULTS.items() if name in known]
-        return connect(service, options)
+            known = ask_for_flag_names()
+            beam_flags.refuse_unknown(beam_compat.given_flags(options), known)
+        flags = [f"--{name}={value}" for name, value in _SERVER_DEFAULTS.items() if name in known]
+        beam_compat.add_default_flags(options, flags)
 
-    runner.create_job_service_handle = connect_and_check
+    beam_compat.before_submitting(runner, check)

@@ -18,6 +18,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: shardsmith\nRoot-Is-Purelib: true\nTag:
 
 @contextlib.contextmanager
 def staging_package(options: Any) -> Iterator[None]:
+    """Adds a wheel of this install to the packages that Beam stages, unless the user gave one."""
     setup = options.view_as(SetupOptions)
     given = list(setup.extra_packages or ())
     with tempfile.TemporaryDirectory() as folder:

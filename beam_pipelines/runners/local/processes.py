@@ -16,6 +16,8 @@ _TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(16 << 20), "MALLO
 
 
 class WorkerProcess:
+    """One worker, which takes and gives pickled messages on a pipe."""
+
     def __init__(self, only_our_steps: bool) -> None:
         # The same import path, for steps of the user's own.
         environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -54,6 +56,8 @@ class WorkerProcess:
 
 
 class WorkerPool:
+    """The workers of one run. If one fails, all end."""
+
     def __init__(self, size: int, *, only_our_steps: bool = False) -> None:
         self.processes = [WorkerProcess(only_our_steps) for _ in range(size)]
         self._errors: list[BaseException] = []

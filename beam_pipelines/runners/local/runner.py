@@ -1,71 +1,47 @@
-"""Beam's `FnApiRunner`, with each bundle carried out by a worker process.
+"""Runs a pipeline on this machine: Beam's batch engine, with each bundle run by a worker process.
 
 Beam's own `DirectRunner` first tries to download Prism. Its multi-process mode listens on every interface
 with no authentication, hangs when a worker dies, and leaves workers running after the launcher. A pipe has
 none of these faults.
 """
 
-import contextlib
+import functools
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from apache_beam.portability.api import beam_fn_api_pb2
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
 
-from beam_pipelines.runners.local import channels
-from beam_pipelines.runners.local.processes import WorkerPool, WorkerProcess
+from beam_pipelines.beam_compat import pool_runner_class
+from beam_pipelines.runners.local.processes import WorkerPool
+from shardsmith.errors import ShardsmithError
+from transforms.job import Job
+
+_PoolRunner: Any = pool_runner_class()
 
 
-class LocalRunner(FnApiRunner):
+class LocalRunner(_PoolRunner):
     """Runs a batch pipeline in this process, or in several when `workers` is above 1. It opens no port."""
 
     def __init__(self, workers: int = 1) -> None:
-        super().__init__()
-        self._workers = workers
-        # A launcher may put here a pool that it started earlier.
-        self._pool: WorkerPool | None = None
-
-    def run_stages(self, stage_context: Any, stages: Any) -> Any:
-        self._num_workers = self._workers
-        with contextlib.ExitStack() as stack:
-            if self._workers > 1:
-                self._pool = stack.enter_context(self._pool or WorkerPool(self._workers))
-                stack.callback(setattr, self, "_pool", None)
-            return super().run_stages(stage_context, stages)
-
-    def _get_bundle_manager(self, context: Any) -> Any:
-        if self._pool:
-            stages = context.execution_context.worker_handler_manager._process_bundle_descriptors
-            for handler, process in zip(context.worker_handlers, self._pool.processes, strict=True):
-                handler.worker = _RemoteWorker(handler, process, self._pool, stages)
-        return super()._get_bundle_manager(context)
+        super().__init__(functools.partial(WorkerPool, workers if workers > 1 else 0))
 
 
-class _RemoteWorker:
-    """Stands in for the in-process worker of one of Beam's handlers."""
+class _ParsedOnce(PipelineOptions):
+    """Options that keep their views. Beam asks for hundreds in one pipeline, and builds a parser for each."""
 
-    def __init__(self, handler: Any, process: WorkerProcess, pool: WorkerPool, stages: dict[str, Any]) -> None:
-        self._handler, self._process, self._pool, self._stages = handler, process, pool, stages
+    def view_as(self, cls: type) -> Any:
+        views = self.__dict__.setdefault("views", {})
+        if cls not in views:
+            views[cls] = super().view_as(cls)
+        return views[cls]
 
-    def do_instruction(self, request: Any) -> Any:
-        try:
-            with self._process.turn:
-                return self._carry_out(request)
-        except Exception as error:
-            raise self._pool.fail(error) from None
 
-    def _carry_out(self, request: Any) -> Any:
-        stage_id, stage = request.process_bundle.process_bundle_descriptor_id, None
-        if stage_id and stage_id not in self._process.known_stages:
-            self._process.known_stages.add(stage_id)
-            stage = self._stages[stage_id].SerializeToString()
-        inputs = channels.drain(self._handler.data_conn.inverse())
-        subject, content = self._process.exchange((request.SerializeToString(), stage, inputs))
-        while subject not in ("done", "failed"):
-            key, *arguments = content
-            answer = getattr(self._handler.state, subject)(beam_fn_api_pb2.StateKey.FromString(key), *arguments)
-            subject, content = self._process.exchange(answer if subject == "get_raw" else None)
-        if subject == "failed":
-            raise content
-        response, outputs = content
-        channels.fill(self._handler.data_conn, outputs)
-        return beam_fn_api_pb2.InstructionResponse.FromString(response)
+def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None], pool: WorkerPool) -> None:
+    """Builds a pipeline and runs it to its end, on workers that have already been started."""
+    build(pipeline := beam.Pipeline(_PoolRunner(lambda: pool), _ParsedOnce(list(beam_args))), job)
+    try:
+        pipeline.run().wait_until_finish()
+    except ShardsmithError as error:
+        raise type(error)(re.sub(r" \[while running '.*'\]$", "", str(error))) from error.__cause__
