@@ -102,7 +102,7 @@ def test_loose_files_get_a_report_that_says_what_it_lacks(crowd):
 
 @pytest.mark.parametrize("case", ["detection", "segmentation", "classification", "fsns", "ctc", "ctc raw"])
 def test_an_earlier_dataset_is_shown_as_a_new_one(project, every_kind, case):
-    old, new = project / "tests/format_1" / case.replace(" ", "-"), every_kind(case)
+    old, new = project / "tests/compatibility/format_1" / case.replace(" ", "-"), every_kind(case)
     assert shardsmith.inspect(old)["classes"] == shardsmith.inspect(new)["classes"]
     name = shardsmith.read_manifest(old).classes[-1].name
     assert {*shardsmith.preview(old, class_name=name).filenames} == {
