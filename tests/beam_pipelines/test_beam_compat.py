@@ -1,10 +1,12 @@
 """The parts of Beam that `beam_compat` relies on. When a new Beam fails one of these, that module must follow."""
 
+import ast
 import functools
 import importlib
 import inspect
 import io
 import pickle
+import re
 import subprocess
 import sys
 import types
@@ -32,6 +34,8 @@ FUNCTIONS = {
     "options.pipeline_options:_BeamArgumentParser.error": "self message",
     "options.pipeline_options_validator:PipelineOptionsValidator": "options runner",
     "options.pipeline_options_validator:PipelineOptionsValidator.validate": "self",
+    # For deploy/worker/boot, which must start where our package is missing.
+    "runners.worker.sdk_worker_main:main": "unused_argv",
 }
 # By module and name: the attributes that its code must use, because we read, set or override them.
 ATTRIBUTES = {
@@ -49,7 +53,13 @@ MESSAGES = {
     "beam_fn_api_pb2": "Elements.Data Elements.Timers InstructionRequest InstructionResponse "
     "ProcessBundleDescriptor StateKey",
     "beam_job_api_pb2": "DescribePipelineOptionsRequest",
+    "beam_provision_api_pb2": "GetProvisionInfoRequest",
 }
+# What any other module may take from Beam: the parts that its documentation offers to users.
+PUBLIC = re.compile(
+    r"apache_beam(\.([A-Z]\w*|coders|typehints|options\.pipeline_options|runners\.(create_runner|dask\.dask_runner))"
+    r"(\.[A-Za-z]\w*)*)?"
+)
 
 
 def find(part):
@@ -58,6 +68,52 @@ def find(part):
         return functools.reduce(getattr, name.split("."), importlib.import_module(f"apache_beam.{module}"))
     except (ImportError, AttributeError):
         pytest.fail(f"Beam no longer has {part}, which beam_compat.py uses")
+
+
+def private_parts(code):
+    """The parts of Beam outside `PUBLIC` that the code names, and the private attributes that it does not own."""
+    nodes, imported = list(ast.walk(ast.parse(code))), {"import_beam()": "apache_beam"}
+    names = []
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names += [prefix + alias.name for alias in node.names]
+            imported |= {alias.asname or alias.name: prefix + alias.name for alias in node.names}
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    inner = {node.value for node in attributes}
+    for first, _, rest in (ast.unparse(node).partition(".") for node in attributes if node not in inner):
+        names += [f"{imported[first]}.{rest.partition('(')[0]}"] if first in imported else []
+    found = {name for name in names if name.startswith("apache_beam") and not PUBLIC.fullmatch(name)}
+
+    beams = {name for text in (*FUNCTIONS, *ATTRIBUTES.values()) for name in re.findall(r"\b_\w+", text)}
+    used = {node.attr for node in attributes} | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    foreign = {node.attr for node in attributes if ast.unparse(node.value) not in ("self", "os")}
+    private = (foreign | used & beams) - {"_asdict", "_fields", "_make", "_replace"}
+    return sorted(found | {name for name in private if re.match(r"_[^_]", name)})
+
+
+@pytest.mark.parametrize(
+    ("code", "parts"),
+    [
+        ("import apache_beam as beam; beam.Map(f).with_output_types(int); box._replace(); self._own", []),
+        ("from apache_beam.internal import pickler", ["apache_beam.internal.pickler"]),
+        ("from apache_beam.options.pipeline_options import _Parser", ["apache_beam.options.pipeline_options._Parser"]),
+        ("import apache_beam as beam; beam.runners.worker.x()", ["apache_beam.runners.worker.x"]),
+        ("import_beam().internal.pickler", ["apache_beam.internal.pickler"]),
+        ("options._all_options", ["_all_options"]),
+        ("def _get_bundle_manager(self): self._num_workers = 2", ["_get_bundle_manager", "_num_workers"]),
+    ],
+)
+def test_a_private_part_is_noticed(code, parts):
+    assert private_parts(code) == parts
+
+
+def test_no_other_module_touches_a_private_part(project):
+    files = [path for package in ("beam_pipelines", "transforms") for path in (project / package).rglob("*.py")]
+    near_beam = [path for path in files if "beam_pipelines" in path.parts or "apache_beam" in path.read_text()]
+    touching = {path.name: parts for path in near_beam if (parts := private_parts(path.read_text()))}
+    assert touching.pop("beam_compat.py")
+    assert touching == {}, "move these uses into beam_compat.py, and list them in this file"
 
 
 @pytest.mark.parametrize("part", FUNCTIONS)
