@@ -1,5 +1,6 @@
 """shardsmith's commands, as functions.
 
+The launcher is the process that calls one of them. Workers are the processes that run the pipeline's steps.
 Names load when first used, so that `--help` and `verify` do not wait for Beam.
 """
 

@@ -119,6 +119,7 @@ def option_faults(options: Any, runner: Any) -> list[str]:
 
 
 def has_job_server(runner: Any) -> bool:
+    """Whether the runner submits its jobs to one of Beam's job servers."""
     return hasattr(runner, "create_job_service")
 
 
@@ -195,7 +196,7 @@ class _RemoteWorker:
 
 
 def bundle_runner(ask_launcher: Callable[..., Any]) -> Callable[[Bundle], tuple[bytes, bytes]]:
-    """For a worker process: a function that runs one bundle, and gives Beam's response and the output elements."""
+    """Sets up a worker process. Gives a function from a bundle to Beam's response and the output elements."""
     from apache_beam.portability.api import beam_fn_api_pb2
     from apache_beam.runners.portability.fn_api_runner import worker_handlers
     from apache_beam.runners.worker import statesampler
@@ -242,6 +243,7 @@ def _drain(channel: Any) -> bytes:
 
 
 def _fill(channel: Any, drained: bytes) -> None:
+    """Puts what `_drain` gave into a data channel."""
     from apache_beam.portability.api import beam_fn_api_pb2
 
     elements = beam_fn_api_pb2.Elements

@@ -16,6 +16,7 @@ _SECRET = re.compile(r"--(s3|aws)[_-]\w*(access[_-]key|session[_-]token)[\w-]*")
 
 
 def refuse_secrets(words: Sequence[str]) -> None:
+    """Raises `UsageError` for a flag that would hold a credential."""
     for word in words:
         if secret := _SECRET.match(word):
             raise UsageError(
@@ -40,6 +41,7 @@ def separate(words: Sequence[str], has_job_server: bool) -> tuple[list[str], lis
 
 
 def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> None:
+    """Raises `UsageError` for a flag that is neither Beam's nor among the names that a job server knows."""
     beams = [*flag_names(), *(f"--{name}" for name in job_servers)]
     for word in words:
         if (flag := word.partition("=")[0]) in _REPLACED:
@@ -51,10 +53,12 @@ def refuse_unknown(words: Sequence[str], job_servers: Collection[str] = ()) -> N
 
 
 def parse(flags: Sequence[str]) -> argparse.Namespace:
+    """The value of each of Beam's flags, given or default."""
     return flag_parser().parse_known_args(flags)[0]
 
 
 def is_given(options: Any, *names: str) -> bool:
+    """Whether the user passed any of these flags, as against leaving it at its default."""
     return any(word.partition("=")[0].removeprefix("--") in names for word in given_flags(options))
 
 
@@ -70,4 +74,4 @@ def _our_flags() -> list[str]:
 
 
 class _Word(str):
-    """A word that is no other object, so that `id` tells it from an equal one."""
+    """A copy of a word. Python may make equal strings one object, and `id` must tell them apart."""

@@ -29,6 +29,7 @@ def output_files(findings_file: StrPath | None, *others: OutputFile) -> list[Out
 
 
 def require_distinct(location: str, others: Sequence[OutputFile]) -> None:
+    """Raises `UsageError` if the location is also that of another output."""
     if any(os.path.realpath(location) == os.path.realpath(other.location) for other in others):
         raise UsageError(f"{location}: would be written twice. Give each output a name of its own.")
 
@@ -42,6 +43,7 @@ def save_findings(summary: Summary, job: Job, findings_file: StrPath | None) -> 
 
 
 def require_passed(summary: Summary) -> Summary:
+    """Gives the summary back, or raises `RunFailed` if the data did not pass."""
     if not summary.ok:
         raise RunFailed(summary)
     return summary

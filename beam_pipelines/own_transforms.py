@@ -9,7 +9,7 @@ _INSTALLED_IN = Path(__file__).resolve().parent.parent
 
 
 def load() -> None:
-    """Imports ours by its place. For processes that run no code of the user's under that name."""
+    """Imports our package by its path. For processes that run no code of the user's under that name."""
     spec = importlib.machinery.PathFinder.find_spec("transforms", [str(_INSTALLED_IN)])
     if spec and spec.loader and "transforms" not in sys.modules:
         sys.modules["transforms"] = module = importlib.util.module_from_spec(spec)

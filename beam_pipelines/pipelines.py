@@ -11,18 +11,22 @@ from transforms.steps.write import WriteShards
 
 
 def convert(pipeline: Any, job: Job) -> None:
+    """Writes a dataset folder."""
     _written(pipeline, job) | PublishDataset(job)
 
 
 def check(pipeline: Any, job: Job) -> None:
+    """Does the work of `convert`, and keeps only the findings."""
     _written(pipeline, job) | ReportFindings(job)
 
 
 def record_file(pipeline: Any, job: Job, path: str) -> None:
+    """Writes one TFRecord file."""
     _written(pipeline, job) | PublishRecordFile(job, path)
 
 
 def box_table(pipeline: Any, job: Job, path: str) -> None:
+    """Writes the boxes as one CSV file."""
     pipeline | ReadAnnotations(job) | GroupByImage(job) | PublishBoxTable(job, path)
 
 

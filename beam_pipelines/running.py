@@ -115,6 +115,7 @@ def _quiet_beam() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _watching(job: Job, on_progress: OnProgress | None) -> Iterator[None]:
+    """Calls `on_progress` from a thread, with what the workers report in the work folder."""
     if on_progress is None:
         yield
         return

@@ -9,6 +9,7 @@ from shardsmith.storage.settings import Settings
 
 
 def storage_settings(flags: Sequence[str]) -> Settings:
+    """How to reach S3, from Beam's flags or else from the environment."""
     refuse_secrets(flags)
     given = vars(parse(flags)) if flags else {}
 

@@ -25,6 +25,7 @@ _FAULTS_SHOWN = 50
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Prints a line on standard error."""
     # Left to the terminal to wrap, so that a path can be copied and a log searched.
     console.print(Text(printable(text), style), soft_wrap=True)
 
@@ -35,6 +36,7 @@ def show_error(message: str) -> None:
 
 
 def show_summary(summary: Summary, in_full: bool) -> None:
+    """Prints a run's counts, findings and verdict. `in_full` adds every class and more examples of findings."""
     say(f"Found {'; '.join(summary.source)}.")
     if summary.splits:
         say()

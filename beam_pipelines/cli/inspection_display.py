@@ -76,7 +76,7 @@ def _values(values: list[Any]) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]], *, numbers: bool, has_header: bool = True) -> None:
-    """Never wrapped or cut, so that a value can be copied and searched for."""
+    """Prints rows in columns. They are never wrapped or cut, so that a value can be copied and searched for."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):

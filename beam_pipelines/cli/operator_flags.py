@@ -11,6 +11,7 @@ _SWITCHES = {"json", "verbose", *(name for name, (python_type, _) in declared_fl
 
 
 def is_operators(words: Sequence[str]) -> bool:
+    """Whether a call starts with a flag, as an operator's does, and not with a command."""
     return bool(words) and words[0].startswith("--") and words[0] not in ("--help", "--version")
 
 

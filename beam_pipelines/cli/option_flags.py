@@ -44,5 +44,6 @@ _FLAGS = declared_flags()
 
 
 def option_names(kind: str | None = None, *, without: Collection[str] = ()) -> list[str]:
+    """The fields of `Options` that apply to a kind, or to any."""
     fitting = (name for name, (_, flag) in _FLAGS.items() if not kind or not flag.kinds or kind in flag.kinds)
     return [name for name in fitting if name not in without]

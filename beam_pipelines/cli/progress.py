@@ -1,4 +1,4 @@
-"""A bar with rate and time left on a terminal, and plain lines elsewhere."""
+"""Shows progress: a bar with rate and time left on a terminal, and plain lines elsewhere."""
 
 import contextlib
 import datetime
@@ -33,6 +33,7 @@ class _Clock:
 
 @contextlib.contextmanager
 def showing_progress() -> Iterator[Callable[[Progress], None]]:
+    """Gives an `on_progress` function that shows each report."""
     clock = _Clock()
     if not console.is_terminal or console.is_dumb_terminal:
         yield _line_printer(clock)

@@ -18,6 +18,7 @@ from transforms.model.summary import RunFailed, Summary
 
 @contextlib.contextmanager
 def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
+    """Wraps a command's work, and turns any error or signal into a message and an exit status."""
     logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL)
     if not verbose:
         warnings.simplefilter("ignore")
@@ -50,11 +51,13 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
 
 
 def finish(summary: Summary, as_json: bool, *, in_full: bool = False) -> NoReturn:
+    """Shows a run's summary and exits."""
     display.show_summary(summary, in_full)
     conclude(summary.to_json(), as_json)
 
 
 def conclude(result: dict[str, Any], as_json: bool, status: int = DataError.exit_status) -> NoReturn:
+    """Exits with 0 if the result is ok, or else with `status`. It first prints the result if JSON is wanted."""
     if as_json:
         print(json.dumps(result))
     raise typer.Exit(0 if result["ok"] else status)

@@ -83,6 +83,7 @@ def generate_tfrecord(
 
 
 def _also_table(xml_dir: str, csv_path: str, options: Options) -> str:
+    """Writes the boxes as a CSV too, unless that file exists. Gives a line for the summary."""
     if storage.exists(storage.absolute(csv_path)):  # It may hold edits, and may have been meant as the input.
         return f"{csv_path} was neither read nor replaced, as --xml_dir is the source. xml-to-csv replaces it."
     api.xml_to_csv(xml_dir, csv_path, options=options)

@@ -1,4 +1,4 @@
-"""Sets up Dask, where a job is as wide as its start, and each further partition makes every shuffle dearer."""
+"""Sets up Dask, where a job keeps the number of partitions that it starts with, and each one slows every shuffle."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ _SECONDS_TO_CONNECT = 30
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    """Checks that the cluster has our code, and cuts the job into as many parts as its workers need."""
     given = options.view_as(DaskOptions)
     if not (given.address or given.scheduler_file):  # Dask then starts a cluster of its own, on this machine.
         yield job

@@ -15,6 +15,7 @@ from transforms.job import Job
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    """Checks the paths and the flags, and stages our package unless the user names an image."""
     for place in (*job.source.roots.by_label.values(), job.output or job.work.path):
         if not storage.is_url(place):
             raise UsageError(f"{place}: Dataflow's workers cannot see a local folder. Use a gs:// URL.")

@@ -15,6 +15,7 @@ _SECONDS_TO_ANSWER = 30
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    """Asks the cluster for its slots and its version, where the flags leave them open."""
     flink = options.view_as(FlinkRunnerOptions)
     if not flink.flink_master.startswith("["):
         master = runner.add_http_scheme(flink.flink_master)

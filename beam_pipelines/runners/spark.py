@@ -10,6 +10,7 @@ from transforms.job import Job
 
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+    """Passes --workers on as Spark's parallelism."""
     server = options.view_as(JobServerOptions)
     if workers := job.options.workers:
         server.job_server_jvm_properties = [f"-Dspark.default.parallelism={workers}", *server.job_server_jvm_properties]

@@ -1,4 +1,4 @@
-"""`xml_to_csv.py` of the tutorials."""
+"""Turns XML files into one CSV, in place of the tutorials' `xml_to_csv.py`."""
 
 import codecs
 import dataclasses

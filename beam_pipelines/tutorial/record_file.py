@@ -1,4 +1,4 @@
-"""`generate_tfrecord.py` of the tutorials."""
+"""Writes one TFRecord file, in place of the tutorials' `generate_tfrecord.py`."""
 
 import dataclasses
 import os

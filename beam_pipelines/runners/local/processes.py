@@ -28,6 +28,7 @@ class WorkerProcess:
         self.known_stages: set[str] = set()
 
     def exchange(self, message: object) -> Any:
+        """Sends a message and waits for the reply. Raises `TransientError` if the worker has ended."""
         assert self._process.stdin and self._process.stdout
         try:
             pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
@@ -38,6 +39,7 @@ class WorkerProcess:
             raise self.await_end() from None
 
     def await_end(self) -> TransientError:
+        """Waits until the process ends, and gives the error that says so."""
         return TransientError(
             f"A worker process ended (status {self._process.wait()}), perhaps for lack of memory. "
             "Run the same command again, with fewer --workers if it recurs. Finished shards are kept."
