@@ -110,7 +110,10 @@ def seaweed(folder):
 def gcs_emulator(folder):
     installed("gcp_storage_emulator", "test-services")
     port = free_port()
-    command = [sys.executable, "-m", "gcp_storage_emulator", "start", "--host=127.0.0.1", f"--port={port}"]
+    # It queues only five connections, and a client whose connection is dropped waits a second before its next try.
+    launch = "import runpy, socketserver; socketserver.TCPServer.request_queue_size = 128; "
+    launch += "runpy.run_module('gcp_storage_emulator', run_name='__main__')"
+    command = [sys.executable, "-c", launch, "start", "--host=127.0.0.1", f"--port={port}"]
     with _running([*command, "--in-memory", "--default-bucket=data"], folder, port):
         yield f"http://127.0.0.1:{port}"
 
