@@ -296,7 +296,9 @@ def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty
 
 def test_so_can_one_that_publishes_a_record_file(forty, monkeypatch):
     act = publish.publish_record_file
-    monkeypatch.setattr(publish, "publish_record_file", lambda *call, path: act(*call, path) and act(*call, path))
+    monkeypatch.setattr(
+        publish, "publish_record_file", lambda *call, **named: act(*call, **named) and act(*call, **named)
+    )
     assert api.generate_tfrecord(forty, forty.output / "a.record").ok
     assert len(list(read_records(str(forty.output / "a.record")))) == 40
 
