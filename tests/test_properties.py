@@ -83,7 +83,7 @@ def placed(corners, stated, real, trusted):
     drawing = Drawing("a.xml", 0, stated, tuple(Box("cat", *values) for values in corners))
     counts = Statistics()
     guessed = box_units.guess([drawing], clean_drawings([drawing], chosen.classes, chosen.boxes, [], counts), counts)
-    settled = box_units.settle(guessed, box_units.decide(counts, []), [])
+    settled = box_units.correct(guessed, box_units.decide(counts, []), [])
     return place_boxes(settled, "a.jpg", real, chosen.boxes, [])
 
 

@@ -1,4 +1,4 @@
-"""Judges an image's bytes."""
+"""Checks that an image's bytes are sound, and learns its format, size and EXIF orientation."""
 
 import contextlib
 import io
@@ -34,6 +34,8 @@ Size = tuple[int, int]
 
 
 class CheckedImage(NamedTuple):
+    """An image file that passed its checks, not yet decoded."""
+
     path: str
     data: bytes
     # Its size is that of the stored pixels.
@@ -46,6 +48,7 @@ class CheckedImage(NamedTuple):
         return self.header.width, self.header.height
 
     def size(self, upright: bool) -> Size:
+        """The width and the height, after the EXIF orientation is applied or as stored."""
         return self.upright_size if upright else self.stored_size
 
     @property
@@ -54,7 +57,7 @@ class CheckedImage(NamedTuple):
 
 
 def check_image(path: str, data: bytes, settings: ImageSettings) -> CheckedImage:
-    """Raises `Rejected`."""
+    """Checks an image's structure and size, and with --check decode its pixels too. Raises `Rejected`."""
     try:
         header = images.inspect(data)
     except images.DamagedImage as error:
@@ -120,7 +123,7 @@ def _decode_strictly(picture: CheckedImage, settings: ImageSettings) -> None:
 
 
 def _jpeg_decodes(picture: CheckedImage) -> bool:
-    """False where the strict decoder cannot tell."""
+    """Decodes a JPEG strictly. Raises ValueError if it is damaged, and gives False where it cannot tell."""
     colours = "CMYK" if picture.header.oddity == "CMYK" else "GRAY"
     try:
         # The smallest output still decodes every coefficient, and that is where damage shows.
@@ -135,7 +138,7 @@ def _jpeg_decodes(picture: CheckedImage) -> bool:
 
 
 def _is_padding(warning: str, picture: CheckedImage) -> bool:
-    """Spare bytes between header segments, or zeros before the end, as webcams write them."""
+    """Whether libjpeg only warns of spare bytes between segments, or zeros before the end, as webcams write them."""
     if not (spare := re.search(r"(\d+) extraneous bytes before marker 0x(\w\w)", warning)):
         return False
     end = picture.header.end - 2
@@ -146,7 +149,7 @@ def _is_padding(warning: str, picture: CheckedImage) -> bool:
 
 @contextlib.contextmanager
 def opened(path: str, data: bytes, settings: ImageSettings) -> Iterator[Image.Image]:
-    """The image in Pillow, not yet decoded. What fails inside the block is a reject, except a lack of memory."""
+    """Opens the image in Pillow, not yet decoded. What fails in the block is a reject, except a lack of memory."""
     try:
         with contextlib.ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -174,7 +177,7 @@ def opened(path: str, data: bytes, settings: ImageSettings) -> Iterator[Image.Im
 
 @contextlib.contextmanager
 def _decoding(path: str, size: Size, settings: ImageSettings) -> Iterator[None]:
-    """Around a decoder, which speaks of broken data also when it lacks memory."""
+    """Checks the size for a block that decodes, and tells a lack of memory from damage, which decoders do not."""
     _require_few_pixels(path, size, settings)
     with room_for_pixels(path, size):
         try:

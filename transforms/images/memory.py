@@ -12,7 +12,7 @@ from shardsmith.text import byte_size, printable
 
 @contextlib.contextmanager
 def room_for_file(path: str, size: int) -> Iterator[None]:
-    """Around work on a file's bytes."""
+    """Turns a lack of memory in the block into an error that names the file and its size in bytes."""
     try:
         yield
     except MemoryError:
@@ -21,7 +21,7 @@ def room_for_file(path: str, size: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def room_for_pixels(path: str, size: tuple[int, int]) -> Iterator[None]:
-    """Around work on an image's pixels."""
+    """Turns a lack of memory in the block into an error that names the image and its size in pixels."""
     try:
         yield
     except MemoryError:

@@ -13,7 +13,7 @@ _found: list[int | None] = []
 
 @contextlib.contextmanager
 def allowing_pixels(count: int) -> Iterator[None]:
-    """Safe in threads: the last block to end puts the limit back."""
+    """Lets Pillow open images of `count` pixels in the block. Among threads, the last to end restores the limit."""
     with _LOCK:
         _found.append(Image.MAX_IMAGE_PIXELS)
         Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, count)

@@ -1,4 +1,4 @@
-"""The bytes that go into a record. Most images are stored as they are, and the rest are encoded again."""
+"""Makes the image bytes of a record. Most images are stored as they are, and the rest are encoded again."""
 
 import hashlib
 import io
@@ -23,6 +23,8 @@ _TO_STORED = _TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
 
 
 class StoredImage(NamedTuple):
+    """An image as its record holds it."""
+
     data: bytes
     format: str
     size: Size
@@ -31,7 +33,10 @@ class StoredImage(NamedTuple):
 
 
 def store(picture: CheckedImage, upright: bool, settings: ImageSettings, findings: list[Finding]) -> StoredImage:
-    """The image with no orientation tag. `upright` says whether to obey the tag first."""
+    """The image for a record: a plain JPEG, a PNG or raw pixels, with no orientation tag. Raises `Rejected`.
+
+    `upright` says whether to turn the pixels as the tag asks before it is dropped.
+    """
     path, data, header, orientation = picture
     original = picture.size(upright)
     size = settings.resize or original
@@ -66,7 +71,7 @@ def scaled(size: Size, scale: float) -> Size:
 def pixels(
     picture: CheckedImage, upright: bool, size: Size, settings: ImageSettings, findings: list[Finding]
 ) -> Image.Image:
-    """Decoded, turned and resized."""
+    """Decodes the image, resizes it to `size`, and turns it if `upright` says so."""
     orientation = picture.orientation
     turns = upright and orientation > 1
     unturned = size[::-1] if turns and orientation >= 5 else size
@@ -74,7 +79,7 @@ def pixels(
         drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
         is_turned_already = file.format == "TIFF" and orientation > 1
         file.load()
-        image = _plain(file.transpose(_TO_STORED[orientation]) if is_turned_already else file)
+        image = _eight_bit(file.transpose(_TO_STORED[orientation]) if is_turned_already else file)
     if image.size != unturned:
         image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
     if orientation > 1:
@@ -83,13 +88,14 @@ def pixels(
 
 
 def opaque(image: Image.Image, mode: str) -> Image.Image:
-    """On white: dropping the alpha would turn black text on a clear ground all black."""
+    """The image on a white background. Dropping the alpha would turn black text on a clear one all black."""
     if image.mode.endswith("A"):
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert(mode)
 
 
 def encode(image: Image.Image, stored_format: str) -> StoredImage:
+    """Encodes pixels as "jpeg", "png" or "raw", with no metadata."""
     output = io.BytesIO()
     if stored_format == "jpeg":
         image = opaque(image, image.mode.removesuffix("A"))
@@ -109,8 +115,8 @@ def _orientation_finding(picture: CheckedImage, upright: bool) -> Finding:
     return Finding(code, picture.path, f"has EXIF orientation {picture.orientation}")
 
 
-def _plain(image: Image.Image) -> Image.Image:
-    """Grey or RGB of 8 bits, with alpha where there is any."""
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """The image as 8-bit grey or RGB, with alpha where there is any."""
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image)
         if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:

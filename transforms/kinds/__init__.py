@@ -1,4 +1,4 @@
-"""The kinds of dataset. The steps around a kind are the same for all."""
+"""The writing side of each kind of dataset, and their table. The steps around a kind are the same for all."""
 
 from shardsmith.errors import UsageError
 from transforms.kinds.classification import Classification
@@ -12,6 +12,7 @@ KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Detection, Segmenta
 
 
 def kind_called(name: str) -> type[Kind]:
+    """The kind that a command names. Raises `UsageError`."""
     if name not in KINDS:
         raise UsageError(f"{name}: no kind of dataset. Choose from: {', '.join(KINDS)}.")
     return KINDS[name]

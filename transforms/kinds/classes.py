@@ -1,4 +1,4 @@
-"""Numbers the classes."""
+"""Gives each class its id: from a label map, from the source's own ids, or in the order of the names."""
 
 import bisect
 import difflib
@@ -20,6 +20,8 @@ _CHARACTERS_COMPARED = 32
 
 
 class GivenClasses(NamedTuple):
+    """A label map that the run must follow."""
+
     # The file's name, for messages.
     name: str
     classes: tuple[LabelClass, ...]
@@ -37,7 +39,10 @@ def choose_classes(
     first_id: int,
     unit: str,
 ) -> tuple[LabelClass, ...]:
-    """Every used class gets an id, also one that fails the run, so that `check` can go on."""
+    """The classes with their ids. `used` counts each name's labels, and `declared` has the source's own ids.
+
+    A class that the label map lacks fails the run, but still gets an id, so that `check` can go on.
+    """
     if label_map is None:
         classes = _declared_classes(declared, settings, findings)
     else:
@@ -45,7 +50,7 @@ def choose_classes(
     known = [entry.name for entry in classes]
     unknown = sorted(set(used) - set(known))
     if label_map is None or label_map.may_grow:
-        findings += _similar([*known, *unknown])
+        findings += _similar_names([*known, *unknown])
     else:
         for name, nearest in zip(unknown, _nearest_names(unknown, known), strict=True):
             seen = f"lacks the class {name!r} ({counted(used[name], unit)}); its nearest name is {nearest!r}"
@@ -55,7 +60,10 @@ def choose_classes(
 
 
 def _under_used_names(classes: tuple[LabelClass, ...], used: Mapping[str, int]) -> tuple[LabelClass, ...]:
-    """COCO's usual label map has `/m/01g317` as the name and `person` as the display name."""
+    """The label map's classes under their display names, if the annotations use those.
+
+    COCO's usual label map has `/m/01g317` as the name and `person` as the display name.
+    """
     shown = [entry.display_name or entry.name for entry in classes]
     fits_better = len(used.keys() & shown) > len(used.keys() & {entry.name for entry in classes})
     if fits_better and len(set(shown)) == len(shown):
@@ -66,6 +74,7 @@ def _under_used_names(classes: tuple[LabelClass, ...], used: Mapping[str, int]) 
 def _declared_classes(
     declared: Collection[tuple[int, str]], settings: ClassSettings, findings: list[Finding]
 ) -> tuple[LabelClass, ...]:
+    """The classes under the source's own ids, renumbered only where a label map cannot hold those."""
     renames, dropped = settings.renames, settings.dropped
     names_by_id: defaultdict[int, set[str]] = defaultdict(set)
     ids: dict[str, int] = {}
@@ -87,14 +96,14 @@ def _declared_classes(
     return tuple(LabelClass(number, name) for number, name in enumerate(sorted(ids), 1))
 
 
-def _plain(name: str) -> str:
+def _letters_and_digits(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def _similar(names: list[str]) -> Iterator[Finding]:
+def _similar_names(names: list[str]) -> Iterator[Finding]:
     by_plain: defaultdict[str, list[str]] = defaultdict(list)
     for name in sorted(names):
-        by_plain[_plain(name)].append(name)
+        by_plain[_letters_and_digits(name)].append(name)
     for alike in (alike for alike in by_plain.values() if len(alike) > 1):
         yield Finding(Code.SIMILAR_CLASSES, "", f"The classes {' and '.join(map(repr, alike))} look alike")
 
@@ -104,7 +113,7 @@ def _nearest_names(unknown: list[str], known: list[str]) -> Iterator[str]:
 
     Where the pairs are too many to compare, only names that start or end most alike are: a typo spares one end.
     """
-    by_plain = {_plain(name): name for name in known}
+    by_plain = {_letters_and_digits(name): name for name in known}
     starts, ends = sorted(by_plain), sorted(plain[::-1] for plain in by_plain)
     width = max(_FEWEST_NEIGHBOURS, _NAMES_COMPARED // max(len(unknown), 1))
 
@@ -112,7 +121,7 @@ def _nearest_names(unknown: list[str], known: list[str]) -> Iterator[str]:
         first = max(0, min(bisect.bisect(ordered, plain) - width // 2, len(ordered) - width))
         return ordered[first : first + width]
 
-    for plain in map(_plain, unknown):
+    for plain in map(_letters_and_digits, unknown):
         near = [*neighbours(starts, plain), *(end[::-1] for end in neighbours(ends, plain[::-1]))]
         yield by_plain[max((_likeness(plain, other), other) for other in set(near))[1]]
 
@@ -122,7 +131,10 @@ def _shared_start(first: str, second: str) -> int:
 
 
 def _likeness(first: str, second: str) -> float:
-    """From 0 to 1. Matching costs the square of the length, so it gets only the start of what differs."""
+    """How alike two names are, from 0 to 1.
+
+    Matching costs the square of the length, so it gets only the start of what differs.
+    """
     start = _shared_start(first, second)
     end = _shared_start(first[start:][::-1], second[start:][::-1])
     one, other = (name[start : len(name) - end][:_CHARACTERS_COMPARED] for name in (first, second))

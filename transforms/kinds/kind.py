@@ -1,4 +1,7 @@
-"""What a kind of dataset provides: its formats, an encoder for its schema, and statistics."""
+"""The `Kind` interface for writing: which formats hold a kind's labels, and how they become records.
+
+`shardsmith.labels.kind` has the other half, which reads, checks and shows those records.
+"""
 
 import abc
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -32,7 +35,7 @@ Classes = tuple[LabelClass, ...]
 
 
 class Encoding(NamedTuple):
-    """What an encoder needs besides its example."""
+    """What `Kind.encode` needs besides its example and its image."""
 
     class_ids: Mapping[str, int]
     source_id: int
@@ -45,7 +48,7 @@ class Encoding(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """An example, ready for its record."""
+    """An example as the features of its record, with what the statistics need of it."""
 
     features: Features
     image: StoredImage
@@ -80,7 +83,7 @@ class Kind(abc.ABC):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        """With the groups of settings that it needs."""
+        """Makes the kind from the groups of settings that it needs."""
         return cls(settings.images, settings.classes)
 
     @property
@@ -88,7 +91,7 @@ class Kind(abc.ABC):
         return schema_called(self.name, "raw" if self.images.is_raw else "encoded")
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
-        """The kind with what the launcher reads for it, such as a palette. Raises `UsageError`."""
+        """A copy of the kind with what the launcher reads for it, such as a palette. Raises `UsageError`."""
         return self
 
     def files_read(self) -> Collection[str]:
@@ -97,7 +100,7 @@ class Kind(abc.ABC):
 
     @abc.abstractmethod
     def merge(self, labels: list[Any], findings: list[Finding], counts: Statistics) -> Any:
-        """One label from those of an image's annotations, judged as far as can be without the image.
+        """Joins the labels of an image's annotations into one, and checks what can be checked without the image.
 
         None skips the image. Raises `Rejected`.
         """
@@ -107,6 +110,7 @@ class Kind(abc.ABC):
         return ()
 
     def count_boxes(self, label: Any) -> int:
+        """The boxes in a label, for the manifest's count of boxes found, written, rejected and skipped."""
         return 0
 
     def label_files(self, label: Any) -> Sequence[tuple[str, FileRef]]:
@@ -114,9 +118,10 @@ class Kind(abc.ABC):
         return ()
 
     def decide(self, counts: Statistics, findings: list[Finding]) -> Any:
-        """Settles what one image cannot, from what the formats and `merge` counted in the whole source.
+        """Decides what no single image shows, such as the unit of a table's boxes, from the whole source's counts.
 
-        The result is small and has a stable `repr`, as each writer gets it and each shard's fingerprint has it.
+        The formats and `merge` gather those counts. The result is small and has a stable `repr`, as each writer gets it
+        and each shard's fingerprint has it.
         """
         return None
 
@@ -147,10 +152,11 @@ class Kind(abc.ABC):
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
-        """Given each split's statistics, the final classes and the manifest's parameters."""
+        """The final classes and the manifest's parameters, from each split's statistics once all is written."""
         return classes, {"num_classes": max((entry.id + 1 - self.first_id for entry in classes), default=0)}
 
     def side_files(self, manifest: Manifest) -> dict[str, bytes]:
+        """The kind's files beside the shards, such as the label map, by name."""
         return {self.class_file: format_label_map(manifest.classes).encode()}
 
 

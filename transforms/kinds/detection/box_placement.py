@@ -1,4 +1,4 @@
-"""Puts boxes on an image: which size they were drawn at, and where they lie in 0..1."""
+"""Turns boxes into shares of their image's size, and clips or rejects those that reach outside it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ _Scale = tuple[float, float]
 def place_boxes(
     drawings: Sequence[Drawing], image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]
 ) -> list[Box]:
-    """The boxes with corners in 0..1 and `area` as a share of the image. Raises `Rejected`."""
+    """An image's boxes, each once, with corners in 0..1 and `area` as a share of the image. Raises `Rejected`."""
     placed: dict[tuple[object, ...], Box] = {}
     rejects: list[Finding] = []
     about_size: list[Finding] = []
@@ -57,6 +57,7 @@ def place_boxes(
 
 
 def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, stored: Size) -> Iterator[Finding]:
+    """A finding for each box that is thinner than a pixel only because its image was shrunk."""
     for box in placed:
         before, after = (((box.xmax - box.xmin) * size[0], (box.ymax - box.ymin) * size[1]) for size in (real, stored))
         if min(after) < 1 - 1e-6 <= min(before):
@@ -65,6 +66,7 @@ def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, sto
 
 
 def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]) -> _Scale:
+    """The width and the height that a drawing's coordinates refer to: the stated size, the real one, or 1 by 1."""
     stated = drawing.size
     if drawing.is_normalised:
         return 1, 1
@@ -76,7 +78,7 @@ def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings,
         return real
     seen = f"says {stated[0]:g}x{stated[1]:g}, but {is_real}"
     if same_aspect(stated, real):
-        trusts_stated = _fit(drawing.boxes, stated) or not _fit(drawing.boxes, real)
+        trusts_stated = _all_inside(drawing.boxes, stated) or not _all_inside(drawing.boxes, real)
     elif settings.size_mismatch == "reject":
         raise Rejected(Finding(Code.SIZE_MISMATCH, drawing.path, seen, drawing.line))
     else:
@@ -86,7 +88,7 @@ def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings,
     return stated if trusts_stated else real
 
 
-def _fit(boxes: Sequence[Box], size: _Scale) -> bool:
+def _all_inside(boxes: Sequence[Box], size: _Scale) -> bool:
     # Tools that count from 1 end a pixel outside.
     right, bottom = (side + max(1, side / 100) for side in size)
     return all(box.xmax <= right and box.ymax <= bottom for box in boxes)

@@ -9,11 +9,12 @@ from transforms.model.objects import Box, Drawing
 def clean_drawings(
     drawings: list[Drawing], classes: ClassSettings, settings: BoxSettings, findings: list[Finding], counts: Statistics
 ) -> tuple[Drawing, ...]:
+    """Renames classes, drops unwanted and empty boxes, and swaps or rejects inverted ones. Raises `Rejected`."""
     cleaned, rejects = [], []
     for drawing in drawings:
         boxes = []
         for box in drawing.boxes:
-            if (chosen := _chosen(box, drawing, classes, settings, findings, counts)) is None:
+            if (chosen := _renamed_or_dropped(box, drawing, classes, settings, findings, counts)) is None:
                 continue
             box = chosen
             if is_inverted(box) and settings.inverted == "reject":
@@ -54,7 +55,7 @@ def box_finding(code: Code, drawing: Drawing, box: Box, fault: str) -> Finding:
     return Finding(code, drawing.path, f"{box}{owner} {fault}", box.line)
 
 
-def _chosen(
+def _renamed_or_dropped(
     box: Box,
     drawing: Drawing,
     classes: ClassSettings,

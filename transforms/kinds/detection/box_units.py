@@ -1,7 +1,7 @@
 """Tells whether coordinates are pixels or shares of the image's size, which is a fact of a table or a folder.
 
-`guess` judges one image and counts what it saw, `decide` weighs the counts of each table or folder, and `settle`
-corrects the guesses that the rest contradicts.
+`guess` judges one image and counts what it saw, `decide` weighs the counts of each table or folder, and `correct`
+changes the guesses that the rest contradicts.
 """
 
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from transforms.model import names
 from transforms.model.findings import Code, Finding
 from transforms.model.objects import Box, Drawing
 
-# What the boxes of one image look like. Each is also the name of a counter of images, by table or folder.
+# What the boxes of one image suggest. Each is also the name of a counter of images, by table or folder.
 _WHOLE_PIXELS = "images in whole pixels"
 _FINE_PIXELS = "images in fractions of pixels"
 _SEVERAL_SHARES = "images with several boxes in 0..1"
@@ -29,22 +29,26 @@ Unit = Literal["shares", "pixels", "mixed"]
 
 
 def guess(stated: Sequence[Drawing], cleaned: tuple[Drawing, ...], counts: Statistics) -> tuple[Drawing, ...]:
-    """`cleaned`, with the drawings marked that lie in 0..1. Boxes that an option drops are evidence too."""
+    """Marks the drawings of one image whose boxes lie in 0..1, and counts the evidence for `decide`.
+
+    It returns `cleaned` with those marks. `stated` has the same drawings as they were read, because boxes that an
+    option drops are evidence too.
+    """
     if len(stated) == 1 and stated[0] is cleaned[0]:  # As for nearly every image.
         only = cleaned[0]
         if only.is_normalised or not only.boxes:
             return cleaned
-        if (look := _look(only.boxes)) in _PIXELS:
-            counts[look][_origin(only)] += 1
+        if (evidence := _evidence(only.boxes)) in _PIXELS:
+            counts[evidence][_table_or_folder(only)] += 1
             return cleaned
-    for origin, boxes in _by_origin(stated).items():
+    for origin, boxes in _by_table_or_folder(stated).items():
         if boxes := list(filter(has_area, map(in_order, boxes))):
-            counts[_look(boxes)][origin] += 1
-    looks = {origin: _look(boxes) for origin, boxes in _by_origin(cleaned).items() if boxes}
+            counts[_evidence(boxes)][origin] += 1
+    by_evidence = {origin: _evidence(boxes) for origin, boxes in _by_table_or_folder(cleaned).items() if boxes}
     return tuple(
         drawing
-        if drawing.is_normalised or (look := looks.get(_origin(drawing), _WHOLE_PIXELS)) in _PIXELS
-        else drawing._replace(is_normalised=look in _SHARES, unit_is_guessed=True)
+        if drawing.is_normalised or (evidence := by_evidence.get(_table_or_folder(drawing), _WHOLE_PIXELS)) in _PIXELS
+        else drawing._replace(is_normalised=evidence in _SHARES, unit_is_guessed=True)
         for drawing in cleaned
     )
 
@@ -52,14 +56,14 @@ def guess(stated: Sequence[Drawing], cleaned: tuple[Drawing, ...], counts: Stati
 def decide(counts: Statistics, findings: list[Finding]) -> dict[str, Unit]:
     """The unit of each table or folder in which one image alone may be misjudged."""
     seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for look in (*_PIXELS, *_SHARES, _UNIT_BOX):
-        for origin, images in counts[look].items():
-            seen[origin][look] = images
-    whole_source = Counter({look: counts[look].total() for look in (*_PIXELS, *_SHARES)})
+    for evidence in (*_PIXELS, *_SHARES, _UNIT_BOX):
+        for origin, images in counts[evidence].items():
+            seen[origin][evidence] = images
+    whole_source = Counter({evidence: counts[evidence].total() for evidence in (*_PIXELS, *_SHARES)})
     units: dict[str, Unit] = {}
-    for origin, looks in sorted(seen.items()):
-        if looks.keys() != {_UNIT_BOX}:
-            unit = _unit(looks, is_folder=origin.endswith("/"))
+    for origin, by_evidence in sorted(seen.items()):
+        if by_evidence.keys() != {_UNIT_BOX}:
+            unit = _unit(by_evidence, is_folder=origin.endswith("/"))
         elif whole_source.total():
             unit = _unit(whole_source, is_folder=True)
         else:
@@ -67,51 +71,56 @@ def decide(counts: Statistics, findings: list[Finding]) -> dict[str, Unit]:
             cure = "For the whole image, write its width and height as xmax and ymax"
             findings.append(Finding(Code.AMBIGUOUS_LABELS, origin.rstrip("/") or ".", f"{readings}. {cure}"))
             continue
-        is_doubtful = looks.keys() - _PIXELS and (looks[_UNIT_BOX] or looks.keys() - _SHARES)
-        if is_doubtful and (unit != "pixels" or looks.keys() & _SHARES):
+        is_doubtful = by_evidence.keys() - _PIXELS and (by_evidence[_UNIT_BOX] or by_evidence.keys() - _SHARES)
+        if is_doubtful and (unit != "pixels" or by_evidence.keys() & _SHARES):
             units[origin] = unit
     return units
 
 
-def settle(drawings: Sequence[Drawing], units: Mapping[str, Unit], findings: list[Finding]) -> Sequence[Drawing]:
-    """The drawings in their final units."""
-    settled = [_settled(drawing, units) if drawing.unit_is_guessed else drawing for drawing in drawings]
-    for drawing in settled:
+def correct(drawings: Sequence[Drawing], units: Mapping[str, Unit], findings: list[Finding]) -> Sequence[Drawing]:
+    """The drawings in the units that `decide` gave their table or folder."""
+    corrected = [_corrected(drawing, units) if drawing.unit_is_guessed else drawing for drawing in drawings]
+    for drawing in corrected:
         if drawing.unit_is_guessed and drawing.is_normalised:
             findings.append(Finding(Code.NORMALISED_BOXES, drawing.path, "all coordinates lie in 0..1", drawing.line))
             break
     if units:
-        findings += (note for drawing in settled if _origin(drawing) in units for note in _specks(drawing))
-    return settled
+        findings += (
+            note for drawing in corrected if _table_or_folder(drawing) in units for note in _tiny_boxes(drawing)
+        )
+    return corrected
 
 
-def _settled(drawing: Drawing, units: Mapping[str, Unit]) -> Drawing:
-    unit = units.get(_origin(drawing), "mixed")
+def _corrected(drawing: Drawing, units: Mapping[str, Unit]) -> Drawing:
+    unit = units.get(_table_or_folder(drawing), "mixed")
     # A step of the user's own may have moved the boxes since the guess.
-    if unit == "mixed" or not drawing.boxes or _look(drawing.boxes) in _PIXELS:
+    if unit == "mixed" or not drawing.boxes or _evidence(drawing.boxes) in _PIXELS:
         return drawing
     return drawing._replace(is_normalised=unit == "shares")
 
 
-def _specks(drawing: Drawing) -> Iterator[Finding]:
+def _tiny_boxes(drawing: Drawing) -> Iterator[Finding]:
+    """A finding for each box that is under a pixel wide or high, if it is read in pixels."""
     for box in () if drawing.is_normalised else drawing.boxes:
-        if _look([box]) not in _PIXELS or min(box.xmax - box.xmin, box.ymax - box.ymin) < 1:
+        if _evidence([box]) not in _PIXELS or min(box.xmax - box.xmin, box.ymax - box.ymin) < 1:
             fault = "was read in pixels, as others near it are. If it is in shares, write it in pixels"
             yield box_finding(Code.TINY_BOX, drawing, box, fault)
 
 
-def _unit(looks: Counter[str], is_folder: bool) -> Unit:
-    pixels, shares = (sum(looks[look] for look in group) for group in (_PIXELS, _SHARES))
+def _unit(by_evidence: Counter[str], is_folder: bool) -> Unit:
+    """The unit of one table or folder, from how many of its images give each kind of evidence."""
+    pixels, shares = (sum(by_evidence[evidence] for evidence in group) for group in (_PIXELS, _SHARES))
     if shares > 2 * pixels:
         return "shares"
     # A click in the first pixel is rare. The files of a folder come from many hands, so there it also takes a
     # tool that writes fractions of pixels.
-    may_be_clicks = pixels > 1 and looks[_FINE_PIXELS] if is_folder else pixels
+    may_be_clicks = pixels > 1 and by_evidence[_FINE_PIXELS] if is_folder else pixels
     most_clicks = max(1, pixels // 100) if may_be_clicks else 0
-    return "mixed" if looks[_SEVERAL_SHARES] or looks[_ONE_SHARE] > most_clicks else "pixels"
+    return "mixed" if by_evidence[_SEVERAL_SHARES] or by_evidence[_ONE_SHARE] > most_clicks else "pixels"
 
 
-def _look(boxes: Sequence[Box]) -> str:
+def _evidence(boxes: Sequence[Box]) -> str:
+    """What the boxes of one image suggest about their unit, as one of the counters' names."""
     for box in boxes:
         # Some overshoot is allowed: read as pixels, a box that ends at 1.002 would shrink to a dot.
         if box.xmax > 1.5 or box.ymax > 1.5 or box.xmin < -0.5 or box.ymin < -0.5:
@@ -124,14 +133,14 @@ def _look(boxes: Sequence[Box]) -> str:
     return _ONE_SHARE if all(-0.1 <= value <= 1.1 for value in distinct.pop()) else _OVERSHOOT
 
 
-def _origin(drawing: Drawing) -> str:
-    """The table's path. A drawing that is a whole file has its folder's, which ends in a slash."""
+def _table_or_folder(drawing: Drawing) -> str:
+    """The table or the folder whose unit a drawing shares. A folder's path ends in a slash."""
     return drawing.path if drawing.line or drawing.image else names.folder_of(drawing.path) + "/"
 
 
-def _by_origin(drawings: Sequence[Drawing]) -> dict[str, list[Box]]:
+def _by_table_or_folder(drawings: Sequence[Drawing]) -> dict[str, list[Box]]:
     boxes: defaultdict[str, list[Box]] = defaultdict(list)
     for drawing in drawings:
         if not drawing.is_normalised:
-            boxes[_origin(drawing)] += drawing.boxes
+            boxes[_table_or_folder(drawing)] += drawing.boxes
     return boxes

@@ -63,7 +63,7 @@ class Detection(Kind):
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         findings = encoding.findings
         upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, self.images)
-        drawings, real = box_units.settle(example.label, encoding.decisions or {}, findings), picture.size(upright)
+        drawings, real = box_units.correct(example.label, encoding.decisions or {}, findings), picture.size(upright)
         boxes = place_boxes(drawings, picture.path, real, self.boxes, findings)
         image = store(picture, upright, self.images, findings)
         if image.size != real:

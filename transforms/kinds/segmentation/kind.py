@@ -28,7 +28,7 @@ from transforms.images.storing import store
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.segmentation import mask_pixels
 from transforms.kinds.segmentation.mask_alpha import without_alpha
-from transforms.kinds.segmentation.mask_evidence import Decisions, Sign, decide
+from transforms.kinds.segmentation.mask_evidence import Decisions, Trait, decide
 from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, names_files
 from transforms.kinds.segmentation.mask_pixels import ClassMask
 from transforms.kinds.segmentation.mask_verdict import judge_masks
@@ -42,7 +42,13 @@ from transforms.model.source import FileGroup
 
 _FEWEST_SAMPLED, _MOST_SAMPLED = 8, 128
 # These leave nothing to decide.
-_PLAIN_SIGNS = {Sign.GREY_IDS, Sign.GREY_IDS_AND_255, Sign.ONLY_0_AND_1, Sign.ONLY_0_AND_255, Sign.PAINTED_AND_OPAQUE}
+_PLAIN_TRAITS = {
+    Trait.GREY_IDS,
+    Trait.GREY_IDS_AND_255,
+    Trait.ONLY_0_AND_1,
+    Trait.ONLY_0_AND_255,
+    Trait.PAINTED_AND_OPAQUE,
+}
 
 
 @dataclass(frozen=True)
@@ -71,9 +77,9 @@ class Segmentation(Kind):
         kind = dataclasses.replace(
             self, palette=palette, decisions=decide((), palette, self.masks), instance_folder=doubtful
         )
-        signs, ids = kind._sample(groups, listing)
+        traits, ids = kind._sample(groups, listing)
         names_file = ClassNames({}) if palette else choose_names(listing, ids, self.masks.ignore_value)
-        return dataclasses.replace(kind, decisions=decide(signs, palette, self.masks), class_names_file=names_file)
+        return dataclasses.replace(kind, decisions=decide(traits, palette, self.masks), class_names_file=names_file)
 
     def files_read(self) -> Collection[str]:
         return self.palette.paths if self.palette else self.class_names_file.paths
@@ -97,9 +103,9 @@ class Segmentation(Kind):
             seen = "is {}x{}, but {} is {}x{}".format(*size, picture.path, *picture.size(upright))
             raise Rejected(Finding(Code.MASK_SIZE, path, seen))
         if self.masks.ignore_value != IGNORE and mask.has_255:
-            if Sign.ONLY_0_AND_255 in mask.signs:
+            if Trait.ONLY_0_AND_255 in mask.traits:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has no values but 0 and 255"))
-            elif Sign.SOFT_0_AND_255 in mask.signs:
+            elif Trait.SOFT_0_AND_255 in mask.traits:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has 0 and 255, and only edges or noise between"))
         image = store(picture, upright, self.images, findings)
         if image.size != size:
@@ -122,7 +128,7 @@ class Segmentation(Kind):
             statistics["pixels_by_class"].update(pixels)
             statistics["pixels_of_images_by_class"].update(dict.fromkeys(pixels, mask.ids.size))
             statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
-            statistics["masks"].update(["all", *map(str, mask.signs), *["with_255"] * mask.has_255])
+            statistics["masks"].update(["all", *map(str, mask.traits), *["with_255"] * mask.has_255])
             statistics["masks_by_index_colour"].update(mask.index_colours)
 
     def conclude(
@@ -160,36 +166,36 @@ class Segmentation(Kind):
         named = self.palette.names if self.palette else self.class_names_file.names
         return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
 
-    def _decode(self, path: str, data: bytes, findings: list[Finding], signs: set[Sign]) -> ClassMask:
+    def _decode(self, path: str, data: bytes, findings: list[Finding], traits: set[Trait]) -> ClassMask:
         check_image(path, data, self.images)
         with opened(path, data, self.images) as image:
             image.load()
         with room_for_pixels(path, image.size):
-            flat = without_alpha(image, path, self.palette, self.decisions, self.masks, findings, signs)
-            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, self.masks, findings, signs)
+            flat = without_alpha(image, path, self.palette, self.decisions, self.masks, findings, traits)
+            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, self.masks, findings, traits)
 
-    def _sample(self, groups: list[FileGroup], listing: Listing) -> tuple[set[Sign], set[int]]:
-        """The signs and the ids of masks from all over the source. More are read only where they may matter."""
-        signs: set[Sign] = set()
+    def _sample(self, groups: list[FileGroup], listing: Listing) -> tuple[set[Trait], set[int]]:
+        """Reads masks from all over the source, and gives their traits and ids. A plain source needs only a few."""
+        traits: set[Trait] = set()
         ids: set[int] = set()
         paths = _spread(groups, _MOST_SAMPLED)
         is_wanted = self.palette.has_white_class and not self.palette.is_grey if self.palette else names_files(listing)
-        plain = _PLAIN_SIGNS
+        plain = _PLAIN_TRAITS
         if self.palette and self.palette.is_grey and self.masks.ignore_value != IGNORE:
-            plain = plain | {Sign.TOOK_GREYS_ARE_COLOURS}
+            plain = plain | {Trait.TOOK_GREYS_ARE_COLOURS}
         unusable = 0
         for count, path in enumerate(paths, 1):
             data = storage.read_start(listing.roots.locate(path), self.images.file_limit.bytes)
             try:
-                ids.update(self._decode(path, data, [], signs).counts[:IGNORE].nonzero()[0].tolist())
+                ids.update(self._decode(path, data, [], traits).counts[:IGNORE].nonzero()[0].tolist())
             except Rejected as rejection:
                 unusable += rejection.findings[0].code is Code.UNUSABLE_MASK
-            if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or signs - plain):
+            if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or traits - plain):
                 break
         if self.palette is None and paths and unusable == len(paths):
             # Says once, before the run, what would otherwise be said of each mask.
             raise UsageError(_no_ids(min(paths), bool(self.instance_folder)))
-        return signs, ids
+        return traits, ids
 
 
 def _spread(groups: list[FileGroup], most: int) -> list[str]:
@@ -216,7 +222,7 @@ def _no_ids(path: str, are_instances: bool) -> str:
 
 
 def class_weights(class_names: Sequence[str], train: Statistics) -> dict[str, list[float]]:
-    """A class with no pixel in the training split weighs 0."""
+    """Each class's weight for the loss, by two schemes. A class with no pixel in the training split weighs 0."""
     pixels, around = train["pixels_by_class"], train["pixels_of_images_by_class"]
     # Median-frequency balancing takes a class's share of the images that show it, not of all images.
     shares = {name: count / around[name] for name, count in pixels.items()}

@@ -1,4 +1,4 @@
-"""What one mask shows about all masks of its source, and what is decided from that."""
+"""What single masks show of how their source stores labels, and the reading of ambiguous masks that follows."""
 
 import enum
 from collections.abc import Collection
@@ -8,8 +8,8 @@ from transforms.config.settings import MaskSettings
 from transforms.kinds.segmentation.palettes import Palette
 
 
-class Sign(enum.StrEnum):
-    """What a mask was seen to be. The manifest counts the masks with each."""
+class Trait(enum.StrEnum):
+    """Something that one mask shows of how labels are stored. The manifest counts the masks with each."""
 
     # Only its transparency shows a shape.
     SHAPE_IN_ALPHA = enum.auto()
@@ -45,20 +45,21 @@ class Decisions(NamedTuple):
     greys_are_colours: bool = False
 
 
-def decide(signs: Collection[str], palette: Palette | None, settings: MaskSettings) -> Decisions:
-    is_read = Sign.PAINTED_AND_CLEAR not in signs
-    has_shapes = Sign.SHAPE_IN_ALPHA in signs
-    has_clear_ground = has_shapes or Sign.CLASSES_ON_CLEAR in signs
+def decide(traits: Collection[str], palette: Palette | None, settings: MaskSettings) -> Decisions:
+    """How to read the ambiguous masks of a source whose masks have these traits."""
+    is_read = Trait.PAINTED_AND_CLEAR not in traits
+    has_shapes = Trait.SHAPE_IN_ALPHA in traits
+    has_clear_background = has_shapes or Trait.CLASSES_ON_CLEAR in traits
     if palette is None:
         are_colours = False
     elif palette.is_grey:
-        are_colours = settings.ignore_value != 255 or Sign.GREY_IDS_AND_255 not in signs
+        are_colours = settings.ignore_value != 255 or Trait.GREY_IDS_AND_255 not in traits
     else:
-        are_ids = Sign.GREY_IDS in signs or Sign.GREY_IDS_AND_255 in signs or settings.ignore_value == 255
-        are_colours = not are_ids and (palette.has_white_class or Sign.GREY_COLOURS in signs)
+        are_ids = Trait.GREY_IDS in traits or Trait.GREY_IDS_AND_255 in traits or settings.ignore_value == 255
+        are_colours = not are_ids and (palette.has_white_class or Trait.GREY_COLOURS in traits)
     return Decisions(
         alpha_is_read=is_read,
-        clear_is_empty=is_read and (has_clear_ground or Sign.HIDDEN_COLOURS not in signs),
+        clear_is_empty=is_read and (has_clear_background or Trait.HIDDEN_COLOURS not in traits),
         opaque_is_object=is_read and has_shapes,
         greys_are_colours=are_colours,
     )

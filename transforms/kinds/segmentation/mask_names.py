@@ -23,13 +23,15 @@ _ID_LAST = re.compile(r"(.*[^\s:=])[\s:=]+(\d{1,3})")
 
 
 class ClassNames(NamedTuple):
+    """The names of the masks' ids, with the files that were read for them and the notes on those."""
+
     # By id. Empty where no file fits.
     names: dict[int, str]
     paths: tuple[str, ...] = ()
     notes: tuple[Finding, ...] = ()
 
 
-class _Misfit(Exception):
+class _UnusableNames(Exception):
     """Says why a file does not name the masks' ids, as the rest of a sentence that starts with its path."""
 
 
@@ -44,8 +46,8 @@ def choose_names(listing: Listing, ids: Collection[int], ignore_value: int | Non
     for path in paths:
         try:
             fitting[path] = _read(listing.roots.locate(path), ids, ignore_value)
-        except _Misfit as misfit:
-            faults[path] = str(misfit)
+        except _UnusableNames as unusable:
+            faults[path] = str(unusable)
     chosen = next(iter(fitting.values()), {})
     if any(found != chosen for found in fitting.values()):
         chosen = {}
@@ -60,21 +62,21 @@ def _read(location: str, ids: Collection[int], ignore_value: int | None) -> dict
     try:
         lines = text_lines(read_small_text(location, "list of classes"))
     except UsageError:
-        raise _Misfit("is no small file of UTF-8 text") from None
+        raise _UnusableNames("is no small file of UTF-8 text") from None
     rows = [canonical(line) for line in lines if line.strip().strip(" \t,;") and line.lstrip()[0] != "#"]
     if fault := next(filter(None, map(class_name_fault, rows)), ""):
-        raise _Misfit(f"has a line that {fault}")
+        raise _UnusableNames(f"has a line that {fault}")
     by_id = _numbered(rows) or _in_order(rows, ids)
     by_id = {number: name for number, name in sorted(by_id.items()) if number not in (IGNORE, ignore_value)}
     # A number as a name would be taken for the id that has no name.
     is_misleading = any(name.isdecimal() and name != str(number) for number, name in by_id.items())
     if len(set(by_id.values())) < len(by_id) or max(by_id, default=0) > IGNORE or is_misleading:
-        raise _Misfit("does not give each id from 0 to 254 a name of its own")
+        raise _UnusableNames("does not give each id from 0 to 254 a name of its own")
     if missing := set(ids) - by_id.keys() - {0}:
-        raise _Misfit(f"has no name for the id {min(missing)}, which the masks hold")
+        raise _UnusableNames(f"has no name for the id {min(missing)}, which the masks hold")
     if 0 in ids and 0 not in by_id:
         if any(map(BACKGROUND_NAME.fullmatch, by_id.values())):
-            raise _Misfit("does not count from 0, as the masks do")
+            raise _UnusableNames("does not count from 0, as the masks do")
         by_id = {0: "0", **by_id}
     return by_id
 
@@ -107,7 +109,7 @@ def _by_id(pairs: list[tuple[str, str]]) -> dict[int, str]:
         pairs = pairs[:-1]
     by_id = {int(found[1]): name for number, name in pairs if name and (found := _ID.fullmatch(number))}
     if not pairs or len(by_id) < len(pairs):
-        raise _Misfit("does not have an id of its own and a name on each row")
+        raise _UnusableNames("does not have an id of its own and a name on each row")
     return by_id
 
 
@@ -117,8 +119,8 @@ def _in_order(rows: list[str], ids: Collection[int]) -> dict[int, str]:
     if listed and _HEADER.fullmatch(listed[0]):
         del listed[0]
     if any(re.search(r"[\t;]|\d[\s,]+\d", name) or names.UP_TO_EXTENSION.match(name) for name in listed):
-        raise _Misfit("has more than a name on a line")
+        raise _UnusableNames("has more than a name on a line")
     # A list often leaves out the background, and then starts at 1.
     if not listed or not (BACKGROUND_NAME.fullmatch(listed[0]) or (0 in ids and max(ids) == len(listed) - 1)):
-        raise _Misfit("neither starts with the background nor has just one line for each id of the masks")
+        raise _UnusableNames("neither starts with the background nor has just one line for each id of the masks")
     return dict(enumerate(listed))

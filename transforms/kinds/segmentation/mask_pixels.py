@@ -1,4 +1,4 @@
-"""From a mask's pixels to class ids. Masks are long runs of one value, so each run is looked up once."""
+"""Turns a mask's pixels into class ids. Masks are long runs of one value, so each run is looked up once."""
 
 import struct
 import zlib
@@ -11,7 +11,7 @@ from PIL import Image
 from shardsmith.images.png import PNG_SIGNATURE
 from shardsmith.labels.schemas import IGNORE
 from transforms.config.settings import MaskSettings
-from transforms.kinds.segmentation.mask_evidence import Decisions, Sign
+from transforms.kinds.segmentation.mask_evidence import Decisions, Trait
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding, Rejected
 
@@ -29,10 +29,12 @@ _Array = NDArray[Any]
 
 
 class ClassMask(NamedTuple):
+    """A mask as a class id for each pixel, with what was learnt in reading it."""
+
     ids: NDArray[np.uint8]
     # Pixels by id.
     counts: _Array
-    signs: set[Sign]
+    traits: set[Trait]
     # Its values were ids already, and one is 255.
     has_255: bool
     # Of a palette PNG whose indexes were taken as ids: "index colour" for each one in use.
@@ -46,9 +48,9 @@ def class_mask(
     decisions: Decisions,
     settings: MaskSettings,
     findings: list[Finding],
-    signs: set[Sign],
+    traits: set[Trait],
 ) -> ClassMask:
-    """Turns a mask's pixels into class ids, and adds to `signs`. Raises `Rejected` if its colours cannot be told."""
+    """Turns a mask's pixels into class ids, and adds to `traits`. Raises `Rejected` if its colours cannot be told."""
     flat, colours_by_value = _values(image, path)
     values, run_values, lengths = runs_of(flat)
     pixels = np.bincount(run_values, lengths).astype(np.int64)
@@ -61,18 +63,18 @@ def class_mask(
             by_colour = palette.is_grey or palette.has_white_class
         else:
             greys = dict(zip((colours & 0xFF).tolist(), pixels.tolist(), strict=True))
-            by_colour = _greys_are_colours(greys, palette, decisions, settings, signs)
+            by_colour = _greys_are_colours(greys, palette, decisions, settings, traits)
         # Only a grey file can mean 255 as ignore where the same values are colours too.
-        if not _holds_numbers(image, colours_by_value) and Sign.TOOK_GREYS_ARE_COLOURS in signs:
+        if not _holds_numbers(image, colours_by_value) and Trait.TOOK_GREYS_ARE_COLOURS in traits:
             by_colour = True
-            signs.remove(Sign.TOOK_GREYS_ARE_COLOURS)
+            traits.remove(Trait.TOOK_GREYS_ARE_COLOURS)
     if palette and by_colour:
         ids = _look_up(colours, pixels, palette, settings.color_tolerance, path, findings)
     elif image.format == "JPEG":
         raise Rejected(Finding(Code.UNUSABLE_MASK, path, "is a JPEG, whose compression changes class ids"))
     elif image.mode == "1" or (image.mode == "P" and (palette is None or _holds_numbers(image, colours_by_value))):
         ids = (values > 0 if image.mode == "1" else values).astype(np.int64)
-        index_colours = [f"{index} {_spelt(colour)}" for index, colour in zip(ids, colours, strict=True)]
+        index_colours = [f"{index} {_as_rgb(colour)}" for index, colour in zip(ids, colours, strict=True)]
     elif is_grey:
         ids = colours & 0xFF
     else:
@@ -81,11 +83,11 @@ def class_mask(
     # A palette PNG may show a few ids as any greys.
     may_be_soft = is_grey and (image.mode != "P" or IGNORE in present or len(present) > _MOST_SHADES)
     if present and present <= {0, IGNORE}:
-        signs.add(Sign.ONLY_0_AND_255)
+        traits.add(Trait.ONLY_0_AND_255)
     elif present and present <= {0, 1}:
-        signs.add(Sign.ONLY_0_AND_1)
+        traits.add(Trait.ONLY_0_AND_1)
     elif present and may_be_soft and _is_soft(colours & 0xFF, pixels, flat.reshape(image.height, -1), values):
-        signs.add(Sign.SOFT_0_AND_255)
+        traits.add(Trait.SOFT_0_AND_255)
     if settings.ignore_value is not None:
         ids[ids == settings.ignore_value] = IGNORE
     if palette:
@@ -94,19 +96,19 @@ def class_mask(
         ids[~np.isin(ids, list(palette.names))] = IGNORE
     full = np.repeat(ids.astype(np.uint8)[run_values], lengths).reshape(image.height, image.width)
     return ClassMask(
-        full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), signs, IGNORE in present, index_colours
+        full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), traits, IGNORE in present, index_colours
     )
 
 
 def runs_of(flat: _Array) -> tuple[_Array, _Array, _Array]:
-    """The distinct values, and for each run of one value its position among those, and its length."""
+    """Run-length codes an array: its distinct values, each run's position among those, and each run's length."""
     starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
     values, run_values = np.unique(flat[starts], return_inverse=True)
     return values, run_values, np.diff(starts, append=flat.size)
 
 
 def _greys_are_colours(
-    pixels: dict[int, int], palette: Palette, decisions: Decisions, settings: MaskSettings, signs: set[Sign]
+    pixels: dict[int, int], palette: Palette, decisions: Decisions, settings: MaskSettings, traits: set[Trait]
 ) -> bool:
     """Whether a grey mask, given as its pixels by value, shows the palette's greys and not its ids."""
     shades = {red: number for (red, green, blue), number in palette.ids.items() if red == green == blue}
@@ -124,15 +126,15 @@ def _greys_are_colours(
     else:
         are_ids = as_ids > sum(strays) and len(strays) <= _MOST_STRAY_IDS
     if as_ids and are_ids:
-        signs.add(Sign.GREY_IDS_AND_255 if IGNORE in pixels else Sign.GREY_IDS)
+        traits.add(Trait.GREY_IDS_AND_255 if IGNORE in pixels else Trait.GREY_IDS)
         return False
     if as_shades > as_ids + sum(strays):
-        signs.add(Sign.GREY_COLOURS)
+        traits.add(Trait.GREY_COLOURS)
         return True
     if IGNORE in pixels and IGNORE not in shades:
         return palette.is_grey
     if any(shades.get(grey) != grey for grey in pixels):
-        signs.add(Sign.TOOK_GREYS_ARE_COLOURS)
+        traits.add(Trait.TOOK_GREYS_ARE_COLOURS)
         return decisions.greys_are_colours
     return palette.is_grey or palette.has_white_class
 
@@ -155,13 +157,16 @@ def _is_soft(greys: _Array, pixels: _Array, rows: _Array, values: _Array) -> boo
 
 
 def resized(mask: ClassMask, size: tuple[int, int]) -> ClassMask:
-    """By nearest neighbour: the mean of two ids is a third class."""
+    """The mask at another size. It takes the nearest neighbour, as the mean of two ids is a third class."""
     image = Image.fromarray(mask.ids).resize(size, Image.Resampling.NEAREST)
     return mask._replace(ids=np.asarray(image), counts=np.array(image.histogram()))
 
 
 def encode_png(ids: NDArray[np.uint8]) -> bytes:
-    """8-bit grey. Pillow tries five filters on each row and takes over twice as long; for masks, Up is best."""
+    """The ids as an 8-bit grey PNG.
+
+    Pillow tries five filters on each row and takes over twice as long. For masks, the Up filter is best.
+    """
     height, width = ids.shape
     rows = np.full((height, width + 1), 2, np.uint8)
     rows[0, 1:] = ids[0]
@@ -193,7 +198,7 @@ def _values(image: Image.Image, path: str) -> tuple[_Array, _Array | None]:
 
 
 def _holds_numbers(image: Image.Image, colours_by_value: _Array | None) -> bool:
-    """A grey file holds ids. So does a palette PNG whose palette only shows each index as that grey."""
+    """Whether the file stores numbers, not colours: it is grey, or its palette shows each index as that grey."""
     if image.mode != "P":
         return colours_by_value is not None
     listed = len(image.getpalette() or ()) // 3
@@ -234,11 +239,12 @@ def _judge_unknown(
     palette: Palette,
     findings: list[Finding],
 ) -> None:
+    """Reports the pixels that the palette lacks: a few are a repair, and more raise `Rejected`."""
     if not is_unknown.any():
         return
     counts, total = pixels[is_unknown], int(pixels[is_unknown].sum())
     commonest = np.argsort(-counts, kind="stable")[:6]
-    spell = _spelt if by_colour else lambda colour: f"id {colour & 0xFF}"
+    spell = _as_rgb if by_colour else lambda colour: f"id {colour & 0xFF}"
     listed = ", ".join(f"{spell(colours[is_unknown][at])} in {counts[at]:,}" for at in commonest)
     seen = f"{total:,} of its pixels ({total / pixels.sum():.2%}) are not in the palette {palette.title}: {listed}"
     if total > _MOST_OFF_PALETTE * pixels.sum():
@@ -246,5 +252,5 @@ def _judge_unknown(
     findings.append(Finding(Code.STRAY_PIXELS, path, seen))
 
 
-def _spelt(colour: int) -> str:
+def _as_rgb(colour: int) -> str:
     return f"({colour & 0xFF}, {colour >> 8 & 0xFF}, {colour >> 16})"

@@ -7,7 +7,7 @@ from shardsmith.labels.schemas import IGNORE
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
 from transforms.config.settings import MaskSettings
-from transforms.kinds.segmentation.mask_evidence import Decisions, Sign, decide
+from transforms.kinds.segmentation.mask_evidence import Decisions, Trait, decide
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding
 
@@ -17,9 +17,9 @@ _SOFT_CURE = "--palette binary --color-tolerance 127"
 def judge_masks(
     total: Statistics, taken: Decisions, palette: Palette | None, settings: MaskSettings
 ) -> Iterator[Finding]:
-    """`taken` is what the writers went by, which a sample of the masks gave."""
+    """The findings that only all masks together show. `taken` is how they were read, which a sample decided."""
     masks = +total["masks"]
-    if settings.ignore_value != IGNORE and (masks["with_255"] or masks[Sign.SOFT_0_AND_255]):
+    if settings.ignore_value != IGNORE and (masks["with_255"] or masks[Trait.SOFT_0_AND_255]):
         yield from _judge_255(total, palette)
     yield from _judge_decisions(masks, taken, decide(masks, palette, settings), settings)
     indexes = Counter(entry.partition(" ")[0] for entry in total["masks_by_index_colour"])
@@ -30,12 +30,12 @@ def judge_masks(
 
 
 def _judge_255(total: Statistics, palette: Palette | None) -> Iterator[Finding]:
-    """Stops where 255, which was read as ignore, is more likely an object."""
+    """Fails the run where 255, which was read as ignore, is more likely an object."""
     masks = total["masks"]
-    hard, soft, ones = masks[Sign.ONLY_0_AND_255], masks[Sign.SOFT_0_AND_255], masks[Sign.ONLY_0_AND_1]
+    hard, soft, ones = masks[Trait.ONLY_0_AND_255], masks[Trait.SOFT_0_AND_255], masks[Trait.ONLY_0_AND_1]
     others = masks["all"] - hard - soft - ones
     levels = sorted([*map(int, filter(str.isdecimal, total["pixels_by_class"])), IGNORE])
-    subject = "The masks' alpha channels" if masks[Sign.SHAPE_IN_ALPHA] else "The masks"
+    subject = "The masks' alpha channels" if masks[Trait.SHAPE_IN_ALPHA] else "The masks"
     if hard == masks["all"]:
         yield Finding(Code.BINARY_MASKS, "", f"{subject} have no values but 0 and 255")
     elif soft > others:
@@ -61,25 +61,26 @@ def _are_shades(levels: list[int]) -> bool:
 def _judge_decisions(
     masks: Counter[str], taken: Decisions, final: Decisions, settings: MaskSettings
 ) -> Iterator[Finding]:
+    """Fails the run where some mask was read in a way that all masks together contradict."""
     mistaken = {
         name for name in taken._fields if masks[f"took_{name}"] and getattr(taken, name) != getattr(final, name)
     }
-    shapes, painted = masks[Sign.SHAPE_IN_ALPHA], masks[Sign.PAINTED_AND_OPAQUE]
+    shapes, painted = masks[Trait.SHAPE_IN_ALPHA], masks[Trait.PAINTED_AND_OPAQUE]
     if mistaken - {"greys_are_colours"} or (shapes and painted and final.alpha_is_read):
         seen = (
             "Alpha is the object in some masks, or means nothing, as in others. Save those whose alpha means nothing "
             "without it, or the alpha channels of the rest as grey masks"
         )
         yield Finding(Code.AMBIGUOUS_LABELS, "", seen)
-    is_mixed = (masks[Sign.GREY_COLOURS] or final.greys_are_colours) and masks[Sign.GREY_IDS_AND_255]
+    is_mixed = (masks[Trait.GREY_COLOURS] or final.greys_are_colours) and masks[Trait.GREY_IDS_AND_255]
     if "greys_are_colours" in mistaken or (
-        is_mixed and masks[Sign.TOOK_GREYS_ARE_COLOURS] and settings.ignore_value != IGNORE
+        is_mixed and masks[Trait.TOOK_GREYS_ARE_COLOURS] and settings.ignore_value != IGNORE
     ):
         seen = (
-            f"The greys of {counted(masks[Sign.TOOK_GREYS_ARE_COLOURS], 'mask')} are ids with 255 as ignore, or the "
+            f"The greys of {counted(masks[Trait.TOOK_GREYS_ARE_COLOURS], 'mask')} are ids with 255 as ignore, or the "
             "palette's colours. Pass --ignore-value 255 for the first, or save those masks as RGB"
         )
         yield Finding(Code.AMBIGUOUS_LABELS, "", seen)
-    if unread := masks[Sign.PAINTED_AND_CLEAR]:
+    if unread := masks[Trait.PAINTED_AND_CLEAR]:
         seen = f"Alpha was not read, as the colours hold the classes in {counted(unread, 'mask')} with clear pixels"
         yield Finding(Code.UNUSED_LABELS, "", seen)

@@ -59,6 +59,8 @@ _LONGEST_ROW = 4 * LONGEST_CLASS_NAME
 
 
 class Palette(NamedTuple):
+    """The class id of each colour, and the name of each id."""
+
     title: str
     # By id. An id that has a colour and no name is void.
     names: dict[int, str]
@@ -83,7 +85,7 @@ class Palette(NamedTuple):
 
 
 def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette | None:
-    """The named one, or else a palette file of the source."""
+    """The palette that --palette names, or else that of a file in the source, or None. Raises `UsageError`."""
     if choice is not None:
         name = os.fspath(choice)
         if palette := _built_in(name):
@@ -115,7 +117,7 @@ def _built_in(name: str) -> Palette | None:
 
 
 def _voc_colour(index: int) -> Colour:
-    """The index's bits are dealt to red, green and blue in turn, from the top bit of each."""
+    """PASCAL VOC's colour for an id. The id's bits go to red, green and blue in turn, from the top bit of each."""
     red, green, blue = (sum((index >> (3 * turn + at) & 1) << (7 - turn) for turn in range(3)) for at in range(3))
     return red, green, blue
 
@@ -187,7 +189,7 @@ def _cells(row: str, columns: tuple[str, list[int]] | None) -> list[str]:
 
 
 def _numbered(title: str, entries: Iterable[tuple[str, Colour]]) -> Palette:
-    """In order from 0. Colours with one name are one class.
+    """A palette whose classes are numbered in order from 0. Colours with one name are one class.
 
     Void keeps its place, so that the ids stay those of index masks that were made from the same list.
     """

@@ -70,5 +70,5 @@ class Ctc(TextKind):
 
 
 def steps_needed(ids: list[int]) -> int:
-    """CTC must emit a blank between two equal ids."""
+    """The fewest time steps in which CTC can emit these ids. It needs a blank between two equal ones."""
     return len(ids) + sum(first == second for first, second in itertools.pairwise(ids))

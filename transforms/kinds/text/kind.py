@@ -28,6 +28,8 @@ from transforms.model.source import FileGroup
 
 @dataclass(frozen=True)
 class TextKind(Kind):
+    """The base of the kinds whose label is a line of text. Their classes are characters."""
+
     unit = "characters"
     class_noun = "character"
     search = LabelSearch(
@@ -92,10 +94,12 @@ class TextKind(Kind):
 
 
 def count_with_null(classes: Classes) -> int:
+    """The number of distinct ids, with the one that FSNS calls the null and CTC the blank."""
     return len({entry.id for entry in classes}) + 1
 
 
 def _text(caption: Caption, settings: TextSettings) -> str:
+    """A caption's text as it is stored. Raises `Rejected` if it is empty or is no single line of text."""
     text = caption.text.strip()
     if settings.spaced:
         text = "".join(" " if token == "<space>" else token for token in text.split(" "))
