@@ -58,7 +58,7 @@ class Job:
     storage_settings: StorageSettings = field(default_factory=StorageSettings)
     # The separate starts of the pipeline, where its runner was looked at.
     lanes: int | None = None
-    # Of the names and stamps of all the source's files. Empty where the launcher did not take them.
+    # Of the names and versions of all the source's files. Empty where the launcher did not take them.
     source_digest: str = ""
 
     @property
@@ -76,10 +76,12 @@ class Job:
 
     @property
     def partitions(self) -> int:
+        """The number of keys that a shuffle spreads the images over."""
         return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_PARTITION))
 
     @property
     def width(self) -> int:
+        """The number of `Create` transforms that start the pipeline."""
         return self.lanes or (1 if self.options.runs_locally else _CLUSTER_WIDTH)
 
     @property
@@ -151,7 +153,7 @@ def job_that_writes(
             work.write_chunk(chunks - 1, chunk)
         annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
         size = estimated_bytes(listing, source, groups)
-        # On a cluster's shared disk, one process would take too long over the stamps. A bucket lists them.
+        # On a cluster's shared disk, one process would take too long over the files' versions. A bucket lists them.
         is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
         digest = source_digest(listing, arguments) if folder and is_cheap else ""
         del listed, listing, groups, choices, account

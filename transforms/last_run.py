@@ -20,7 +20,7 @@ def recall(job: Job) -> Summary | None:
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # A power cut may leave it empty.
         record = json.loads(storage.read_bytes(_path(job)))
         is_same_call = not job.options.force and job.source_digest and record["input"] == _input(job)
-        if is_same_call and record["output"] == _stamps(job, record["output"]):
+        if is_same_call and record["output"] == _file_versions(job, record["output"]):
             summary = Summary.from_json(record["summary"])
             kept = sum(split.shards for split in summary.splits.values())
             summary = dataclasses.replace(summary, shards_kept=kept, workers=0, warnings=())
@@ -34,7 +34,7 @@ def remember(job: Job, summary: Summary) -> None:
     if not (summary.ok and job.output and job.source_digest):
         return
     try:
-        files = _stamps(job, [layout.MANIFEST, *read_manifest(job.output).files()])
+        files = _file_versions(job, [layout.MANIFEST, *read_manifest(job.output).files()])
     finally:
         job.work.require_current()  # Else those may be the files of a later run.
     record = {"input": _input(job), "output": files, "summary": summary.to_json()}
@@ -42,12 +42,13 @@ def remember(job: Job, summary: Summary) -> None:
 
 
 def _input(job: Job) -> str:
+    """A digest of all that decides the dataset: the code, the options and the source's files."""
     options = dataclasses.replace(job.options, workers=None, runner="", force=False)
     setting = code_digest(), PIL.__version__, job.kind, job.source, options, job.label_map, job.output
     return hashlib.sha256(ascii((setting, job.source_digest)).encode()).hexdigest()
 
 
-def _stamps(job: Job, names: Iterable[str]) -> dict[str, list[int]]:
+def _file_versions(job: Job, names: Iterable[str]) -> dict[str, list[int]]:
     return dict(
         storage.each(job.work.path, lambda name: (name, list(storage.file_version(f"{job.output}/{name}"))), names)
     )

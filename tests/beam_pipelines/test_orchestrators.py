@@ -97,7 +97,7 @@ def test_a_job_carries_the_endpoint_to_its_workers_and_no_credentials(source):
 def test_a_job_that_succeeds_and_leaves_no_manifest_has_failed(source, monkeypatch):
     source.pair("a")
     monkeypatch.setattr(
-        "transforms.writing.saved_shards.forget_others",
+        "transforms.writing.saved_shards.remove_others",
         lambda *_, published_too: published_too and (source.output / "manifest.json").unlink(),
     )
     with pytest.raises(TransientError, match=r"left no manifest\.json"):

@@ -23,19 +23,22 @@ def flag_name(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def wrong(option: str, value: object, cure: str) -> UsageError:
+def bad_value(option: str, value: object, cure: str) -> UsageError:
+    """The error for an option's value that cannot be used."""
     return UsageError(f"{flag_name(option)} {value}: not understood. {cure}")
 
 
 def listed(value: Any) -> tuple[Any, ...]:
+    """The values of a repeatable option, which may also be given as one string or path."""
     return (value,) if isinstance(value, str) or hasattr(value, "__fspath__") else tuple(value)
 
 
 def text_encoding(name: str | None) -> str:
+    """The codec for --encoding. UTF-8 may start with a byte order mark."""
     try:
         b"".decode(name or "utf-8") or "a".encode(name or "utf-8")
     except LookupError:
-        raise wrong("encoding", name, "Name an encoding, such as gbk, cp1252 or utf-16.") from None
+        raise bad_value("encoding", name, "Name an encoding, such as gbk, cp1252 or utf-16.") from None
     canonical = codecs.lookup(name or "utf-8").name
     return "utf-8-sig" if canonical == "utf-8" else canonical
 
@@ -46,7 +49,7 @@ def parse_renames(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
     for old, new in pairs:
         old, new = canonical(old), canonical(new)
         if not old or not new or renames.setdefault(old, new) != new:
-            raise wrong("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
+            raise bad_value("rename", f"{old}={new}", "Write OLD=NEW, once for each old name.")
     return renames
 
 
@@ -57,23 +60,24 @@ def parse_columns(value: Mapping[str, str | int] | Sequence[str]) -> dict[str, s
         role, name = given.strip().lower(), canonical(str(column))
         role = "label" if role in ("class", "text") else role
         if role not in _ROLES or not name or columns.setdefault(role, name) != name:
-            raise wrong("column", f"{given}={name}", f"Write ROLE=NAME, once for each role: {', '.join(_ROLES)}.")
+            raise bad_value("column", f"{given}={name}", f"Write ROLE=NAME, once for each role: {', '.join(_ROLES)}.")
     return columns
 
 
 def parse_shares(value: str | Mapping[str, float]) -> dict[str, float]:
+    """Each split's share of 1, from `train=0.8,val=0.2` or from percentages."""
     cure = "Give each split once, with shares that add up to 1 or 100: train=0.8,val=0.2."
     pairs = value.items() if isinstance(value, Mapping) else [part.split("=") for part in value.split(",")]
     try:
         shares = {name.strip(): float(str(share).strip().removesuffix("%")) for name, share in pairs}
     except ValueError:
-        raise wrong("split", value, cure) from None
+        raise bad_value("split", value, cure) from None
     total = sum(shares.values())
     adds_up = any(math.isclose(total, whole, rel_tol=0.0101) for whole in (1, 100))
     if len(shares) != len(pairs) or not adds_up or min(shares.values()) < 0:
-        raise wrong("split", value, cure)
+        raise bad_value("split", value, cure)
     if not all(map(SPLIT_NAME.fullmatch, shares)):
-        raise wrong("split", value, "A split's name has only letters, digits and _, and starts with a letter.")
+        raise bad_value("split", value, "A split's name has only letters, digits and _, and starts with a letter.")
     # Sorted, so that the order of the words moves no image.
     return {name: share / total for name, share in sorted(shares.items()) if share}
 
@@ -84,7 +88,7 @@ def choices(allowed: Sequence[object]) -> str:
 
 def parse_dimensions(option: str, text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([1-9]\d{0,3})(?:[xX]([1-9]\d{0,3}))?", str(text).strip())):
-        raise wrong(option, text, "Give the width and the height, each under 10,000: 224x224.")
+        raise bad_value(option, text, "Give the width and the height, each under 10,000: 224x224.")
     return int(match[1]), int(match[2] or match[1])
 
 
@@ -92,7 +96,7 @@ def parse_pattern(option: str, text: str | None) -> re.Pattern[str] | None:
     try:
         return re.compile(text) if text else None
     except re.error as error:
-        raise wrong(option, text, f"It must be a regular expression: {error}.") from None
+        raise bad_value(option, text, f"It must be a regular expression: {error}.") from None
 
 
 def parse_budget(value: float | str) -> RejectBudget:
@@ -104,7 +108,7 @@ def parse_budget(value: float | str) -> RejectBudget:
     except (ValueError, ZeroDivisionError):
         share = Fraction(-1)
     if not 0 <= share <= 1:
-        raise wrong("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
+        raise bad_value("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
     return RejectBudget(text, share=share)
 
 
@@ -117,5 +121,5 @@ def parse_size(option: str, value: int | str) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg]i?)b?|b)", str(value).strip().lower())
     size = value if isinstance(value, int) else int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
     if size < 1:
-        raise wrong(option, value, "Give a size with its unit, such as 200MB or 1GiB.")
+        raise bad_value(option, value, "Give a size with its unit, such as 200MB or 1GiB.")
     return size

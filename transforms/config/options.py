@@ -26,6 +26,8 @@ _RANGES: dict[str, Sequence[object]] = {
 
 
 class Flag(NamedTuple):
+    """How an option appears on the command line and in the docs."""
+
     group: str
     metavar: str
     help: str
@@ -188,13 +190,15 @@ class Options:
     def __post_init__(self) -> None:
         for name, (annotation, _) in declared_flags().items():
             if get_origin(annotation) is Literal and getattr(self, name) not in get_args(annotation):
-                raise option_text.wrong(name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}.")
+                raise option_text.bad_value(
+                    name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}."
+                )
         for name, allowed in _RANGES.items():
             if getattr(self, name) is not None and getattr(self, name) not in allowed:
-                raise option_text.wrong(name, getattr(self, name), f"Choose from {option_text.choices(allowed)}.")
+                raise option_text.bad_value(name, getattr(self, name), f"Choose from {option_text.choices(allowed)}.")
         for name in _COUNTS:
             if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < 1):
-                raise option_text.wrong(name, value, "Give a whole number from 1.")
+                raise option_text.bad_value(name, value, "Give a whole number from 1.")
         if self.resize and self.max_side:
             raise UsageError("--resize and --max-side both set the size of the images. Give only one.")
         if self.layout == "raw" and self.encode not in (None, "raw"):
@@ -206,6 +210,7 @@ class Options:
         self.settings  # noqa: B018 - Parsing now makes a wrong value fail before any work.
 
     def require_kind(self, kind: str) -> None:
+        """Raises `UsageError` if an option is set that does not apply to this kind."""
         for name, (_, flag) in declared_flags().items():
             value, default = getattr(self, name), getattr(Options, name)
             if flag.kinds and kind not in flag.kinds and value != default and value not in ([], {}):

@@ -13,6 +13,8 @@ DEFAULT_CLASS_NAME = "object"
 
 
 class SizeLimit(NamedTuple):
+    """The most bytes that a file may have."""
+
     bytes: int
     # For messages.
     as_given: str
@@ -26,6 +28,7 @@ class RejectBudget(NamedTuple):
     share: Fraction = Fraction(0)
 
     def allowance(self, annotated: int) -> int:
+        """The most rejects that are allowed among this many annotated images."""
         return self.images + math.floor(self.share * annotated)
 
 
@@ -73,6 +76,8 @@ class SplitSettings:
 
 @dataclass(frozen=True)
 class ClassSettings:
+    """Which classes are renamed, and which are left out."""
+
     renames: dict[str, str]
     dropped: frozenset[str]
 
@@ -93,6 +98,8 @@ class ImageSettings:
 
 @dataclass(frozen=True)
 class BoxSettings:
+    """What is done with doubtful boxes."""
+
     inverted: Literal["reject", "swap"]
     size_mismatch: Literal["reject", "annotation", "image"]
     skip_difficult: bool
@@ -100,6 +107,8 @@ class BoxSettings:
 
 @dataclass(frozen=True)
 class MaskSettings:
+    """How the values of masks become class ids."""
+
     ignore_value: int | None
     color_tolerance: int
     # Not in the `repr`, which a shard's fingerprint has: what the files hold counts, and not where they lie.
@@ -109,6 +118,8 @@ class MaskSettings:
 
 @dataclass(frozen=True)
 class TextSettings:
+    """How the labels of the text kinds are read."""
+
     spaced: bool
     lowercase: bool
     charset: StrPath | None = field(repr=False)
@@ -116,6 +127,8 @@ class TextSettings:
 
 @dataclass(frozen=True)
 class FsnsSettings:
+    """The fixed shape of FSNS records."""
+
     size: tuple[int, int]
     views: int
     max_length: int
@@ -123,6 +136,8 @@ class FsnsSettings:
 
 @dataclass(frozen=True)
 class CtcSettings:
+    """The size of the lines in CTC records."""
+
     height: int
     channels: int
     max_width: int | None
@@ -132,6 +147,8 @@ class CtcSettings:
 
 @dataclass(frozen=True)
 class ShardSettings:
+    """How many shards there are, and how they are written."""
+
     # In each split. With neither this nor `size`, the amount of data decides.
     count: int | None
     size: int | None
@@ -142,7 +159,7 @@ class ShardSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """All the groups. Only a job and the making of a kind see them together."""
+    """All the groups together. Only a job and `Kind.of` see them so."""
 
     listing: ListingSettings
     formats: FormatSettings

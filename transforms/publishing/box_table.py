@@ -25,25 +25,29 @@ from transforms.publishing.verdict import Totals
 from transforms.workdir.sorted_parts import Row, merge_parts, write_part
 from transforms.workdir.work_folder import WorkFolder
 from transforms.writing.image_reads import reading_images
-from transforms.writing.shard_writer import file_ledger
+from transforms.writing.shard_writer import receipt_for
 
 
 class UnjudgedBoxes(Detection):
+    """Detection with no rules for boxes, so that each goes into the table as it was annotated."""
+
     def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
         return tuple(labels)
 
 
 def tabulate(batch: Batch, kind: Kind, work: WorkFolder) -> Receipt:
+    """Writes a batch's rows to a sorted file in the work folder, and gives the receipt that names it."""
     ledger = dataclasses.replace(batch.ledger, findings=list(batch.ledger.findings), counts=Statistics())
     ledger.counts.merge(batch.ledger.counts)
     rows: list[Row] = []
     for example in batch.examples:
         rows += _rows(example, kind.images, ledger.findings)
         ledger.count("written", 1, kind.count_boxes(example.label))
-    return dataclasses.replace(file_ledger(ledger, work), row_parts=write_part(work, rows))
+    return dataclasses.replace(receipt_for(ledger, work), row_parts=write_part(work, rows))
 
 
 def publish_table(totals: Totals, summary: Summary, run: Publication, path: str) -> Summary:
+    """Merges all batches' rows into the CSV file at `path`, if the data passed."""
     if not summary.ok:
         return summary
     with storage.replacing(path, durable=True) as file:

@@ -9,11 +9,12 @@ from transforms.publishing.publication import Publication
 from transforms.publishing.verdict import Totals, add_up, judge
 from transforms.writing import saved_shards
 
-Act = Callable[[Totals, Summary, Publication], Summary]
+# What the last step does with a judged run, such as publishing it. It gives the final summary.
+Publisher = Callable[[Totals, Summary, Publication], Summary]
 
 
-def conclude(receipts: Iterable[Receipt], run: Publication, act: Act) -> bool:
-    """Judges the receipts, acts, and leaves the summary in the work folder. Says whether the data passed."""
+def conclude(receipts: Iterable[Receipt], run: Publication, publish: Publisher) -> bool:
+    """Judges the receipts, publishes, and leaves the summary in the work folder. Says whether the data passed."""
     if outcome := run.work.read_outcome():
         return bool(outcome["ok"])
     with run.work.publishing():
@@ -22,7 +23,7 @@ def conclude(receipts: Iterable[Receipt], run: Publication, act: Act) -> bool:
         totals = add_up(receipts, keeps_empty_shards=bool(run.destination.shards.count))
         for fingerprint in totals.fingerprints if run.destination.writes_shards else ():
             saved_shards.commit(run.destination, fingerprint)
-        summary = act(totals, judge(totals, run), run)
+        summary = publish(totals, judge(totals, run), run)
         writers = {shard.writer for shards in totals.shards.values() for shard in shards} - {""}
         run.work.write_outcome(dataclasses.replace(summary, workers=len(writers)).to_json())
         return summary.ok

@@ -19,11 +19,12 @@ from transforms.writing import saved_shards
 
 
 def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summary:
+    """Replaces the output's dataset with the run's shards. If the data failed, it only saves the findings."""
     output, work = run.destination.output, run.work
     assert output is not None
     if not summary.ok:
         if totals.fingerprints:
-            saved_shards.forget_others(run.destination, totals.fingerprints, published_too=False)
+            saved_shards.remove_others(run.destination, totals.fingerprints, published_too=False)
         work.require_current()
         storage.copy(work.findings, work.last_findings)
         return dataclasses.replace(summary, findings_file=work.last_findings)
@@ -49,7 +50,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
         files |= prepared
     new_manifest = _prepared(run, manifest.to_bytes())
     # An earlier run that still goes on can then copy nothing but what this one would.
-    saved_shards.forget_others(run.destination, totals.fingerprints, published_too=False)
+    saved_shards.remove_others(run.destination, totals.fingerprints, published_too=False)
     # If this passes, a run that takes the output over will find and delete all that was prepared.
     work.require_current()
 
@@ -60,7 +61,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
         else:
             disk_swap.swap(new)
 
-    saved_shards.forget_others(run.destination, totals.fingerprints, published_too=True)
+    saved_shards.remove_others(run.destination, totals.fingerprints, published_too=True)
     return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
 
 
@@ -86,7 +87,7 @@ def _prepared(run: Publication, content: bytes) -> NewFile:
 
 
 def _warnings(earlier: Manifest | None, manifest: Manifest, run: Publication) -> tuple[str, ...]:
-    """They are saved, because a second attempt at publishing may find the earlier manifest gone."""
+    """The warning that classes were renumbered. It is saved, as a second attempt may find the old manifest gone."""
     path = f"{run.work.run}/warnings/{run.work.publication}.json"
     if warnings := _renumbering(earlier, manifest):
         storage.write_bytes(path, json.dumps(warnings).encode())

@@ -16,16 +16,16 @@ from transforms.writing.measuring import gather_sample_index
 def describe(
     named: dict[str, WrittenShard], totals: Totals, summary: Summary, run: Publication
 ) -> tuple[Manifest, dict[str, bytes]]:
-    """`named` has the shards under their file names."""
+    """The dataset's manifest, and its side files by name. `named` has the shards under their file names."""
     manifest = _manifest(named, totals, summary, run)
     side_files = run.kind.side_files(manifest) | manifest.container.side_files(manifest.outline)
     side_files[layout.SAMPLE_INDEX] = format_sample_index(
-        {split: _places(split, totals, run) for split in totals.shards}
+        {split: _sample_index(split, totals, run) for split in totals.shards}
     )
     return dataclasses.replace(manifest, side_files=tuple(sorted([layout.FINDINGS, *side_files]))), side_files
 
 
-def _places(split: str, totals: Totals, run: Publication) -> SampleIndex:
+def _sample_index(split: str, totals: Totals, run: Publication) -> SampleIndex:
     shards = totals.shards[split]
     # Dropping an empty shard gives the others new numbers.
     is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)

@@ -5,6 +5,7 @@ from transforms.publishing.replacement import Replacement
 
 
 def swap(new: Replacement) -> None:
+    """Removes the manifest, moves the files into place, and writes the new manifest last."""
     output = new.output
     storage.remove(f"{output}/{layout.MANIFEST}")
     storage.sync_folder(output)

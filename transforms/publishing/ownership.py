@@ -35,6 +35,7 @@ def _journals(output: str) -> list[str]:
 
 
 def earlier_manifest(output: str) -> Manifest | None:
+    """The manifest of the dataset that is in the output now, or None."""
     path = f"{output}/{layout.MANIFEST}"
     try:
         return read_manifest(output) if storage.exists(path) else None
@@ -47,6 +48,7 @@ def earlier_manifest(output: str) -> Manifest | None:
 
 
 def our_files(output: str) -> set[str]:
+    """The files of the output that a run of ours wrote: those in its manifest or in a journal."""
     # Another run may begin or end its publishing meanwhile, so the journals are read before and after.
     files = _in_journals(output)
     manifest = earlier_manifest(output)
@@ -62,6 +64,7 @@ def _in_journals(output: str) -> set[str]:
 
 
 def refuse_foreign_files(output: str, names: Iterable[str]) -> None:
+    """Raises `UsageError` if writing any of `names` would replace a file that is not ours."""
     if storage.exists(output) and not storage.is_folder(output):
         raise UsageError(f"{output}: is a file. Name a folder as the output.")
     unknown = sorted(set(names) - our_files(output))

@@ -11,10 +11,12 @@ from transforms.writing.destination import Destination
 
 @dataclass(frozen=True)
 class Publication:
+    """The parts of a job that judging and publishing need."""
+
     kind: Kind
     source: Source
     destination: Destination
-    # Those that --split names.
+    # The splits that --split names.
     wanted_splits: tuple[str, ...]
     reject_budget: RejectBudget
 

@@ -20,6 +20,7 @@ _OURS = "# Written by shardsmith generate-tfrecord, which appends new classes an
 
 
 def label_map_beside(record_path: str) -> GivenClasses | None:
+    """The label map in the record file's folder, or None. Only one that we wrote may gain classes."""
     path = _label_map_path(record_path)
     if not storage.exists(path):
         return None

@@ -17,6 +17,8 @@ class NewFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Replacement:
+    """The files that a new dataset brings to an output folder, and those that must go."""
+
     output: str
     # By their names in the dataset.
     files: dict[str, NewFile]

@@ -126,6 +126,7 @@ def _write_findings(run: Publication, parts: list[str]) -> tuple[FindingGroup, .
 
 
 def _failure(images: Account, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
+    """Why the data fails, as a sentence for the user, or None if it passes."""
     counts = {Code.named(group.code): group.count for group in groups}
     if unreadable := counts.get(Code.UNREADABLE_FILE):
         return f"{counted(unreadable, 'file')} cannot be read."

@@ -1,4 +1,4 @@
-"""Surveys the examples, makes the plan, and assigns each example to its shard."""
+"""Counts the examples, makes the plan from those counts, and assigns each example to its shard."""
 
 import hashlib
 import math
@@ -45,6 +45,7 @@ class Survey:
 
 
 def survey(batch: Batch, kind: Kind) -> Survey:
+    """Counts one batch's classes, and each split's examples, bytes and image ids."""
     counts = Statistics()
     counts.merge(batch.ledger.counts)
     classes, examples, sizes = counts["classes"], counts["examples"], counts["bytes"]
@@ -62,6 +63,7 @@ def survey(batch: Batch, kind: Kind) -> Survey:
 
 
 def merge_surveys(surveys: Iterable[Survey]) -> Survey:
+    """Adds surveys up. Their order makes no difference."""
     total = Survey()
     ids: defaultdict[str, int] = defaultdict(int)
     for part in surveys:
@@ -78,7 +80,7 @@ def merge_surveys(surveys: Iterable[Survey]) -> Survey:
 def make_plan(
     total: Survey, kind: Kind, label_map: GivenClasses | None, shards: ShardSettings, *, only_checks: bool
 ) -> tuple[Plan, Ledger]:
-    """The plan for a whole source's survey, and the findings that only the whole shows."""
+    """Numbers the classes and sizes the splits from the whole source's survey. Also gives its findings."""
     findings: list[Finding] = []
     examples = total.counts["examples"]
     used, declared = total.counts["classes"], total.declared_classes
@@ -106,13 +108,15 @@ def make_plan(
 
 
 def pack_example(example: Example, roots: Roots, seed: int) -> PackedExample:
+    """Pickles an example for the shuffles, beside the hash of its name that gives its shard and its position."""
     if example.image is None or example.image.version != example.stamp:  # A step of the user's own built it.
         example = example._replace(image=FileRef(roots.locate(example.path), example.stamp))
-    draw = seeded_hash(b"shard", seed, example.name)
-    return draw, example.path, example.splits, pickle_by_value(example)
+    name_hash = seeded_hash(b"shard", seed, example.name)
+    return name_hash, example.path, example.splits, pickle_by_value(example)
 
 
 def by_shard(packed: Iterable[PackedExample], plan: Plan) -> dict[tuple[str, int], list[PackedExample]]:
+    """Groups examples by split and shard number. One that is in several splits goes to a shard of each."""
     shards = defaultdict(list)
     for entry in packed:
         for split in entry[2]:
@@ -121,7 +125,7 @@ def by_shard(packed: Iterable[PackedExample], plan: Plan) -> dict[tuple[str, int
 
 
 def in_order(packed: Iterable[PackedExample]) -> tuple[list[Example], str]:
-    """The examples, and a digest of them."""
+    """Unpacks a shard's examples in the order of their records. Also gives a digest that changes with any of them."""
     pickles = [entry[3] for entry in sorted(packed)]
     return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
 
@@ -135,6 +139,7 @@ def _shard_count(examples: int, size: int, shards: ShardSettings) -> int:
 
 
 def _bitmap(ids: list[int]) -> bytes:
+    """A compressed bitmap with a bit set for each id that evaluation can use."""
     usable = np.array([number for number in ids if 0 <= number < _ID_LIMIT], np.int64)
     bitmap = np.zeros(int(usable.max(initial=0)) // 8 + 1, np.uint8)
     np.bitwise_or.at(bitmap, usable >> 3, (1 << (usable & 7)).astype(np.uint8))

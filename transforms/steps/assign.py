@@ -1,3 +1,5 @@
+"""The third step: makes the plan, and brings the examples of each shard together."""
+
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -26,7 +28,9 @@ class AssignShards(beam.PTransform):
         job = self._job
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
         # The examples wait in partitions for a copy of the plan, because side inputs fail on some runners.
-        waiting = shuffle("WithPlan", batches | apply(_wait, job, Piece), plan | apply(_copy_to_partitions, job, Piece))
+        waiting = shuffle(
+            "WithPlan", batches | apply(_key_by_partition, job, Piece), plan | apply(_copy_to_partitions, job, Piece)
+        )
         by_shard = shuffle("ByShard", waiting | apply(_key_by_shard, job, Piece))
         return by_shard | apply(_assign, job, Assignment)
 
@@ -43,7 +47,7 @@ def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     yield Assignment(plan, ledger=ledger)
 
 
-def _wait(batch: Batch, job: Job) -> Iterator[Piece]:
+def _key_by_partition(batch: Batch, job: Job) -> Iterator[Piece]:
     packed = [planning.pack_example(example, job.source.roots, job.settings.shards.seed) for example in batch.examples]
     yield partition_of(batch.examples[0].path if packed else "", job), pack((packed, batch.ledger))
 
@@ -53,6 +57,7 @@ def _copy_to_partitions(planned: Assignment, job: Job) -> Iterator[Piece]:
 
 
 def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
+    """Sends a partition's examples to their shards, or counts them as skipped if the run has failed already."""
     partition, (planned, batches) = group[0], _assignment_and_rest(group[1])
     plan = planned.plan
     assert plan is not None

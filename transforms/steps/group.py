@@ -1,3 +1,5 @@
+"""The second step: brings each image together with its annotations. A user's own steps follow it."""
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 

@@ -1,3 +1,5 @@
+"""The last step: gathers the receipts, judges the run and publishes its result."""
+
 import dataclasses
 import functools
 import uuid
@@ -18,20 +20,20 @@ from transforms.workdir.packing import pack, unpack
 
 
 class _Conclude(beam.PTransform):
-    """A pipeline's one leaf: judges each `Receipt` together, acts, and leaves the summary in the work folder."""
+    """The base of a pipeline's one leaf: judges all receipts, publishes, and saves the run's summary."""
 
-    def __init__(self, job: Job, act: conclusion.Act) -> None:
+    def __init__(self, job: Job, publish: conclusion.Publisher) -> None:
         super().__init__()
-        self._job, self._act = job, act
+        self._job, self._publish = job, publish
 
     def expand(self, receipts: PCollection) -> PCollection:
-        act, work = self._act, dataclasses.replace(self._job.work, publication=uuid.uuid4().hex)
+        publish, work = self._publish, dataclasses.replace(self._job.work, publication=uuid.uuid4().hex)
         if work.is_shared:
             with settings.using(self._job.storage_settings):
                 bucket_swap.prepare(work)
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
-            yield conclusion.conclude(map(unpack, group[1]), job.publication, act)
+            yield conclusion.conclude(map(unpack, group[1]), job.publication, publish)
 
         # With this, a pipeline that lost all its elements still ends with a verdict.
         sentinel = receipts.pipeline | "Sentinel" >> beam.Create([(0, pack(Receipt()))]).with_output_types(Piece)
@@ -56,15 +58,17 @@ class ReportFindings(_Conclude):
 
 
 class PublishRecordFile(_Conclude):
+    """Moves the run's one shard to `path`, if the data passes."""
+
     def __init__(self, job: Job, path: str) -> None:
-        act = functools.partial(
+        publish = functools.partial(
             publish_record_file, path=path, earlier=job.label_map, keeps_label_map=not job.options.label_map
         )
-        super().__init__(job, act)
+        super().__init__(job, publish)
 
 
 class PublishBoxTable(_Conclude):
-    """Takes each `Batch`, as no shards come before it."""
+    """Writes the boxes of each `Batch` to one CSV file at `path`. No shards come before it."""
 
     def __init__(self, job: Job, path: str) -> None:
         super().__init__(job, functools.partial(box_table.publish_table, path=path))

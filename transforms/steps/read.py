@@ -1,3 +1,5 @@
+"""The first step: parses the source's files, a chunk at a time."""
+
 from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
@@ -7,7 +9,7 @@ from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.ledger import Ledger
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
-from transforms.workdir.progress import Meter
+from transforms.workdir.progress import ProgressMeter
 
 
 class ReadAnnotations(beam.PTransform):
@@ -32,6 +34,6 @@ def _name_chunks(lane: int, job: Job) -> Iterator[Piece]:
 def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:
     number = group[0]
     reader = SourceReader(job.kind.search.formats, job.source.roots, job.settings.formats)
-    with Meter(job.work, "read", job.annotation_files) as meter:
+    with ProgressMeter(job.work, "read", job.annotation_files) as meter:
         ledger = Ledger(list(job.source.notes) if number == 0 else [])
         yield from reader.read(job.work.read_chunk(number), ledger, meter.advance)

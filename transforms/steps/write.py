@@ -1,3 +1,5 @@
+"""The fourth step: writes the shards, and looks for images that are in several splits."""
+
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,7 +13,7 @@ from transforms.model.receipts import LeakKey, Receipt
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.workdir.packing import pack, unpack
 from transforms.writing.leakage import find_leaks
-from transforms.writing.shard_writer import file_ledger, write_assignment
+from transforms.writing.shard_writer import receipt_for, write_assignment
 
 
 class WriteShards(beam.PTransform):
@@ -50,4 +52,4 @@ def _find_leaks(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Receip
             yield part
         else:
             leak_keys += part
-    yield file_ledger(Ledger(list(find_leaks(leak_keys))), job.work)
+    yield receipt_for(Ledger(list(find_leaks(leak_keys))), job.work)

@@ -1,4 +1,4 @@
-"""Which run has an output in a bucket: the last that wrote its id there. No clock decides, so no run waits."""
+"""Says which run owns an output in a bucket: the last that wrote its id there. No clock decides, so no run waits."""
 
 import contextlib
 import io

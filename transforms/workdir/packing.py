@@ -1,4 +1,4 @@
-"""Many small values as one compact string of bytes, for a shuffle or a file of the same run."""
+"""Pickles and compresses values, for a shuffle or for a file that only the same run reads."""
 
 import io
 import pickle
@@ -12,7 +12,7 @@ def pack(value: object) -> bytes:
 
 
 def pickle_by_value(value: object) -> bytes:
-    """Equal values give equal bytes. An ordinary pickle also records which of them are one object."""
+    """Pickles so that equal values give equal bytes. An ordinary pickle also records which are one object."""
     pickler = pickle.Pickler(output := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.fast = True
     pickler.dump(value)

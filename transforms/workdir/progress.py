@@ -14,14 +14,16 @@ _SECONDS_BETWEEN_REPORTS_TO_A_BUCKET = 10
 
 
 class Progress(NamedTuple):
+    """How far a run has come."""
+
     # "read" counts annotation files, and "write" counts examples.
     stage: Stage
     done: int
     total: int
 
 
-class Meter:
-    """Counts one task's share of a stage."""
+class ProgressMeter:
+    """Counts how much of a stage one task has done, and reports it now and then."""
 
     def __init__(self, work: WorkFolder, stage: Stage, total: int) -> None:
         self._prefix = f"{work.new_file('progress')}-{stage}-{total}"
@@ -51,7 +53,7 @@ class Meter:
 
 
 def read_progress(work: WorkFolder) -> Progress | None:
-    """That of the latest stage which has begun."""
+    """The progress of the latest stage that has begun, over all tasks. None before the first report."""
     reports = [name.split("-") for name in storage.names_in(f"{work.run}/progress") if not name.startswith(".")]
     stage: Stage = "write" if any(report[1] == "write" for report in reports) else "read"
     by_task = {task: (int(done), int(total)) for task, name, total, done in reports if name == stage}

@@ -1,4 +1,4 @@
-"""Rows that many workers write in sorted files, and that one reads back as a single sorted stream."""
+"""An external merge sort: each worker writes its rows as a sorted file, a part, and one process merges them."""
 
 import contextlib
 import heapq
@@ -16,12 +16,13 @@ _PARTS_OPEN_AT_ONCE = 100
 
 
 def write_part(work: WorkFolder, rows: Iterable[Row]) -> list[str]:
-    """The part's path, in a list that is empty if there are no rows."""
+    """Sorts rows into a new file. Gives its path in a list, which is empty if there are no rows."""
     ordered = sorted(rows)
     return [_write(work, ordered)] if ordered else []
 
 
 def merge_parts(work: WorkFolder, paths: list[str]) -> Iterator[Row]:
+    """The rows of all these files, in order."""
     while len(paths) > _PARTS_OPEN_AT_ONCE:
         paths = [*paths[_PARTS_OPEN_AT_ONCE:], _write(work, merge_parts(work, paths[:_PARTS_OPEN_AT_ONCE]))]
     with contextlib.ExitStack() as stack:

@@ -26,21 +26,23 @@ _SECONDS_FOR_A_PUBLISHER = 20
 
 @dataclass(frozen=True)
 class WorkFolder:
+    """The paths in a work folder, as one run sees them."""
+
     path: str
     run_id: str
-    # An output's in a bucket, where no lock keeps other runs away.
+    # It belongs to an output in a bucket, where no lock keeps other runs away.
     is_shared: bool = False
     # In a pipeline's last step, an id that all attempts at that step share. A job may have several pipelines.
     publication: str = ""
 
     @property
     def run(self) -> str:
-        """What only this run needs. It goes when the run ends."""
+        """The folder of the files that only this run needs. It is deleted when the run ends."""
         return f"{self.path}/{_RUN_PREFIX}{self.run_id}"
 
     @property
     def staged(self) -> str:
-        """Finished shards that are not published yet."""
+        """The folder of finished shards that are not published yet."""
         return f"{self.path}/staged"
 
     @property
@@ -53,16 +55,16 @@ class WorkFolder:
 
     @property
     def outcome(self) -> str:
-        """That of the last run, which it outlives."""
+        """The file with the last run's summary, which stays when that run ends."""
         return f"{self.path}/{_OUTCOME}"
 
     @property
     def last_findings(self) -> str:
-        """Those of the last run, if it failed."""
+        """The file with the last run's findings, if that run failed."""
         return f"{self.path}/{layout.FINDINGS}"
 
     def is_current(self) -> bool:
-        """False once the run has been stopped or a later one has begun, and where the folder cannot be seen."""
+        """Whether this run may still write: it has not been stopped, no later one has begun, and its folder is seen."""
         return storage.exists(f"{self.run}/{_FIRST_CHUNK}") and not self.is_taken_over()
 
     def is_taken_over(self) -> bool:
@@ -73,7 +75,7 @@ class WorkFolder:
             raise _taken_over(self)
 
     def new_file(self, purpose: str) -> str:
-        """A name that no other attempt at the same work can have."""
+        """A path that no other attempt at the same work can have."""
         return f"{self.run}/{purpose}/{uuid.uuid4().hex}"
 
     def write_chunk(self, number: int, groups: list[FileGroup]) -> None:
@@ -84,7 +86,7 @@ class WorkFolder:
         return groups
 
     def write_account(self, account: Account) -> None:
-        """For the last step. With a note for each folder, it may be too large to travel in the job."""
+        """Saves the account of the source's files for the last step. It may be too large to travel in the job."""
         storage.write_bytes(f"{self.run}/files", packing.pack(account))
 
     def read_account(self) -> Account:
@@ -93,7 +95,7 @@ class WorkFolder:
 
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
-        """On a disk, attempts at the last step take turns. In a bucket, they can go on side by side."""
+        """Makes attempts at the last step take turns on a disk. In a bucket, they can go on side by side."""
         self.require_current()
         with _publishing_lock(self.run):
             self.require_current()
@@ -117,7 +119,7 @@ class WorkFolder:
 
 @contextlib.contextmanager
 def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iterator[WorkFolder]:
-    """The output's own work folder, locked or taken over, or else a temporary one under `parent`."""
+    """Opens a run's work folder: the output's own, locked or taken over, or a temporary one under `parent`."""
     run_id = uuid.uuid4().hex[:12]
     if output is None:
         place = storage.absolute(parent or tempfile.gettempdir())
@@ -136,14 +138,14 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
         if work.is_shared:
             bucket_owner.claim(work.path, run_id)
         try:
-            _sweep(work)
+            _remove_earlier_runs(work)
             yield work
         except (OSError, TransientError, UsageError):
             if _is_known_to_be_taken_over(work):  # Then that is why a file is missing.
                 raise _taken_over(work) from None
             raise
         finally:
-            with contextlib.suppress(ShardsmithError):  # The next run sweeps. The error that ended this one matters.
+            with contextlib.suppress(ShardsmithError):  # The next run cleans up. The error that ended this one matters.
                 _remove_run(work.run)
                 _remove_temporary_files(work)
                 if work.is_shared:
@@ -170,7 +172,7 @@ def _make(folder: str, output: str, private: bool = False) -> None:
 
 
 def _remove_abandoned(place: str) -> None:
-    """The temporary folders of killed runs. A run takes its lock before it writes anything else."""
+    """Removes the temporary work folders of killed runs. A live run holds its lock before it writes anything."""
     for name in () if storage.is_url(place) else storage.names_in(place):
         if temporary := re.fullmatch(rf"\{layout.WORK_FOLDER}-([0-9a-f]{{12}})", name):
             work = WorkFolder(f"{place}/{name}", temporary[1])
@@ -181,7 +183,7 @@ def _remove_abandoned(place: str) -> None:
 
 
 def _locked(work: WorkFolder, output: str) -> contextlib.AbstractContextManager[object]:
-    """A bucket has no lock that a killed run would give back. There, the later run wins."""
+    """Locks the work folder on a disk. In a bucket, a killed run would keep its lock, so the later run wins."""
     if storage.is_url(output):
         return contextlib.nullcontext()
     try:
@@ -198,7 +200,7 @@ def _publishing_lock(run: str, seconds: float = -1) -> contextlib.AbstractContex
     return contextlib.nullcontext() if storage.is_url(run) else filelock.FileLock(f"{run}/{_PUBLISHING_LOCK}", seconds)
 
 
-def _sweep(work: WorkFolder) -> None:
+def _remove_earlier_runs(work: WorkFolder) -> None:
     """Removes what earlier runs left. One that still goes on can then publish nothing."""
     runs = [name for name in storage.names_in(work.path) if name.startswith(_RUN_PREFIX)]
     if work.is_taken_over():  # Else all that were listed are earlier runs.

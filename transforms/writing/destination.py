@@ -10,6 +10,8 @@ from transforms.workdir.work_folder import WorkFolder
 
 @dataclass(frozen=True)
 class Destination:
+    """The work folder, the output and the shard settings, as a writer needs them."""
+
     work: WorkFolder
     # The dataset folder, or None where the run publishes no dataset.
     output: str | None

@@ -19,6 +19,7 @@ _FRAME = re.compile(
 
 
 def keys_of(example: Example, split: str, sha256: str) -> Iterator[LeakKey]:
+    """The keys under which an example may meet its copies: its bytes' hash, and its video's name if it has one."""
     yield LeakKey(sha256[:32], example.path, split)
     folders = [part for part in names.folder_of(example.name).split("/") if not names.split_called(part)]
     if frame := _FRAME.fullmatch(names.join("/".join(filter(None, folders)), names.stem(example.name))):
@@ -26,7 +27,7 @@ def keys_of(example: Example, split: str, sha256: str) -> Iterator[LeakKey]:
 
 
 def find_leaks(leak_keys: Iterable[LeakKey]) -> Iterator[Finding]:
-    """`leak_keys` has all those of some keys."""
+    """A finding for each image or video that is in several splits. Equal keys must all come in one call."""
     groups: defaultdict[str, list[LeakKey]] = defaultdict(list)
     for leak_key in leak_keys:
         groups[leak_key.key].append(leak_key)

@@ -11,9 +11,9 @@ from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.receipts import WrittenShard
 
-# These two are no counts. Each key is a record's number in its shard, a space, and what is found there.
-_CLASS_PLACES, _REPAIR_PLACES = "class_places", "repair_places"
-_PLACES_A_SHARD, _PLACES_A_SPLIT = 6, 12
+# These two are for the sample index. Each key is a record's number in its shard, a space, and what is found there.
+_CLASS_SAMPLES, _REPAIR_SAMPLES = "class_samples", "repair_samples"
+_SAMPLES_A_SHARD, _SAMPLES_A_SPLIT = 6, 12
 
 
 def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, kind: Kind) -> None:
@@ -23,8 +23,8 @@ def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, kind: 
     for number, (example, encoded) in enumerate(group, formats.total()):
         for name in kind.classes_in(encoded):
             images[name] = count = images.get(name, 0) + 1
-            if count <= _PLACES_A_SHARD:
-                statistics[_CLASS_PLACES][f"{number} {name}"] = 1
+            if count <= _SAMPLES_A_SHARD:
+                statistics[_CLASS_SAMPLES][f"{number} {name}"] = 1
         if example.repairs or encoded.findings:
             _note_repairs(number, [*example.repairs, *encoded.findings], statistics)
     formats.update([encoded.image.format for encoded in records])
@@ -33,24 +33,26 @@ def measure(group: list[tuple[Example, Encoded]], statistics: Statistics, kind: 
 
 
 def add_shards(shards: Sequence[WrittenShard]) -> Statistics:
+    """A split's statistics: the sum of its shards'."""
     total = Statistics()
     for shard in shards:
-        names = shard.statistics.keys() - {_CLASS_PLACES, _REPAIR_PLACES}
+        names = shard.statistics.keys() - {_CLASS_SAMPLES, _REPAIR_SAMPLES}
         total.merge(Statistics({name: shard.statistics[name] for name in names}))
     histograms.drop_partial_sizes(total)
     return total
 
 
 def gather_sample_index(shards: Sequence[WrittenShard], seed: int | None) -> SampleIndex:
+    """A split's sample index: the first few records of each class and of each repair."""
     classes: defaultdict[str, list[int]] = defaultdict(list)
-    for number, name in _in_order(shards, _CLASS_PLACES):
-        if len(classes[name]) < _PLACES_A_SPLIT:
+    for number, name in _in_order(shards, _CLASS_SAMPLES):
+        if len(classes[name]) < _SAMPLES_A_SPLIT:
             classes[name].append(number)
     repairs, counts = [], Counter[str]()
-    for number, text in _in_order(shards, _REPAIR_PLACES):
+    for number, text in _in_order(shards, _REPAIR_SAMPLES):
         code, _, message = text.partition(" ")
         counts[code] += 1
-        if counts[code] <= _PLACES_A_SPLIT:
+        if counts[code] <= _SAMPLES_A_SPLIT:
             repairs.append(Repair(number, code, message))
     return SampleIndex(seed, dict(sorted(classes.items())), repairs)
 
@@ -60,11 +62,12 @@ def _note_repairs(number: int, findings: list[Finding], statistics: Statistics) 
     first = {finding.code: finding for finding in reversed(findings) if finding.code.level == "repair"}
     for code, finding in first.items():
         images[code.public] += 1
-        if images[code.public] <= _PLACES_A_SHARD:
-            statistics[_REPAIR_PLACES][f"{number} {code.public} {finding}"] = 1
+        if images[code.public] <= _SAMPLES_A_SHARD:
+            statistics[_REPAIR_SAMPLES][f"{number} {code.public} {finding}"] = 1
 
 
 def _in_order(shards: Sequence[WrittenShard], name: str) -> Iterator[tuple[int, str]]:
+    """The entries that the shards noted under `name`, each with its record's number in the whole split."""
     start = 0
     for shard in shards:
         entries = (key.partition(" ") for key in shard.statistics.get(name, ()))

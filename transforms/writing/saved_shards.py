@@ -24,7 +24,7 @@ _COMMITTING = threading.Lock()
 
 @dataclass(frozen=True)
 class SavedShard:
-    """A shard's receipt in the work folder."""
+    """A shard's receipt: all that writing it gave, kept in the work folder so that a rerun need not write it again."""
 
     examples: int
     digest: str
@@ -53,6 +53,7 @@ def fingerprint(shard: Shard, plan: Plan, kind: Kind, container: Container) -> s
 
 
 def staged_path(destination: Destination, fingerprint: str) -> str:
+    """Where a finished shard waits in the work folder until it is published."""
     # No .tfrecord in the name, so that no recursive glob finds it.
     return f"{destination.work.staged}/{fingerprint}"
 
@@ -68,6 +69,7 @@ def save(destination: Destination, fingerprint: str, saved: SavedShard) -> None:
 
 
 def note_move(destination: Destination, fingerprint: str, path: str) -> None:
+    """Updates a shard's receipt after its file was moved to `path`, since a move changes the file's version."""
     if (saved := load(destination, fingerprint)) and storage.identity(path) == saved.identity:
         storage.write_bytes(f"{destination.work.receipts}/{fingerprint}", _receipt(saved, path))
 
@@ -77,7 +79,7 @@ def _receipt(saved: SavedShard, path: str) -> bytes:
 
 
 def commit(destination: Destination, fingerprint: str) -> None:
-    """Shows a receipt to later runs once its shard is on disk, so that a power cut leaves none to trust in vain."""
+    """Syncs a shard to disk, and only then shows its receipt to later runs, so that none outlives its shard."""
     with _COMMITTING, contextlib.suppress(FileNotFoundError):  # Another process may be here too.
         if not storage.is_url(destination.work.path) and storage.exists(
             pending := _pending_path(destination, fingerprint)
@@ -98,14 +100,15 @@ def _pending_path(destination: Destination, fingerprint: str) -> str:
 
 
 def load(destination: Destination, fingerprint: str) -> SavedShard | None:
+    """A shard's receipt, or None if there is no sound one."""
     try:
         return SavedShard(**json.loads(storage.read_bytes(f"{destination.work.receipts}/{fingerprint}")))
     except (FileNotFoundError, ValueError, TypeError):  # A power cut may leave a receipt empty.
         return None
 
 
-def locate(destination: Destination, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
-    """The shard's file, staged or published, if nothing has written to it since. Only such a shard is kept."""
+def find_untouched(destination: Destination, fingerprint: str, saved: SavedShard, likely_name: str) -> str | None:
+    """The path of an earlier run's shard, staged or published. None if it is gone or has been written to since."""
 
     def is_untouched(path: str) -> bool:
         return bool(saved.version) and storage.is_unchanged(
@@ -118,7 +121,7 @@ def locate(destination: Destination, fingerprint: str, saved: SavedShard, likely
 def find(
     destination: Destination, fingerprint: str, saved: SavedShard, likely_name: str, test: Callable[[str], bool] = bool
 ) -> str | None:
-    """The file of a shard that this run wrote or kept. Another attempt at publishing may have moved it."""
+    """The path of a shard that this run wrote or kept, or None. Another attempt at publishing may have moved it."""
 
     def is_it(path: str) -> bool:
         with contextlib.suppress(FileNotFoundError):
@@ -141,7 +144,8 @@ def find(
     return next(filter(is_it, (*published, staged, likely)), None)
 
 
-def forget_others(destination: Destination, fingerprints: set[str], *, published_too: bool) -> None:
+def remove_others(destination: Destination, fingerprints: set[str], *, published_too: bool) -> None:
+    """Deletes the staged files and receipts of all other shards, and with `published_too` any other receipt."""
     work = destination.work
     staged = set(storage.names_in(work.staged)) - fingerprints
     receipts = set(storage.names_in(work.receipts)) - fingerprints if published_too else staged

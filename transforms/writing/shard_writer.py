@@ -18,7 +18,7 @@ from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Assignment, Plan, Shard
 from transforms.model.receipts import LeakKey, Receipt, WrittenShard
-from transforms.workdir.progress import Meter
+from transforms.workdir.progress import ProgressMeter
 from transforms.workdir.sorted_parts import write_part
 from transforms.workdir.work_folder import WorkFolder
 from transforms.writing import leakage, saved_shards
@@ -35,11 +35,11 @@ def write_assignment(assignment: Assignment, kind: Kind, destination: Destinatio
     """Writes the assignment's shard, or keeps an earlier run's."""
     plan, shard = assignment.plan, assignment.shard
     if plan is None or shard is None:
-        return file_ledger(assignment.ledger, destination.work, plan)
+        return receipt_for(assignment.ledger, destination.work, plan)
     fingerprint = (
         saved_shards.fingerprint(shard, plan, kind, destination.container) if destination.writes_shards else ""
     )
-    with Meter(destination.work, "write", plan.examples) as meter:
+    with ProgressMeter(destination.work, "write", plan.examples) as meter:
         if saved := _kept(fingerprint, shard, plan, destination):
             meter.advance(len(shard.examples))
         saved = saved or _write(fingerprint, shard, plan, kind, destination, meter)
@@ -55,12 +55,13 @@ def write_assignment(assignment: Assignment, kind: Kind, destination: Destinatio
     )
 
 
-def file_ledger(ledger: Ledger, work: WorkFolder, plan: Plan | None = None) -> Receipt:
+def receipt_for(ledger: Ledger, work: WorkFolder, plan: Plan | None = None) -> Receipt:
     """The receipt for findings and counts that belong to no shard."""
     return Receipt(ledger.counts, write_part(work, map(Finding.to_row, ledger.findings)), plan)
 
 
 def _kept(fingerprint: str, shard: Shard, plan: Plan, destination: Destination) -> SavedShard | None:
+    """The receipt of an earlier run's shard, if that shard can be kept as it is."""
     if (
         not destination.writes_shards
         or destination.shards.force
@@ -68,11 +69,11 @@ def _kept(fingerprint: str, shard: Shard, plan: Plan, destination: Destination) 
     ):
         return None
     name = destination.container.shard_name(shard.split, shard.number, plan.shard_counts[shard.split])
-    return saved if saved_shards.locate(destination, fingerprint, saved, name) else None
+    return saved if saved_shards.find_untouched(destination, fingerprint, saved, name) else None
 
 
 def _write(
-    fingerprint: str, shard: Shard, plan: Plan, kind: Kind, destination: Destination, meter: Meter
+    fingerprint: str, shard: Shard, plan: Plan, kind: Kind, destination: Destination, meter: ProgressMeter
 ) -> SavedShard:
     container = destination.container
     ledger, statistics, contents = Ledger(), Statistics(), container.contents()
@@ -130,8 +131,9 @@ def _encode_all(
     kind: Kind,
     container: Container,
     ledger: Ledger,
-    meter: Meter,
+    meter: ProgressMeter,
 ) -> Iterator[list[tuple[Example, Encoded]]]:
+    """Yields the encoded examples of each group, and counts the written and the rejected in `ledger`."""
     class_ids = {entry.name: entry.id for entry in plan.classes}
     keeps_ids = shard.split in plan.splits_with_ids
     next_id = shard.number + 1
