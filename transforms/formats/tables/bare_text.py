@@ -1,4 +1,4 @@
-"""Tables whose last column is a text that nothing quotes, as EasyOCR's: it takes the rest of its line."""
+"""Reads tables whose last column is unquoted text, as EasyOCR's are. That column takes the rest of its line."""
 
 import re
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ def bare_cells(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[s
     delimiter = layout.delimiter
     is_bare = has_quoting = was_open = False
     all_end_with_delimiter, rows = True, 0
-    for _, cells in _cut(file, table):
+    for _, cells in _split_lines(file, table):
         if any(cell.startswith('"') for cell in cells[:last]):
             return None
         all_end_with_delimiter, rows = all_end_with_delimiter and cells[last].endswith(delimiter), rows + 1
     ending = delimiter if all_end_with_delimiter and rows > 1 else ""
-    for _, cells in _cut(file, table):
+    for _, cells in _split_lines(file, table):
         text = cells[last].rstrip(ending).strip() if ending else cells[last]
         # After an open quote comes the rest of a cell, unless it is plainly the next row.
         if was_open and not names.UP_TO_EXTENSION.fullmatch(cells[table.positions["filename"]]):
@@ -40,13 +40,13 @@ def bare_cells(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[s
 
 
 def _texts(file: AnnotationFile, table: Table, ending: str, has_quoting: bool) -> Iterator[tuple[int, list[str]]]:
-    for number, (*cells, text) in _cut(file, table):
+    for number, (*cells, text) in _split_lines(file, table):
         text = text.removesuffix(ending)
         quoted = _QUOTED.fullmatch(text) if has_quoting else None
         yield number, [*cells, quoted[1].replace('""', '"') if quoted else text]
 
 
-def _cut(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
+def _split_lines(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
     delimiter, width = table.layout.delimiter, len(table.layout.header)
     with file.open_text() as text:
         for number, line in numbered_lines(text, table.layout):

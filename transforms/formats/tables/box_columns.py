@@ -45,11 +45,11 @@ _BOX_SIZE = {
 _ALL_FORMATS: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh")
 _MEANINGS = {"xyxy": "two corners", "xywh": "the top left corner and the size", "cxcywh": "the centre and the size"}
 # A reading is ruled out when more of the boxes than this would be inverted, or reach outside their image.
-_MOST_MISFITS = 0.1
+_MOST_UNSOUND = 0.1
 
 
 class BoxTable(NamedTuple):
-    """What a table's reader needs to know."""
+    """A table of boxes as its reader needs it: the columns, and what the four numbers are."""
 
     # With the roles of `CORNERS` or of `SIDES`, or with "bbox" for one cell that has all four numbers.
     table: Table
@@ -57,28 +57,29 @@ class BoxTable(NamedTuple):
 
 
 def interpret_boxes(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
+    """Works out which columns hold the boxes and their class, or what the user must name. None if it has no box."""
     sample = _in_words(sample)
     given, header = columns.given_columns(sample, settings), sample.layout.header
     box, formats = _given_box(sample, given) or _titled_box(header) or _untitled_box(sample) or ([], ())
     if not box:
         return _without_box(sample, given)
     free = [title if at not in (sample.name_column, *box, *given.values()) else "" for at, title in enumerate(header)]
-    spelt = spelt_columns(
+    titled = spelt_columns(
         free, {role: titles for role, titles in SPELLINGS.items() if role not in ("filename", *CORNERS)}
     )
-    positions = {role: found[0] for role, found in spelt.items() if role != "class"} | _tutorial_size(sample, box)
+    positions = {role: found[0] for role, found in titled.items() if role != "class"} | _tutorial_size(sample, box)
     positions |= {role: given[role] for role in ("width", "height") if role in given}
     positions |= {"filename": sample.name_column} | columns.split_column(sample, settings)
     positions |= more_points(header)
 
     others = columns.other_columns(sample, {*box, *positions.values()})
-    labels = [given["label"]] if "label" in given else spelt.get("class") or _likely_classes(sample, others)
+    labels = [given["label"]] if "label" in given else titled.get("class") or _likely_classes(sample, others)
     certainty = Certainty.NAMED if given or any(header) else Certainty.LIKELY
     if len(labels) > 1 or any(NESTED in sample.values(at) for at in labels):
         flag = columns.column_flag("label", sample.layout, labels[0])
         seen = f"holds boxes, whose class may be in any of the columns {sample.listing(labels)}. Name it, as in {flag}"
         return Interpretation(certainty, seen)
-    fitting = [settings.box_format] if settings.box_format else _fitting(sample, box, formats, positions)
+    fitting = [settings.box_format] if settings.box_format else _plausible_formats(sample, box, formats, positions)
     if len(fitting) > 1:
         cures = ", ".join(f"--box-format {name} for {_MEANINGS[name]}" for name in fitting)
         return Interpretation(certainty, f"holds boxes in {sample.listing(box)}, and does not say how. Pass {cures}")
@@ -94,6 +95,7 @@ def interpret_boxes(sample: Sample, settings: FormatSettings, known: Collection[
 
 
 def more_points(header: tuple[str, ...]) -> dict[str, int]:
+    """The columns of a quadrilateral's third and fourth points, if the header has all four."""
     titles = list(map(plain, header))
     return {role: titles.index(role) for role in MORE_POINTS} if set(MORE_POINTS) <= set(titles) else {}
 
@@ -112,15 +114,17 @@ def _in_words(sample: Sample) -> Sample:
 
 
 def _given_box(sample: Sample, given: dict[str, int]) -> tuple[list[int], tuple[BoxFormat, ...]] | None:
+    """The box's columns and their possible formats, from --column or from the titles of all four corners."""
     if (first := given.get("bbox")) is not None:
         is_one_cell = _holds_four_numbers(sample, first) or first + 4 > len(sample.layout.header)
         return [first] if is_one_cell else list(range(first, first + 4)), _ALL_FORMATS
-    spelt = spelt_columns(sample.layout.header, {corner: SPELLINGS[corner] for corner in CORNERS})
-    corners = {corner: found[0] for corner, found in spelt.items() if len(found) == 1} | given
+    titled = spelt_columns(sample.layout.header, {corner: SPELLINGS[corner] for corner in CORNERS})
+    corners = {corner: found[0] for corner, found in titled.items() if len(found) == 1} | given
     return ([corners[corner] for corner in CORNERS], ("xyxy",)) if corners.keys() >= set(CORNERS) else None
 
 
 def _titled_box(header: tuple[str, ...]) -> tuple[list[int], tuple[BoxFormat, ...]] | None:
+    """The box's columns and their possible formats, from titles such as `x, y, w, h` or `x0, y0, x1, y1`."""
     titles = list(map(plain, header))
     if {"x0", "y0", "x1", "y1"} <= set(titles):
         return [titles.index(title) for title in ("x0", "y0", "x1", "y1")], ("xyxy",)
@@ -137,7 +141,7 @@ def _titled_box(header: tuple[str, ...]) -> tuple[list[int], tuple[BoxFormat, ..
 
 
 def _untitled_box(sample: Sample) -> tuple[list[int], tuple[BoxFormat, ...]] | None:
-    """One cell with four numbers, or else the only run of exactly four columns of numbers in a table with no header."""
+    """The box's columns by their values: one cell of four numbers, or the only four numeric columns in a row."""
     others = columns.other_columns(sample, ())
     if len(cells := [at for at in others if _holds_four_numbers(sample, at)]) == 1:
         return cells, _ALL_FORMATS
@@ -146,6 +150,7 @@ def _untitled_box(sample: Sample) -> tuple[list[int], tuple[BoxFormat, ...]] | N
 
 
 def _without_box(sample: Sample, given: dict[str, int]) -> Interpretation | None:
+    """What to tell the user of a table whose box was not found, if it has enough numeric columns for one."""
     header = sample.layout.header
     numbers = [at for at in columns.other_columns(sample, ()) if not columns.has_text(sample, at)]
     if len(numbers := [at for at in numbers if not columns.is_incidental(header[at])]) < 4:
@@ -168,7 +173,7 @@ def _runs_of_numbers(sample: Sample) -> list[list[int]]:
 
 
 def _tutorial_size(sample: Sample, box: list[int]) -> dict[str, int]:
-    """The tutorials' table without its header."""
+    """The columns of the image's size, if this is the tutorials' table without its header."""
     is_tutorials = not any(sample.layout.header) and _runs_of_numbers(sample) == [[1, 2], [4, 5, 6, 7]]
     return {"width": 1, "height": 2} if is_tutorials and box == [4, 5, 6, 7] else {}
 
@@ -184,9 +189,11 @@ def _likely_classes(sample: Sample, others: list[int]) -> list[int]:
     return [at for at in others if columns.has_text(sample, at)] or others
 
 
-def _fitting(sample: Sample, box: list[int], formats: tuple[BoxFormat, ...], roles: dict[str, int]) -> list[BoxFormat]:
-    """The readings that the sample's values leave. All of them, if they leave none."""
-    misfits, boxes = dict.fromkeys(formats, 0), 0
+def _plausible_formats(
+    sample: Sample, box: list[int], formats: tuple[BoxFormat, ...], roles: dict[str, int]
+) -> list[BoxFormat]:
+    """The box formats under which the sample's boxes are sound. All of them, if none is."""
+    unsound, boxes = dict.fromkeys(formats, 0), 0
     for row in sample.rows:
         cells = numbers_in(row[box[0]]) if len(box) == 1 else [row[at] for at in box]
         try:
@@ -197,11 +204,11 @@ def _fitting(sample: Sample, box: list[int], formats: tuple[BoxFormat, ...], rol
             boxes += 1
             size = values.stated_size(*(row[roles[side]] if side in roles else 0 for side in ("width", "height")))
             for name in formats:
-                misfits[name] += not _fits(corners_of(numbers, name), (1, 1) if max(numbers) <= 1 else size)
-    return [name for name in formats if misfits[name] <= _MOST_MISFITS * boxes] or list(formats)
+                unsound[name] += not _is_sound(corners_of(numbers, name), (1, 1) if max(numbers) <= 1 else size)
+    return [name for name in formats if unsound[name] <= _MOST_UNSOUND * boxes] or list(formats)
 
 
-def _fits(corners: shapes.Corners, size: tuple[float, float]) -> bool:
+def _is_sound(corners: shapes.Corners, size: tuple[float, float]) -> bool:
     xmin, ymin, xmax, ymax = corners
     # Tools let a box reach a little past the edge.
     across, down = (xmax - xmin) / 10, (ymax - ymin) / 10

@@ -46,10 +46,12 @@ def given_column(layout: Layout, settings: FormatSettings, role: str) -> int | N
 
 
 def column_flag(role: str, layout: Layout, position: int) -> str:
+    """The --column flag that would give this column a role, for a message."""
     return f"--column {shlex.quote(f'{role}={layout.title(position)}')}"
 
 
 def given_columns(sample: Sample, settings: FormatSettings) -> dict[str, int]:
+    """The position of each role that --column names and the table has."""
     found = {role: given_column(sample.layout, settings, role) for role in settings.columns}
     return {role: at for role, at in found.items() if at is not None}
 
@@ -72,7 +74,7 @@ def unread_split_column(table: Table) -> str:
 
 
 def role_of(row: Row, role: FolderRole, line: int) -> FolderRole:
-    """With the split that the row gives."""
+    """The folder's role, with the split that the row states, if it states one."""
     if not (stated := row.get("split")):
         return role
     split = names.as_split(names.split_called(stated)) or stated
@@ -82,7 +84,7 @@ def role_of(row: Row, role: FolderRole, line: int) -> FolderRole:
 
 
 def other_columns(sample: Sample, taken: Collection[int]) -> list[int]:
-    """Those that could hold labels: not empty, and no row numbers, paths, digests or splits."""
+    """The columns that could hold labels: not taken, not empty, and no row numbers, paths, digests or splits."""
     header = sample.layout.header
     found = [
         at
@@ -97,6 +99,7 @@ def other_columns(sample: Sample, taken: Collection[int]) -> list[int]:
 
 
 def is_incidental(title: str) -> bool:
+    """Whether a title names a fact about an image that is rarely its label, such as its size or its author."""
     return bool(_INCIDENTAL_TITLE.fullmatch(plain(title)))
 
 

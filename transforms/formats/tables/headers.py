@@ -1,4 +1,4 @@
-"""Finds a table's header and tells its columns, and guards cells against spreadsheets."""
+"""Finds a table's header and tells its columns by their titles. Also escapes cells that look like formulas."""
 
 import csv
 import re
@@ -15,12 +15,16 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 class Columns(NamedTuple):
+    """The columns that a format looks for in a header."""
+
     # Each column's names, without case or punctuation. A name after a slash counts only where none before it stands.
     spellings: dict[str, str]
     required: tuple[str, ...]
 
 
 class Header(NamedTuple):
+    """A line that may be a table's header, with the columns that its titles suggest."""
+
     layout: Layout
     # The positions of the cells that may be each column.
     candidates: dict[str, list[int]]
@@ -29,6 +33,7 @@ class Header(NamedTuple):
         return self.candidates.keys() >= set(columns.required) and all(len(at) == 1 for at in self.candidates.values())
 
     def table(self, columns: Columns) -> Table:
+        """The table under this header. Raises `UnreadableFile` if a column is missing or ambiguous."""
         cells, line = self.layout.header, self.layout.header_line
         if missing := [column for column in columns.required if column not in self.candidates]:
             raise UnreadableFile(
@@ -44,6 +49,7 @@ class Header(NamedTuple):
 
 
 def read_header(file: AnnotationFile, columns: Columns) -> Table:
+    """Finds the columns in a file's first lines. Raises `UnreadableFile`."""
     with file.open_text() as text:
         header = find_header([text.readline(1 << 16) for _ in range(LINES_SEARCHED)], columns)
     if header is None:
@@ -85,9 +91,10 @@ def spelt_columns(cells: Sequence[str], spellings: Mapping[str, str]) -> dict[st
 
 
 def guard(text: str) -> str:
-    """Keeps a spreadsheet from running the cell as a formula."""
+    """Puts a quote before a cell that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unguard(text: str) -> str:
+    """Takes off the quote that `guard` adds."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -14,7 +14,7 @@ Record = dict[str | int, str]
 
 
 def in_document(text: str) -> list[Record] | None:
-    """None for a document that is no table."""
+    """The records of a JSON document, or None if it is no table."""
     root = _parsed(text)
     if isinstance(root, list):
         return list(map(_record, root))
@@ -31,6 +31,7 @@ def in_document(text: str) -> list[Record] | None:
 
 
 def in_line(line: str) -> Record | None:
+    """The record on one line of JSON Lines, or None if the line is no object."""
     return _record(value) if isinstance(value := _parsed(line), tuple) else None
 
 
@@ -46,7 +47,7 @@ def cells_of(record: Record, layout: Layout) -> list[str]:
 
 
 def _parsed(text: str) -> Any:
-    """Numbers stay as they are written. An object becomes a tuple of pairs, so that no repeated key is lost."""
+    """Parses JSON, or gives None. Numbers stay text, and an object is a tuple of pairs, to keep repeated keys."""
     try:
         return json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):

@@ -29,7 +29,7 @@ _TEXT_WITH_BOXES = re.compile(r'\[\s*(\]$|\{\s*")|(-?\d+,){4,}.*[^\d,.]|(\w+ )?(
 
 
 class LabelTable(NamedTuple):
-    """What a table's reader needs to know."""
+    """A table of classes or texts as its reader needs it."""
 
     # With the role "label", or else a role "is NAME" for each class.
     table: Table
@@ -37,24 +37,27 @@ class LabelTable(NamedTuple):
 
 
 def interpret_classes(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
+    """Works out which columns hold the class, or what the user must name. None if the table labels no image."""
     given, splits = columns.given_columns(sample, settings), columns.split_column(sample, settings)
     others = columns.other_columns(sample, splits.values())
     if "label" not in given and not others:
-        return _emptied(sample)
+        return _empty_label_column(sample)
     if "label" not in given and _lists_the_classes(sample, others, known):
         return None
     chosen, certainty = _named_columns(sample, given, others, CLASS)
     with_known = [at for at in chosen or others if _holds_known_classes(sample, at, known)]
     if len(chosen) != 1 and with_known:
         chosen, certainty = with_known, Certainty.NAMED
-    flags = [] if chosen else _column_a_class(sample, others)
+    flags = [] if chosen else _one_hot_columns(sample, others)
     if flags and not any(columns.has_text(sample, at) for at in others if at not in flags):
         titles = [canonical(sample.layout.header[at]) or str(number) for number, at in enumerate(flags)]
         positions = {f"is {title}": at for title, at in zip(titles, flags, strict=True)}
         details = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
         certainty = Certainty.LIKELY if set(titles).isdisjoint(known) else Certainty.NAMED
-        return Interpretation(certainty, _chosen(sample, "a column for each class"), details, frozenset(titles))
-    if not chosen and not flags and len(others) > 1 and _flag_columns(sample, others) == others:
+        return Interpretation(
+            certainty, _how_it_was_read(sample, "a column for each class"), details, frozenset(titles)
+        )
+    if not chosen and not flags and len(others) > 1 and _boolean_columns(sample, others) == others:
         remark = f"gives an image any number of the classes {sample.listing(others)}, and a record holds one"
         return Interpretation(Certainty.POSSIBLE, f"{remark}. Leave one 1 in each row")
     if not chosen:
@@ -66,11 +69,12 @@ def interpret_classes(sample: Sample, settings: FormatSettings, known: Collectio
 
 
 def interpret_texts(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
+    """Works out which column holds the text, or what the user must name. None if the table labels no image."""
     given, splits = columns.given_columns(sample, settings), columns.split_column(sample, settings)
     others = columns.other_columns(sample, splits.values())
     rows = [(row[sample.name_column], row[others[0]]) for row in sample.rows] if len(others) == 1 else []
     if "label" not in given and not others:
-        return _emptied(sample)
+        return _empty_label_column(sample)
     if "label" not in given and is_charset(sample.path, rows, len(sample.named_rows)):
         return None
     if "label" not in given and have_boxes([text for _, text in rows]):
@@ -120,8 +124,8 @@ def have_boxes(texts: list[str]) -> bool:
     return bool(texts) and all(map(_TEXT_WITH_BOXES.match, texts))
 
 
-def _emptied(sample: Sample) -> Interpretation | None:
-    """For a table with no label, what to say if it has a column for one."""
+def _empty_label_column(sample: Sample) -> Interpretation | None:
+    """What to tell the user of a table with no label, if it has an empty column for one."""
     for at, title in enumerate(sample.layout.header):
         if title and not columns.is_incidental(title) and not any(row[at] for row in sample.named_rows):
             return Interpretation(
@@ -133,6 +137,7 @@ def _emptied(sample: Sample) -> Interpretation | None:
 def _named_columns(
     sample: Sample, given: dict[str, int], others: list[int], titles: str
 ) -> tuple[list[int], Certainty]:
+    """The label's columns by --column, or else by their titles."""
     if "label" in given:
         return [given["label"]], Certainty.NAMED
     header = [title if at in others else "" for at, title in enumerate(sample.layout.header)]
@@ -140,7 +145,7 @@ def _named_columns(
 
 
 def _likely_columns(sample: Sample, others: list[int]) -> tuple[list[int], Certainty]:
-    """The one other column, or the only one with text. Else all."""
+    """The label's columns where no title tells: the one other column, or the only one with text, or else all."""
     header = sample.layout.header
     if all(columns.is_incidental(header[at]) for at in others):
         return others, Certainty.INCIDENTAL
@@ -158,19 +163,20 @@ def _holds_known_classes(sample: Sample, position: int, known: Collection[str]) 
     return 2 * sum(classes_in(cell, known)[0] in known for cell in values) >= len(values) > 0
 
 
-def _flag_columns(sample: Sample, others: list[int]) -> list[int]:
+def _boolean_columns(sample: Sample, others: list[int]) -> list[int]:
     return [at for at in others if all(row[at].lower() in (*ONES, *_ZEROS) for row in sample.rows)]
 
 
-def _column_a_class(sample: Sample, others: list[int]) -> list[int]:
-    flags = _flag_columns(sample, others)
+def _one_hot_columns(sample: Sample, others: list[int]) -> list[int]:
+    """The columns of a one-hot table, which has one for each class. Empty for any other table."""
+    flags = _boolean_columns(sample, others)
     ones = [sum(row[at].lower() in ONES for at in flags) for row in sample.rows]
     # The few other rows become rejects.
     return flags if len(flags) > 1 and ones.count(1) >= 0.9 * len(ones) else []
 
 
 def _could_be_classes(sample: Sample, position: int, certainty: Certainty) -> bool:
-    """A score, a sentence or a list is none."""
+    """Whether a column's values look like class names, and not like scores, sentences or lists."""
     values = sample.values(position)
     if any(cell == NESTED or (cell.startswith("[") and cell.endswith("]")) for cell in values):
         return False
@@ -182,7 +188,7 @@ def _could_be_classes(sample: Sample, position: int, certainty: Certainty) -> bo
 
 
 def _lists_the_classes(sample: Sample, others: list[int], known: Collection[str]) -> bool:
-    """`0 cat`, `1 dog` numbers the classes, though there may be images called `0.jpg` and `1.jpg`."""
+    """Whether rows such as `0 cat` number the classes, though there may be an image called `0.jpg`."""
     values = sample.values(others[0])
     if names.table_split(sample.path):
         return False
@@ -207,10 +213,10 @@ def _decided(
         f"the {noun} in {sample.listing([position])}",
         *(f"the split in {sample.listing([at])}" for at in splits.values()),
     ]
-    return Interpretation(certainty, _chosen(sample, " and ".join(parts)), LabelTable(table, known))
+    return Interpretation(certainty, _how_it_was_read(sample, " and ".join(parts)), LabelTable(table, known))
 
 
-def _chosen(sample: Sample, rest: str) -> str:
+def _how_it_was_read(sample: Sample, rest: str) -> str:
     return f"was read with the file name in column {sample.listing([sample.name_column])}, and {rest}"
 
 

@@ -20,7 +20,10 @@ _Cells = Iterator[tuple[int, list[str]]]
 
 
 def read_rows(file: AnnotationFile, table: Table, cells: _Cells | None = None) -> Iterator[tuple[int, Row]]:
-    """A row with more cells than the header has the key "overflow". `cells` is for a caller that cuts the lines."""
+    """Yields each row's line and its cells by role. One with more cells than the header has the key "overflow".
+
+    `cells` is for a caller that splits the lines itself.
+    """
     layout, positions = table
     width = len(layout.header)
     repeated_header = {column: layout.header[position] for column, position in positions.items()}
@@ -57,7 +60,7 @@ def is_comment(cells: list[str]) -> bool:
 
 
 def numbered_lines(text: TextIO, layout: Layout) -> Iterable[tuple[int, str]]:
-    """Those after the header."""
+    """The lines after the header, each with its number."""
     for _ in range(layout.header_line):
         text.readline()
     return enumerate(text, layout.header_line + 1)

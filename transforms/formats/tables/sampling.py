@@ -1,4 +1,4 @@
-"""Tells a table by its content: finds the rows that name images, wherever they stand, and from them its layout."""
+"""Recognises a table by its content: finds the rows that name images, wherever they stand, and from them its layout."""
 
 import itertools
 import re
@@ -32,8 +32,8 @@ _COUNTERS = ("epoch", "epochs", "step", "iter", "iteration", "batch", "fold", "t
 _Rows = list[list[str]]
 
 
-class _Cut(NamedTuple):
-    """One way to cut a file into cells, and the column that names the most images under it."""
+class _Candidate(NamedTuple):
+    """One way to split a file into cells, and the column that then names the most images."""
 
     layout: Layout
     rows: _Rows
@@ -42,17 +42,17 @@ class _Cut(NamedTuple):
 
 
 def sample_table(file: AnnotationFile, images: ImageNames) -> Sample | None:
-    """None for a file that names none of `images`, or has no other column."""
+    """A file's layout and some of its rows. None if it names none of `images`, or has no other column."""
     if not (lines := _lines(file, images)):
         return None
     if lines[0].lstrip().startswith(("{", "[")) and names.extension(file.path) not in ("csv", "tsv"):
-        cuts = [_cut(layout, rows, file, images) for layout, rows in _json_rows(file, lines, images)]
+        candidates = [_candidate(layout, rows, file, images) for layout, rows in _json_rows(file, lines, images)]
     else:
-        cuts = [_cut(layout, _split(lines, layout), file, images) for layout in _line_layouts(file)]
-    cut = max(filter(None, cuts), key=lambda cut: cut.images_named, default=None)
-    if cut is None:
+        candidates = [_candidate(layout, _split(lines, layout), file, images) for layout in _line_layouts(file)]
+    best = max(filter(None, candidates), key=lambda candidate: candidate.images_named, default=None)
+    if best is None:
         return None
-    layout, rows, at, _ = cut
+    layout, rows, at, _ = best
     if layout.syntax == "name first" and _has_only_numbers(rows):
         layout = layout._replace(syntax="words")
         rows = _split(lines, layout)
@@ -61,12 +61,12 @@ def sample_table(file: AnnotationFile, images: ImageNames) -> Sample | None:
         if (given := given_column(layout, file.settings, "filename")) is not None:
             at = given
         elif any(layout.header):  # Now its titles can decide between columns.
-            at = (_cut(layout, rows[layout.header_line :], file, images) or cut).name_column
+            at = (_candidate(layout, rows[layout.header_line :], file, images) or best).name_column
     rows = [padded(row, len(layout.header)) for row in rows[layout.header_line :] if any(row) and not is_comment(row)]
     rows = [row for row in rows if tuple(row) != layout.header]
     named = [row for row in rows if images.is_named(unguard(row[at]), file.path)]
     sample = Sample(file.path, layout, rows, at, named, len(images))
-    return sample if named and ("filename" in file.settings.columns or _is_no_chance(sample)) else None
+    return sample if named and ("filename" in file.settings.columns or _really_names_images(sample)) else None
 
 
 def _lines(file: AnnotationFile, images: ImageNames) -> list[str]:
@@ -121,24 +121,25 @@ def _json_rows(file: AnnotationFile, lines: list[str], images: ImageNames) -> It
         yield layout, [json_records.cells_of(record, layout) for record in records]
 
 
-def _cut(layout: Layout, rows: _Rows, file: AnnotationFile, images: ImageNames) -> _Cut | None:
+def _candidate(layout: Layout, rows: _Rows, file: AnnotationFile, images: ImageNames) -> _Candidate | None:
+    """Finds the column that names the most images under one layout. None if no column names any."""
     columns: dict[int, list[str]] = {}
     for row in (row for row in rows if len(row) > 1):
         for at, cell in enumerate(row):
             columns.setdefault(at, []).append(unguard(cell))
     with_extensions = [at for at, cells in columns.items() if 2 * sum(map(has_image_extension, cells)) >= len(cells)]
-    spelt = spelt_columns(layout.header, {"filename": FILENAME}).get("filename", ())
+    titled = spelt_columns(layout.header, {"filename": FILENAME}).get("filename", ())
     scores = {}
     for at in with_extensions or columns:
         by_key = {names.pairing_key(cell): cell for cell in columns[at]}
         if count := sum(images.is_named(by_key[key], file.path) for key in images.keys.among(by_key)):
             is_index = any(layout.header) and at < len(layout.header) and plain(layout.header[at]) in ("", "unnamed0")
-            scores[at] = at in spelt, count - is_index / 2, -at, count
+            scores[at] = at in titled, count - is_index / 2, -at, count
     if not scores:
         return None
     given = given_column(layout, file.settings, "filename") if layout.header else None
     at = max(scores, key=scores.__getitem__) if given is None else given
-    return _Cut(layout, rows, at, scores[at][-1]) if at in scores else None
+    return _Candidate(layout, rows, at, scores[at][-1]) if at in scores else None
 
 
 def _has_only_numbers(rows: _Rows) -> bool:
@@ -148,6 +149,7 @@ def _has_only_numbers(rows: _Rows) -> bool:
 
 
 def _with_header(layout: Layout, rows: _Rows, at: int, file: AnnotationFile, images: ImageNames) -> Layout:
+    """The layout with its header: the row of titles above the data, or empty titles if there is none."""
     named = [row for row in rows if len(row) > max(at, 1) and images.is_named(unguard(row[at]), file.path)]
     named = named or [row for row in rows if len(row) > max(at, 1)]
     width = Counter(map(len, named)).most_common(1)[0][0]
@@ -183,7 +185,7 @@ def _with_header(layout: Layout, rows: _Rows, at: int, file: AnnotationFile, ima
     return layout._replace(header=tuple(row), header_line=number)
 
 
-def _is_no_chance(sample: Sample) -> bool:
+def _really_names_images(sample: Sample) -> bool:
     """Whether a column really names the images. `1` may be an epoch, and `a` the first word of a sentence."""
     found = {row[sample.name_column] for row in sample.named_rows}
     if any(map(has_image_extension, found)):
