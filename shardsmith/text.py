@@ -11,6 +11,7 @@ LONGEST_CLASS_NAME = 1_000
 
 
 def printable(text: str) -> str:
+    """The text with those characters escaped that would act on a terminal or cannot be encoded."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -24,6 +25,7 @@ def utf8(text: str) -> bytes:
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 box" or "1,200 boxes"."""
     ending = "" if number == 1 else "es" if noun.endswith(("x", "s")) else "s"
     return f"{number:,} {noun}{ending}"
 
@@ -37,7 +39,7 @@ def byte_size(size: float) -> str:
 
 
 def class_text(name: str, longest: int = 80) -> str:
-    """A class's name where it stands alone. In a charset, it may be a space."""
+    """A class's name for showing on its own. A space, which a charset may have, is spelt out."""
     if not name.strip():
         return "(space)" if name == " " else ascii(name)
     return shortened(name, longest)

@@ -41,7 +41,7 @@ class Record(Protocol):
 
     @property
     def checksum(self) -> bytes:
-        """`CHECKSUM_BYTES` that follow from its content."""
+        """A checksum of its content, `CHECKSUM_BYTES` long."""
 
     @property
     def size(self) -> int:
@@ -84,7 +84,7 @@ class Container(abc.ABC):
     compression: str = "none"
 
     name: ClassVar[str]
-    # The manifest's. Releases that cannot read this container refuse its datasets by this.
+    # For the manifest. Releases that cannot read this container refuse its datasets by this.
     format_version: ClassVar[int]
     # Every name that `side_files` may give.
     side_file_names: ClassVar[tuple[str, ...]] = ()

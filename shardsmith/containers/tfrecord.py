@@ -39,6 +39,7 @@ class Record(NamedTuple):
 
 
 def checksum(data: bytes) -> bytes:
+    """TFRecord's masked CRC-32C."""
     crc = google_crc32c.value(data)
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
@@ -98,6 +99,7 @@ def records_in(raw: BinaryIO, path: str) -> Iterator[Record]:
 
 
 def record_at(file: BinaryIO, path: str, offset: int, number: int) -> Record:
+    """Reads the record at a byte offset of a plain file. `path` and `number` are only for messages."""
     file.seek(offset)
     try:
         with room_for_record(path, number):

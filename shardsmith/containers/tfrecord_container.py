@@ -87,7 +87,7 @@ class TFRecord(Container):
 
 
 class _IndexedContents(Contents):
-    """Also makes the index: a line for each record, with its offset and its length."""
+    """Contents that also make the index: a line for each record, with its offset and its length."""
 
     def __init__(self) -> None:
         super().__init__()

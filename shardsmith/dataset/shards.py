@@ -1,4 +1,4 @@
-"""Reads a dataset's shards, and holds each against its entry in the manifest."""
+"""Reads a dataset's shards, and checks each against its entry in the manifest."""
 
 import hashlib
 import io
@@ -97,6 +97,6 @@ class IndexedShard:
 
 
 def require_present(shards: Sequence[Shard]) -> None:
-    """Raises `DataError` unless each is there with its size. In a bucket it makes one request a shard, many at once."""
+    """Raises `DataError` unless each shard is there with its size. In a bucket, it asks for many at once."""
     if shards:
         storage.each(shards[0].folder, Shard.require_present, shards)

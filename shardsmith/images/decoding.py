@@ -23,7 +23,7 @@ def is_jpeg_or_png(data: bytes) -> bool:
 
 
 def open_image(data: bytes) -> ImageFile.ImageFile:
-    """The image, not yet decoded. The caller judges its size.
+    """Opens a JPEG or a PNG without decoding it. The caller judges its size.
 
     Pillow raises on large or malformed metadata that libpng and libjpeg pass over, so it is shown none. And
     `Image.open` refuses large images by a limit that is global, and so is not ours to change.

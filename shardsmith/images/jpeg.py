@@ -20,6 +20,7 @@ _CUT_SHORT = "it has no end marker, so it was cut short or its tail was overwrit
 
 
 def inspect_jpeg(data: bytes) -> Header:
+    """The header of a JPEG whose structure is sound. Raises `DamagedImage`."""
     segments, metadata = [], []
     has_restarts = False
     exif = b""

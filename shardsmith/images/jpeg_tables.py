@@ -1,4 +1,4 @@
-"""Holds a JPEG's frame, tables and scan headers against each other, as libjpeg does before it decodes."""
+"""Checks a JPEG's frame, tables and scan headers against each other, as libjpeg does before it decodes."""
 
 import functools
 import struct

@@ -30,6 +30,7 @@ _INFLATE_STEP = 1 << 14
 
 
 def inspect_png(data: bytes) -> Header:
+    """The header of a PNG whose structure is sound. Raises `DamagedImage`."""
     names: list[bytes] = []
     exif = b""
     metadata = []

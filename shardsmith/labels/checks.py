@@ -10,7 +10,7 @@ from shardsmith.labels.schemas import Schema
 
 @dataclass
 class Expectations:
-    """What a record is held against."""
+    """What a record is checked against."""
 
     schema: Schema
     # Our own records have every key. Other tools' need only the essential ones.
@@ -18,7 +18,7 @@ class Expectations:
     # Names by id. Without a label map, the records' own pairs are gathered here, and must agree.
     classes: dict[int, set[str]] = field(default_factory=dict)
     classes_are_known: bool = False
-    # The manifest's.
+    # The manifest's `parameters`.
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
 
 def check_classes(labels: list[int], texts: list[str], expected: Expectations, first_id: int) -> Iterator[Problem]:
-    """Holds a record's class ids and names against the label map, or else against the records before it."""
+    """Checks a record's class ids and names against the label map, or else against the records before it."""
     if expected.classes_are_known and not labels:
         for text in dict.fromkeys(texts):
             if not any(text in names for names in expected.classes.values()):

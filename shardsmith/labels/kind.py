@@ -17,7 +17,7 @@ from shardsmith.labels.overlay import ClassesById, Overlay, Size
 from shardsmith.labels.schemas import IGNORE, Schema
 from shardsmith.statistics import Statistics
 
-# The manifest's.
+# The manifest's `parameters`, such as the number of classes.
 Parameters = Mapping[str, Any]
 # An example as a reader gives it: arrays, tensors and plain values by name.
 Decoded = dict[str, Any]
@@ -51,7 +51,7 @@ class Kind:
     """The reading side of a kind of dataset. The defaults are those of an image with no label."""
 
     name: ClassVar[str]
-    # One for each layout, with "encoded" first.
+    # A schema for each layout, with "encoded" first.
     schemas: ClassVar[tuple[Schema, ...]]
     # The least id of a class.
     first_id: ClassVar[int] = 0
@@ -72,7 +72,7 @@ class Kind:
     accounts_for_boxes: ClassVar[bool] = False
     # Its images are wide strips, which are shown in columns with `Overlay.text` under each.
     is_line: ClassVar[bool] = False
-    # Of the counters that `count` fills.
+    # The charts of the counters that `count` fills.
     histograms: ClassVar[tuple[Histogram, ...]] = ()
     # The report's warning for a dataset in which nothing is marked.
     empty_warning: ClassVar[str] = ""
@@ -125,7 +125,7 @@ class Kind:
         return {}
 
     def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
-        """The same keys as `to_numpy` gives, from parsed tensors and inside a graph."""
+        """The label as tensors, under the keys that `to_numpy` gives. It runs inside a graph."""
         return {}
 
     def tensorflow_padding(self, parameters: Parameters) -> dict[str, int]:
@@ -163,7 +163,7 @@ class Kind:
             statistics[f"{self.unit}_by_class"].update(label.name for label in overlay.labels)
 
     def ignored_share(self, splits: Sequence[Statistics]) -> float | None:
-        """The share of the units that are of no class, or None for a kind that has none such."""
+        """The share of the units, such as pixels, that are of no class. None for a kind that has no such units."""
         return None
 
 

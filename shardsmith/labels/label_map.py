@@ -110,9 +110,9 @@ def _items(text: str) -> list[tuple[int, LabelClass]]:
 
 
 def _item_lines(lines: list[str]) -> list[int]:
-    """The line of each `item`. The parser skips unknown blocks, which here would lose a misspelt one.
+    """The line number of each `item`. Raises ValueError for any other block, and for deep nesting.
 
-    It also recurses into them without a limit.
+    The parser skips unknown blocks, which would lose a misspelt item, and recurses into them without a limit.
     """
     number = 0
 

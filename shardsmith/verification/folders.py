@@ -1,4 +1,4 @@
-"""Holds a dataset folder against its manifest: the shards, the side files and the counts."""
+"""Checks a dataset folder against its manifest: the shards, the side files and the counts."""
 
 import json
 import posixpath
@@ -19,6 +19,7 @@ from shardsmith.verification.results import FileReport, Verification, add_faults
 
 
 def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
+    """Checks one dataset folder, and adds what it finds to `result`."""
     try:
         manifest = read_manifest(folder)
     except DataError as error:
@@ -66,6 +67,7 @@ def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: 
 
 
 def _strays(folder: str, manifest: Manifest) -> list[str]:
+    """The shards that the manifest does not list, and that a glob for one of its splits would read."""
     listed = {shard.path for shard in manifest.shards()}
     prefixes = tuple(f"{split}-" for split in manifest.splits)
     paths = [
