@@ -16,7 +16,9 @@ from transforms.config.options import Options
 
 app = typer.Typer()
 
-_NOT_FOR_ONE_FILE = ("format", "images", "label_map", "split", "group_by", "runner", "shards", "shard_size", "force")
+_NOT_FOR_ONE_FILE = (
+    "format", "images", "label_map", "split", "group_by", "runner", "shards", "shard_size", "container", "force",
+)  # fmt: skip
 
 
 def _script_flag(name: str, short: str, description: str) -> Any:

@@ -7,6 +7,7 @@ from beam_pipelines.outputs import file_to_write, output_files, require_distinct
 from beam_pipelines.running import OnProgress, reaching_files, run
 from shardsmith import layout
 from shardsmith.containers import tfrecord
+from shardsmith.containers.tfrecord_container import TFRecord
 from shardsmith.storage import StrPath
 from transforms.config.options import Options
 from transforms.job import job_that_writes
@@ -29,7 +30,7 @@ def generate_tfrecord(
 
     With no `options.label_map`, the ids come from `label_map.pbtxt` beside the file, which the first call writes.
     """
-    options = dataclasses.replace(options, split={"all": 1}, shards=1, shard_size=None)
+    options = dataclasses.replace(options, split={"all": 1}, shards=1, shard_size=None, container=TFRecord.name)
     with reaching_files():
         path = file_to_write(output_path)
         outputs = output_files(findings_file, OutputFile(path, _is_record_file))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
+from shardsmith.containers import CONTAINERS, DEFAULT_CONTAINER
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from shardsmith.text import canonical
@@ -177,6 +178,9 @@ class Options:
     shard_size: Annotated[
         int | str | None, Flag("Shards", "SIZE", "Aim at shards of this size, such as 200MB.", str | None)
     ] = None
+    container: Annotated[str, Flag("Shards", "|".join(CONTAINERS), "The file format of the shards.")] = (
+        DEFAULT_CONTAINER
+    )
     compression: Annotated[Literal["none", "gzip"], Flag("Shards", "", "Compress each shard.")] = "none"
     force: Annotated[bool, Flag("Shards", "", "Keep no shard of an earlier run.")] = False
 
@@ -193,7 +197,7 @@ class Options:
                 raise option_text.bad_value(
                     name, getattr(self, name), f"Choose from {', '.join(get_args(annotation))}."
                 )
-        for name, allowed in _RANGES.items():
+        for name, allowed in (*_RANGES.items(), ("container", tuple(CONTAINERS))):
             if getattr(self, name) is not None and getattr(self, name) not in allowed:
                 raise option_text.bad_value(name, getattr(self, name), f"Choose from {option_text.choices(allowed)}.")
         for name in _COUNTS:
@@ -275,7 +279,9 @@ class Options:
             text=groups.TextSettings(self.spaced, self.lowercase, self.charset),
             fsns=groups.FsnsSettings(option_text.parse_dimensions("size", self.size), self.views, self.max_length),
             ctc=groups.CtcSettings(self.height, self.channels, self.max_width, self.too_wide, self.stride),
-            shards=groups.ShardSettings(self.shards, shard_size, self.seed, self.compression, self.force),
+            shards=groups.ShardSettings(
+                self.shards, shard_size, self.seed, self.container, self.compression, self.force
+            ),
             reject_budget=option_text.parse_budget(self.max_rejects),
         )
 

@@ -153,6 +153,7 @@ class ShardSettings:
     count: int | None
     size: int | None
     seed: int
+    container: str
     compression: Literal["none", "gzip"]
     force: bool
 

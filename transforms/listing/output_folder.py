@@ -33,8 +33,8 @@ def without_dataset(listing: Listing, outputs: Collection[str]) -> Listing:
             is_ours = storage.exists(f"{output}/{layout.WORK_FOLDER}") or storage.exists(f"{output}/{layout.MANIFEST}")
             paths = listing.within(top).paths("tfrecord", "gz", "tfindex")
             written = [path for path in paths if _SHARD_OR_INDEX.fullmatch(names.name_of(path))]
-            if is_ours and written:
-                written += (names.join(top, name) for name in (layout.MANIFEST, *_side_files(output)))
+            if is_ours and (own := _dataset_files(output, has_shards=bool(written))):
+                written += (names.join(top, name) for name in own)
                 listing = listing.without_files(written)
     return listing
 
@@ -72,11 +72,11 @@ def _is_data(location: str) -> bool:
     return storage.file_version(location).size >= _SMALLEST_IMAGE and not is_preview(location)
 
 
-def _side_files(output: str) -> Iterable[str]:
+def _dataset_files(output: str, has_shards: bool) -> list[str]:
     try:
-        return read_manifest(output).side_files
-    except DataError:  # A run was killed while it published.
-        return side_file_names()
+        return [layout.MANIFEST, *read_manifest(output).files()]
+    except DataError:  # With shards there, a run was killed while it published.
+        return [layout.MANIFEST, *side_file_names()] if has_shards else []
 
 
 def _real(path: str) -> str:

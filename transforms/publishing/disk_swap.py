@@ -1,6 +1,7 @@
 """Replaces the dataset in a folder on a disk, where a lock keeps other publishers away."""
 
 from shardsmith import layout, storage
+from transforms.model import names
 from transforms.publishing.replacement import Replacement
 
 
@@ -18,8 +19,9 @@ def swap(new: Replacement) -> None:
         new.on_arrival(name)
     for name in new.stale:
         storage.remove(f"{output}/{name}")
-    storage.remove_if_empty(f"{output}/{layout.INDEX_FOLDER}")
-    storage.sync_folder(f"{output}/{layout.INDEX_FOLDER}")
+    for folder in sorted({names.folder_of(name) for name in (*new.files, *new.stale)} - {""}):
+        storage.remove_if_empty(f"{output}/{folder}")
+        storage.sync_folder(f"{output}/{folder}")
     storage.sync_folder(output)
     storage.move(new.manifest.path, f"{output}/{layout.MANIFEST}")
     storage.sync_folder(output)

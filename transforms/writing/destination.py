@@ -21,4 +21,4 @@ class Destination:
 
     @property
     def container(self) -> Container:
-        return container_called(compression=self.shards.compression)
+        return container_called(self.shards.container, self.shards.compression)

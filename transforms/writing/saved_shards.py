@@ -15,6 +15,7 @@ from shardsmith.containers.container import Container
 from shardsmith.statistics import PlainStatistics
 from transforms.build import code_digest
 from transforms.kinds.kind import Kind
+from transforms.model import names
 from transforms.model.plan import Plan, Shard
 from transforms.writing.destination import Destination
 
@@ -137,9 +138,10 @@ def find(
     if not saved.examples:  # All empty shards are alike.
         return None
     # Dropping an empty shard gives the others new names.
-    prefix = likely_name.partition("-")[0] + "-"
-    names = (name for name in storage.names_in(destination.output) if name.startswith(prefix))
-    published = (f"{destination.output}/{name}" for name in names if destination.container.is_shard_name(name))
+    folder, prefix = names.folder_of(likely_name), names.name_of(likely_name).partition("-")[0] + "-"
+    beside = storage.names_in(names.join(destination.output, folder))
+    of_split = (names.join(folder, name) for name in beside if name.startswith(prefix))
+    published = (f"{destination.output}/{name}" for name in of_split if destination.container.is_shard_name(name))
     # It may have passed by, on its way from an old name to the likely one.
     return next(filter(is_it, (*published, staged, likely)), None)
 

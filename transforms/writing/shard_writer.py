@@ -174,7 +174,7 @@ def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, kind: 
         with room_for_file(example.path, example.stamp.size):
             size = container.size_of(kind.schema, encoded.features)
     if size > largest:
-        seen = f"takes {byte_size(size)}, and a record holds under 2 GiB (--max-side shrinks it)"
+        seen = f"takes {byte_size(size)}, and a record holds under {largest / 2**30:.3g} GiB (--max-side shrinks it)"
         raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
     return encoded
 

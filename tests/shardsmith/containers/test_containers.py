@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 import shardsmith
+from beam_pipelines import Options
 from shardsmith import DataError, Reader, UsageError
 from shardsmith.containers import CONTAINERS
 from shardsmith.containers.container import Container
 from tests import samples
+from tests.datasets import convert, dataset_bytes
 from tests.viewed import Page
-from transforms.writing.destination import Destination
 
 
 class Line(NamedTuple):
@@ -83,12 +84,28 @@ class JsonLines(Container):
         return {"splits.txt": " ".join(dataset.shards).encode()}
 
 
+class InAFolder(JsonLines):
+    """The toy, with its shards in `data`, where Hugging Face's datasets have theirs."""
+
+    name = "nested"
+
+    def shard_name(self, split, number, count):
+        return f"data/{super().shard_name(split, number, count)}"
+
+
+@pytest.fixture
+def nested(source, monkeypatch):
+    monkeypatch.setitem(CONTAINERS, InAFolder.name, InAFolder)
+    for number in range(8):
+        source.pair(str(number))
+    return source
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(CONTAINERS, JsonLines.name, JsonLines)
-        patch.setattr(Destination, "container", JsonLines())  # No option chooses one yet.
-        return samples.build("detection", tmp_path_factory.mktemp("toy"))
+        return samples.build("detection", tmp_path_factory.mktemp("toy"), container=JsonLines.name)
 
 
 @pytest.fixture
@@ -142,6 +159,34 @@ def test_the_viewers_show_it(toy):
     assert shardsmith.preview(toy, filename="7.png").filenames == ("7.png",)
     page = Page(shardsmith.report(toy))
     assert (len(page.pictures["sample"]), "In the jsonl format" in page.text["shards"]) == (samples.COUNT, True)
+
+
+def test_a_rerun_keeps_shards_in_a_folder_that_were_renamed_as_empty_ones_were_dropped(nested):
+    shards = nested.convert(container="nested", shard_size=1).summary.splits["train"].shards
+    nested.write("README.md", "A new file makes the pipeline run.")
+    assert 1 < shards == nested.convert(container="nested", shard_size=1).summary.shards_kept < 8
+
+
+def test_another_container_leaves_nothing_of_the_earlier_one(nested):
+    def names(**options):
+        return {path.name for path in nested.convert(**options).output.iterdir()}
+
+    usual = names()
+    assert names(container="nested") - usual == {"data", "splits.txt"}
+    assert not (nested.output / "index").exists()
+    assert names() == usual
+
+
+def test_its_shards_are_no_input_when_the_output_is_the_source(nested):
+    first = convert(nested, output=nested.path, container="nested").files
+    before = dataset_bytes(nested.path)
+    assert convert(nested, output=nested.path, container="nested", force=True).files == first == (16, 16, 0, 0)
+    assert dataset_bytes(nested.path) == before
+
+
+def test_the_option_takes_only_the_tables_names():
+    with pytest.raises(UsageError, match=r"--container.*jsonl.*Choose from tfrecord"):
+        Options(container="jsonl")
 
 
 def test_a_release_without_the_container_refuses_its_datasets(written):
