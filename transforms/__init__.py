@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from transforms.model.examples import Batch, Example
     from transforms.model.objects import Box, Drawing
     from transforms.steps.assign import AssignShards
-    from transforms.steps.group import GroupByImage, MapExamples
+    from transforms.steps.group import GroupByImage
+    from transforms.steps.mapping import MapExamples
     from transforms.steps.publish import PublishDataset, ReportFindings
     from transforms.steps.read import ReadAnnotations
     from transforms.steps.write import WriteShards
@@ -42,7 +43,8 @@ _MODULES = {
     "model.examples": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),
-    "steps.group": ("GroupByImage", "MapExamples"),
+    "steps.group": ("GroupByImage",),
+    "steps.mapping": ("MapExamples",),
     "steps.publish": ("PublishDataset", "ReportFindings"),
     "steps.read": ("ReadAnnotations",),
     "steps.write": ("WriteShards",),

@@ -1,15 +1,13 @@
-"""The second step: brings each image together with its annotations. A user's own steps follow it."""
+"""The second step: brings each image together with its annotations."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
 from transforms.job import Job
 from transforms.model.entries import Entries
-from transforms.model.examples import Batch, Example
-from transforms.model.findings import Code, Finding
-from transforms.model.ledger import Ledger
+from transforms.model.examples import Batch
 from transforms.model.names import pairing_key
 from transforms.pairing.examples import Pairing, make_examples
 from transforms.pairing.keys import annotation_key, is_settled, settle_names
@@ -30,22 +28,6 @@ class GroupByImage(beam.PTransform):
         by_first_name = shuffle("ByFirstName", entries | apply(_key_by_name, self._job, Piece))
         by_image = shuffle("ByImage", by_first_name | apply(_settle_names, self._job, Piece))
         return by_image | apply(_make_examples, self._job, Batch)
-
-
-class MapExamples(beam.PTransform):
-    """A step of your own on each `Example`, with the accounting kept true. Return None to skip an image."""
-
-    def __init__(self, job: Job, function: Callable[[Example], Example | None]) -> None:
-        super().__init__()
-        self._job, self._function = job, function
-
-    def expand(self, batches: PCollection) -> PCollection:
-        function = self._function
-
-        def map_examples(batch: Batch, job: Job) -> Iterator[Batch]:
-            yield _mapped(batch, function, job)
-
-        return batches | apply(map_examples, self._job, Batch)
 
 
 def _key_by_name(entries: Entries, job: Job) -> Iterator[Piece]:
@@ -84,18 +66,3 @@ def _merged(pieces: Iterable[bytes]) -> Entries:
     for piece in pieces:
         entries.merge(unpack(piece[1:]))
     return entries
-
-
-def _mapped(batch: Batch, function: Callable[[Example], Example | None], job: Job) -> Batch:
-    result = Batch(ledger=Ledger())
-    result.ledger.merge(batch.ledger)
-    for example in batch.examples:
-        before = job.kind.count_boxes(example.label)
-        if (mapped := function(example)) is None or not mapped.splits:
-            result.ledger.findings.append(Finding(Code.SKIPPED_BY_STEP, example.path, "was left out by a step"))
-            result.ledger.count("skipped", 1, before)
-            continue
-        added = job.kind.count_boxes(mapped.label) - before
-        result.ledger.count("found" if added > 0 else "skipped", boxes=abs(added))
-        result.examples.append(mapped)
-    return result
