@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from transforms.model.objects import Box, Drawing
     from transforms.steps.assign import AssignShards
     from transforms.steps.group import GroupByImage
-    from transforms.steps.mapping import MapExamples
+    from transforms.steps.mapping import FlatMapExamples, MapExamples
     from transforms.steps.publish import PublishDataset, ReportFindings
     from transforms.steps.read import ReadAnnotations
     from transforms.steps.write import WriteShards
@@ -27,6 +27,7 @@ __all__ = [
     "Caption",
     "Drawing",
     "Example",
+    "FlatMapExamples",
     "GroupByImage",
     "Job",
     "MapExamples",
@@ -44,7 +45,7 @@ _MODULES = {
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),
     "steps.group": ("GroupByImage",),
-    "steps.mapping": ("MapExamples",),
+    "steps.mapping": ("FlatMapExamples", "MapExamples"),
     "steps.publish": ("PublishDataset", "ReportFindings"),
     "steps.read": ("ReadAnnotations",),
     "steps.write": ("WriteShards",),

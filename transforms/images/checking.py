@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import operator
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from shardsmith.memory import require_memory
 from transforms.config.settings import ImageSettings
 from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.images.pillow_limit import allowing_pixels
+from transforms.model.examples import Crop
 from transforms.model.findings import Code, Finding, Rejected
 
 # Not every format that Pillow knows: it hands some, such as EPS, to other programs.
@@ -42,14 +44,26 @@ class CheckedImage(NamedTuple):
     header: images.Header
     # EXIF's 1 to 8.
     orientation: int
+    crop: Crop | None = None
 
     @property
     def stored_size(self) -> Size:
         return self.header.width, self.header.height
 
     def size(self, upright: bool) -> Size:
-        """The width and the height, after the EXIF orientation is applied or as stored."""
-        return self.upright_size if upright else self.stored_size
+        """The width and the height of the image or its crop, after the EXIF orientation is applied or as stored."""
+        if self.crop is None:
+            return self.upright_size if upright else self.stored_size
+        left, top, right, bottom = self.crop_in_pixels(upright)
+        return right - left, bottom - top
+
+    def crop_in_pixels(self, upright: bool) -> tuple[int, int, int, int]:
+        """The crop's left, top, right and bottom at the nearest pixels. It keeps at least one."""
+        assert self.crop is not None
+        width, height = self.upright_size if upright else self.stored_size
+        left, top, right, bottom = map(round, map(operator.mul, self.crop, (width, height, width, height)))
+        left, top = min(left, width - 1), min(top, height - 1)
+        return left, top, max(right, left + 1), max(bottom, top + 1)
 
     @property
     def upright_size(self) -> Size:
@@ -77,7 +91,7 @@ def labelled_upright(sizes: Iterable[tuple[float, float]], picture: CheckedImage
     """Whether the labelling tool obeyed the EXIF tag. The labels' size proves it only for a quarter turn."""
     for size in sizes if picture.orientation >= 5 else ():
         for fits in (tuple.__eq__, same_aspect):
-            if (upright := fits(size, picture.upright_size)) != fits(size, picture.stored_size):
+            if (upright := fits(size, picture.size(upright=True))) != fits(size, picture.size(upright=False)):
                 return bool(upright)
     return settings.exif == "upright"
 
@@ -110,7 +124,7 @@ def _valid(orientation: object) -> int:
 
 
 def _decode_strictly(picture: CheckedImage, settings: ImageSettings) -> None:
-    path, data, header, _ = picture
+    path, data, header, *_ = picture
     try:
         if header.format == "png":
             check_png_pixels(data)

@@ -37,7 +37,7 @@ def store(picture: CheckedImage, upright: bool, settings: ImageSettings, finding
 
     `upright` says whether to turn the pixels as the tag asks before it is dropped.
     """
-    path, data, header, orientation = picture
+    path, data, header, orientation, crop = picture
     original = picture.size(upright)
     size = settings.resize or original
     if settings.max_side and max(size) > settings.max_side:
@@ -53,7 +53,7 @@ def store(picture: CheckedImage, upright: bool, settings: ImageSettings, finding
         findings.append(
             Finding(Code.CONVERTED_IMAGE, path, f"is {header.oddity} {header.format.upper()}".replace("  ", " "))
         )
-    if is_odd or (upright and orientation > 1) or size != original or stored_format != header.format:
+    if is_odd or crop or (upright and orientation > 1) or size != original or stored_format != header.format:
         image = pixels(picture, upright, size, settings, findings)
         return encode(opaque(image, "RGB") if stored_format == "raw" else image, stored_format)
     if orientation > 1:
@@ -71,7 +71,11 @@ def scaled(size: Size, scale: float) -> Size:
 def pixels(
     picture: CheckedImage, upright: bool, size: Size, settings: ImageSettings, findings: list[Finding]
 ) -> Image.Image:
-    """Decodes the image, resizes it to `size`, and turns it if `upright` says so."""
+    """Decodes the image or its crop, resizes it to `size`, and turns it if `upright` says so."""
+    if picture.crop:
+        whole = picture._replace(crop=None)
+        part = pixels(whole, upright, whole.size(upright), settings, findings).crop(picture.crop_in_pixels(upright))
+        return part.resize(size, Image.Resampling.LANCZOS)
     orientation = picture.orientation
     turns = upright and orientation > 1
     unturned = size[::-1] if turns and orientation >= 5 else size

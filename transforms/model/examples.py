@@ -7,6 +7,9 @@ from shardsmith.storage import FileRef, FileVersion
 from transforms.model.findings import Finding
 from transforms.model.ledger import Ledger
 
+# Left, top, right and bottom, as shares of the image's size, which is known only once the writer has read it.
+Crop = tuple[float, float, float, float]
+
 
 class Example(NamedTuple):
     """One image with its label. A writer needs nothing else."""
@@ -26,6 +29,8 @@ class Example(NamedTuple):
     repairs: tuple[Finding, ...] = ()
     # The file and the line that labelled it. Empty for an image with no annotation.
     origin: tuple[str, int] = ("", 0)
+    # The part of the image that the record holds, where that is not all of it. The label is of that part.
+    crop: Crop | None = None
 
 
 @dataclass

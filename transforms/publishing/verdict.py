@@ -62,7 +62,7 @@ def judge(totals: Totals, run: Publication) -> Summary:
     if not images.balances or not boxes.balances:
         raise TransientError(
             f"The counts do not add up (images: {images}, boxes: {boxes}), so nothing was published. "
-            "A step of your own that adds or drops examples must do so through MapExamples."
+            "A step of your own that adds or drops examples must do so through MapExamples or FlatMapExamples."
         )
     empty = sorted(set(run.wanted_splits) - totals.shards.keys()) if totals.shards else []
     findings = [Finding(Code.EMPTY_SPLIT, "", f"No example fell to {split}") for split in empty]

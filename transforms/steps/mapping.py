@@ -1,6 +1,6 @@
 """Optional steps between the second and the third, which change the examples with a plain function."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import apache_beam as beam
 
@@ -10,10 +10,10 @@ from transforms.model.examples import Batch, Example
 from transforms.steps.primitives import PCollection, apply
 
 
-class MapExamples(beam.PTransform):
-    """A step of your own on each `Example`, with the accounting kept true. Return None to skip an image."""
+class FlatMapExamples(beam.PTransform):
+    """A step of your own that makes any number of examples of each `Example`, with the accounting kept true."""
 
-    def __init__(self, job: Job, function: Callable[[Example], Example | None]) -> None:
+    def __init__(self, job: Job, function: Callable[[Example], Iterable[Example]]) -> None:
         super().__init__()
         self._job, self._function = job, function
 
@@ -24,3 +24,10 @@ class MapExamples(beam.PTransform):
             yield map_batch(batch, function, job.kind)
 
         return batches | apply(map_examples, self._job, Batch)
+
+
+class MapExamples(FlatMapExamples):
+    """A step of your own on each `Example`, with the accounting kept true. Return None to skip an image."""
+
+    def __init__(self, job: Job, function: Callable[[Example], Example | None]) -> None:
+        super().__init__(job, lambda example: () if (mapped := function(example)) is None else (mapped,))

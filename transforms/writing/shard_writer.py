@@ -201,6 +201,7 @@ def _checked(example: Example, read: Read, kind: Kind) -> CheckedImage | Rejecte
     assert example.image is not None
     try:
         with room_for_file(example.path, example.stamp.size):
-            return check_image(example.path, read(example.path, example.image), kind.images)
+            picture = check_image(example.path, read(example.path, example.image), kind.images)
     except Rejected as rejection:
         return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
+    return picture._replace(crop=example.crop) if example.crop else picture
