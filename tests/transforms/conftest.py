@@ -11,3 +11,10 @@ def classes(tmp_path):
 @pytest.fixture
 def lines(tmp_path):
     return Folder(tmp_path / "source", "ctc")
+
+
+@pytest.fixture
+def forty(source):
+    for number in range(40):
+        source.pair(f"{number:02d}")
+    return source

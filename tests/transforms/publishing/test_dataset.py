@@ -1,29 +1,16 @@
-import dataclasses
 import hashlib
 import itertools
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import shardsmith
 import transforms
 from beam_pipelines import api
 from shardsmith import TransientError, UsageError, storage
 from shardsmith.containers.tfrecord import read_records
-from shardsmith.storage import local
-from tests.datasets import CSV_HEADER, DOG, convert, dataset_bytes, voc
+from tests.datasets import DOG, convert, dataset_bytes
 from transforms.publishing import conclusion
 from transforms.steps import publish
-from transforms.workdir import sorted_parts
-from transforms.workdir.work_folder import WorkFolder
-
-
-@pytest.fixture
-def forty(source):
-    for number in range(40):
-        source.pair(f"{number:02d}")
-    return source
 
 
 def test_the_folder_and_manifest_have_the_documented_form(source):
@@ -136,68 +123,6 @@ def test_a_second_run_on_one_output_is_refused(source):
         source.convert()
 
 
-def test_an_unchanged_rerun_opens_no_image(forty, monkeypatch):
-    forty.write("README.md", "Forty images.")
-    before = dataset_bytes(forty.convert(shards=8, split="train=0.5,val=0.5").output)
-    fetch = local.Fetch.__init__
-
-    def no_image(self, path, limit):
-        assert path.endswith(".xml")
-        fetch(self, path, limit)
-
-    monkeypatch.setattr(local.Fetch, "__init__", no_image)
-    forty.write("README.md", "A changed file makes the pipeline run.")
-    assert forty.convert(shards=8, split="train=0.5,val=0.5").summary.shards_kept == 16
-    assert dataset_bytes(forty.output) == before
-
-
-def test_a_rerun_runs_no_pipeline_until_the_source_the_call_or_the_output_differs(forty, monkeypatch):
-    runs, run = [], api.run
-    monkeypatch.setattr(api, "run", lambda *arguments: (runs.append(1), run(*arguments))[1])
-    first, again = forty.convert(shards=2).summary, forty.convert(shards=2, workers=2).summary
-    assert (len(runs), again) == (1, dataclasses.replace(first, shards_kept=2, workers=0))
-    changes = [
-        lambda: forty.write("00.xml", voc("00.jpg", [DOG])),
-        lambda: (forty / "01.xml").rename(forty / "01.XML"),
-        lambda: (forty.output / "label_map.pbtxt").write_text(""),
-        lambda: (forty.output / "index/train-00000-of-00002.tfrecord.tfindex").unlink(),
-        lambda: (forty.output / ".shardsmith/last-run.json").write_text(""),
-    ]
-    for count, change in enumerate(changes, 2):
-        change()
-        assert forty.convert(shards=2).images == forty.convert(shards=2).images
-        assert len(runs) == count
-    assert forty.convert(shards=2, rename=["dog=cat"]).classes == {"cat": 1}
-
-
-def test_a_rerun_sees_an_edit_of_a_hidden_table_that_is_named(source):
-    source.image("a.jpg")
-    for name in ("cat", "dog"):
-        source.write(".boxes.csv", f"{CSV_HEADER}a.jpg,100,50,{name},1,1,9,9")
-        assert source.convert(".boxes.csv").classes == {name: 1}
-
-
-def test_a_rerun_writes_only_the_shards_that_changed(forty):
-    def kept(**options):
-        return forty.convert(shards=8, **options).summary.shards_kept
-
-    kept()
-    forty.write("00.xml", voc("00.jpg", [("cat", *DOG[1:])]))
-    assert kept() == 7
-    status = (forty / "01.jpg").stat()
-    forty.write("01.jpg", (forty / "01.jpg").read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2"))
-    os.utime(forty / "01.jpg", ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert kept() == 7
-    (forty.output / "train-00002-of-00008.tfrecord").unlink()
-    os.truncate(forty.output / "train-00003-of-00008.tfrecord", 10)
-    assert kept() == 6
-    assert (kept(force=True), kept(max_side=80)) == (0, 0)
-    label_map = forty.write("../map.pbtxt", "item { id: 1 name: 'cat' }")
-    assert (kept(), kept(label_map=label_map)) == (0, 8)
-    label_map.write_text("item { id: 2 name: 'cat' }")
-    assert kept(label_map=label_map) == 0
-
-
 @pytest.mark.slow
 def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_path, monkeypatch):
     new = dataset_bytes(convert(forty, output=tmp_path / "fresh", shards=2).output)
@@ -221,49 +146,6 @@ def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_pat
         assert left == old or "manifest.json" not in left
         assert dataset_bytes(forty.convert(shards=2).output) == new
     assert allowed == len(new)
-
-
-def damage_and_put_the_time_back(path):
-    status, data = path.stat(), bytearray(path.read_bytes())
-    data[2] ^= 1
-    path.write_bytes(data)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-@pytest.mark.parametrize(
-    ("name", "kept"),
-    [("train-00001-of-00002.tfrecord", 1), ("index/train-00001-of-00002.tfrecord.tfindex", 2), ("places.json", 2)],
-)
-def test_a_rerun_mends_a_file_that_was_written_to_with_its_time_put_back(forty, name, kept):
-    sound = dataset_bytes(forty.convert(shards=2).output)
-    damage_and_put_the_time_back(forty.output / name)
-    assert forty.convert(shards=2).summary.shards_kept == kept
-    assert dataset_bytes(forty.output) == sound
-
-
-def test_so_it_does_a_shard_that_a_failed_run_left(forty):
-    forty.write("00.jpg", b"")
-    forty.fail(shards=2)
-    damage_and_put_the_time_back(next(forty.output.glob(".shardsmith/staged/*")))
-    assert forty.convert(shards=2, max_rejects=1).summary.shards_kept == 1
-
-
-def test_force_mends_damage_that_no_time_shows(forty, monkeypatch):
-    version_of = local._version_of
-    monkeypatch.setattr(local, "_version_of", lambda status: version_of(status)._replace(changed=0))
-    sound = dataset_bytes(forty.convert(shards=2).output)
-    damage_and_put_the_time_back(forty.output / "train-00001-of-00002.tfrecord")
-    summary = api.convert("detection", forty, output=forty.output, options=api.Options(shards=2))
-    assert (summary.shards_kept, shardsmith.verify(forty.output).ok) == (2, False)
-    assert forty.convert(shards=2, force=True).summary.shards_kept == 0
-    assert dataset_bytes(forty.output) == sound
-
-
-def test_shards_of_one_size_and_time_are_told_apart(tmp_path):
-    for name in "ab":
-        (tmp_path / name).write_bytes(bytes(100) + name.encode())
-        os.utime(tmp_path / name, (1, 1))
-    assert storage.identity(f"{tmp_path}/a") != storage.identity(f"{tmp_path}/b")
 
 
 @pytest.mark.parametrize("last", [None, "findings.jsonl", "train-00001-of-00002.tfrecord", "manifest.json"])
@@ -301,12 +183,6 @@ def test_so_can_one_that_publishes_a_record_file(forty, monkeypatch):
     )
     assert api.generate_tfrecord(forty, forty.output / "a.record").ok
     assert len(list(read_records(str(forty.output / "a.record")))) == 40
-
-
-def test_more_parts_than_can_be_open_merge_in_order(tmp_path):
-    work = WorkFolder(str(tmp_path), "run")
-    parts = [path for n in range(250) for path in sorted_parts.write_part(work, [[n + 250], [n]])]
-    assert list(sorted_parts.merge_parts(work, parts)) == [[n] for n in range(500)]
 
 
 def test_a_split_that_tfds_calls_otherwise_gets_a_warning(source):

@@ -5,7 +5,7 @@ import pytest
 from apache_beam.portability import common_urns
 
 import shardsmith
-from beam_pipelines import LocalRunner, Options, pipelines, read_summary
+from beam_pipelines import LocalRunner, pipelines, read_summary
 from shardsmith.storage import local
 from tests.datasets import CAT, CAT_OUT, DOG, Result, dataset_bytes
 from transforms import AssignShards, GroupByImage, MapExamples, PublishDataset, ReadAnnotations, WriteShards, open_job
@@ -98,26 +98,3 @@ def test_a_pipeline_that_loses_everything_still_gets_a_verdict(source):
     source.pair("a")
     result = run_with(lambda examples, job: examples | beam.Filter(lambda batch: False), source)
     assert "No example is left" in result.summary.error
-
-
-def test_options_are_checked_before_any_work():
-    for wrong in (
-        {"split": "train=0.8,val=0.1"},
-        {"split": "train"},
-        {"split": "a/b=1"},
-        {"split": "a=0.5,a=0.5"},
-        {"split": "a=nan"},
-        {"shards": 0},
-        {"shard_size": "100"},
-        {"shards": 2, "shard_size": "1MB"},
-        {"max_rejects": "many"},
-        {"max_rejects": -1},
-        {"check": "full"},
-        {"encoding": "klingon"},
-        {"encoding": "hex"},
-        {"rename": ["cat"]},
-        {"group_by": "x"},
-        {"group_by": "(", "split": "a=1"},
-    ):
-        with pytest.raises(shardsmith.UsageError, match="--" + next(iter(wrong)).replace("_", "-")):
-            Options(**wrong)

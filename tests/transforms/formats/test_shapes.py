@@ -1,0 +1,16 @@
+import itertools
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from transforms.formats import shapes
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.data())
+def test_a_masks_box_is_that_of_its_pixels(width, height, data):
+    pixels = data.draw(st.lists(st.booleans(), min_size=width * height, max_size=width * height))
+    runs = [0] * pixels[0] + [len(list(run)) for _, run in itertools.groupby(pixels)]
+    rows, columns = np.nonzero(np.reshape(pixels, (height, width)))
+    expected = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) if any(pixels) else (0, 0, 0, 0)
+    assert shapes.mask_bounds(runs, width, height) == expected
