@@ -19,14 +19,14 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         return Discovery({})
     found = {name for name, _ in labels.values()}
     if not settings.format:
-        labels = _sensible(labels)
+        labels = _only_classes(labels)
     classes = {folder: name for folder, (name, _) in labels.items()}
     distinct = set(classes.values())
     doubtful = {
         name for name in distinct if len(distinct) == 1 or names.is_plain_folder_name(name) or names.is_part_name(name)
     }
     labelled = sum(len(images[folder]) for folder in labels)
-    is_senseless = all(map(names.is_plain_folder_name, distinct)) or (
+    has_no_classes = all(map(names.is_plain_folder_name, distinct)) or (
         len(distinct) == 1 < len(found) and 2 * labelled < sum(map(len, images.values()))
     )
     refusal = (
@@ -38,13 +38,13 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         {folder: images[folder] for folder in labels},
         labels,
         classes=classes,
-        doubtful=frozenset(folder for folder, name in classes.items() if name in doubtful or is_senseless),
-        refusal=refusal if is_senseless and not settings.format else "",
+        doubtful=frozenset(folder for folder, name in classes.items() if name in doubtful or has_no_classes),
+        refusal=refusal if has_no_classes and not settings.format else "",
     )
 
 
-def _sensible(labels: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
-    """Without the folders whose names are no classes. A folder inside `images` may be one."""
+def _only_classes(labels: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """Leaves out the folders whose names are no classes, such as `images`. A folder inside one may be a class."""
     splits = {names.split_called(name) for name, _ in labels.values()} - {""}
     kept = {}
     for folder, (name, split) in labels.items():
@@ -72,6 +72,7 @@ def _in_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
 
 
 def _without_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
+    """The class of each folder: the name of its first part below the folder that holds them all."""
     top = posixpath.commonpath(folders or [""])
     if len(folders) == 1:
         top = names.folder_of(top)

@@ -18,6 +18,8 @@ _UNUSABLE_ID = -1
 
 
 class _Image(NamedTuple):
+    """An entry of "images"."""
+
     name: str
     size: tuple[float, float]
     id: int
@@ -143,7 +145,7 @@ def _mask_corners(segmentation: object, images: list[_Image]) -> shapes.Corners 
 
 
 def _coordinates(polygons: list[Any]) -> list[Any]:
-    """Tools write a list of polygons, one bare polygon, or a list for each point."""
+    """Flattens a segmentation to x, y, x, y, ... Tools write a list of polygons, one polygon, or a list a point."""
     if polygons and all(isinstance(part, list) for part in polygons):
         return [value for part in polygons for value in _coordinates(part)]
     if len(polygons) % 2:
@@ -161,7 +163,7 @@ def _count_unused(entry: dict[str, Any], counts: Statistics) -> None:
 
 
 def _key(value: object) -> str:
-    """Tools write one id as 7, 7.0 and "7"."""
+    """An id as text, in one spelling. Tools write the same id as 7, 7.0 and "7"."""
     return str(value).strip().removesuffix(".0")
 
 

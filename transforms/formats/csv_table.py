@@ -29,7 +29,7 @@ def _is_plain(start: str) -> bool:
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
-    """The tables whose header says what they are. Any other is told by its content."""
+    """Finds the tables whose header names their columns. Any other is recognised later, by its rows."""
     return Discovery({} if settings.columns else listing.select(FORMAT.extensions, _is_plain))
 
 

@@ -17,6 +17,7 @@ _NOT_FINITE = re.compile(r"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 def items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
+    """Yields the objects of the top-level list under `key`. Raises `UnreadableFile`."""
     for item in _streamed(file, lambda stream: ijson.items(stream, f"{key}.item")):
         if not isinstance(item, dict):
             raise UnreadableFile(f'has an entry in "{key}" that is no object')
@@ -38,7 +39,10 @@ def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
 
 
 def _chunks(text: TextIO) -> Iterator[bytes]:
-    """Python's json module writes NaN, which is no JSON. As null, it costs one image and not the whole file."""
+    """The text in chunks, with NaN and Infinity turned to null.
+
+    Python's json module writes them, though they are no JSON. As null, one costs an image and not the whole file.
+    """
     held = ""
     while more := text.read(1 << 16):
         chunk, comma, rest = more.rpartition(",")
@@ -49,7 +53,7 @@ def _chunks(text: TextIO) -> Iterator[bytes]:
 
 
 def _not_too_deep(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Passes the chunks on, and follows the brackets that stand outside strings."""
+    """Passes the chunks on, and raises `UnreadableFile` if their brackets nest too deeply."""
     depth, quotes, open_escape = 0, 0, b""
     for chunk in chunks:
         plain = open_escape + chunk

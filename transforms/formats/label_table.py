@@ -29,7 +29,7 @@ _FEW_TABLES = 20
 
 
 def _discover(columns: Columns, listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
-    """The tables whose header and first rows say what they are. Any other is told by its content."""
+    """Finds the tables whose header and first rows show their labels. Any other is recognised later, by its rows."""
 
     def is_plain(start: str) -> bool:
         lines = start.splitlines()
@@ -50,7 +50,7 @@ def _discover(columns: Columns, listing: Listing, settings: FormatSettings, desc
 
 
 def _missing_header(lines: list[str], columns: Columns) -> Header | None:
-    """For a table that starts with a row of a name and a label."""
+    """Makes up the header of a table whose first row is already a name and a label. None for any other table."""
     name = names.UP_TO_EXTENSION.match(lines[0]) if lines else None
     delimiter = lines[0][name.end() :].lstrip('"')[:1] if name else ""
     if delimiter not in (",", ";", "\t") or delimiter in (name[0] if name else ""):

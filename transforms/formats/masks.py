@@ -44,7 +44,7 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
     image_keys = listing.without_images(files | masks).image_keys
 
     def has_suffix(folder: str) -> bool:
-        """Not where the images' own names end so."""
+        """Whether the folder's masks add a suffix to their images' names. Those may end in `_mask` themselves."""
         stems = NameList(files[folder].spool, map(names.without_extension, files[folder]))
         with_suffix = sum(names.pairing_key(_SUFFIX.sub("", stem)) in image_keys for stem in stems)
         return with_suffix >= sum(names.pairing_key(stem) in image_keys for stem in stems)
@@ -53,7 +53,10 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
 
 
 def instance_folder(folders: Iterable[str], listing: Listing) -> str:
-    """The first whose name says that its masks number objects. A name that images lie under says nothing."""
+    """The first folder whose name says that its masks number objects, or an empty string.
+
+    A name that images also lie under says nothing.
+    """
     above_images = {
         top for other in listing.images if not names.is_mask_folder(other) for top in names.ancestors(other)
     }
@@ -74,6 +77,7 @@ def _marks(folder: str) -> set[str]:
 
 
 def _keys(files: NameList) -> Iterator[str]:
+    """The pairing key of the image that each mask is named after."""
     return (names.pairing_key(_SUFFIX.sub("", names.without_extension(name))) for name in files)
 
 
@@ -115,7 +119,7 @@ def _shown_labels(listing: Listing, photos: dict[str, NameList], files: dict[str
 
 
 def _beside_images(files: NameList) -> NameList:
-    """`a_mask.png` beside `a.png`, or else `a.png` beside `a.jpg`."""
+    """The masks among a folder's images: `a_mask.png` beside `a.png`, or else `a.png` beside `a.jpg`."""
     stem_of = names.without_extension
     known = NameSet(map(stem_of, files))
     suffixed = files.where(lambda name: _SUFFIX.search(stem_of(name)))

@@ -14,6 +14,8 @@ _MORE_COLUMNS = re.compile(r"( +-?\d+){3,}$| +\S+$")
 
 
 class SplitList(NamedTuple):
+    """A text file that lists the images of one split."""
+
     path: str
     split: str
     # The folder whose annotations it divides.
@@ -21,6 +23,7 @@ class SplitList(NamedTuple):
 
 
 def find_lists(listing: Listing, annotation_folders: Collection[str], for_masks: bool) -> list[SplitList]:
+    """Finds the split lists of these annotation folders: VOC's `ImageSets`, or files such as `train.txt` nearby."""
     preferred = ("segmentation", "", "main") if for_masks else ("main", "", "segmentation")
     covering = {above for folder in annotation_folders for above in names.ancestors(folder)}
     ranked: dict[str, list[tuple[int, dict[str, str]]]] = {}
@@ -55,6 +58,7 @@ def find_lists(listing: Listing, annotation_folders: Collection[str], for_masks:
 
 
 def _plain_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[str, str]:
+    """The split of each file that is named after one, by its path."""
     # In YOLO, `train.txt` may be the boxes of `train.jpg`, and `train_7.txt` surely is no list.
     likely = [name for name in files if re.search("train|val|test|dev", name, re.IGNORECASE)]
     named = {name: names.split_called(names.without_extension(name)) for name in likely}
@@ -66,6 +70,7 @@ def _plain_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[s
 
 
 def _image_set_splits(listing: Listing, folder: str, files: Sequence[str]) -> dict[str, str]:
+    """The split of each list in a folder of `ImageSets`, by its path."""
     # VOC has a class called train, whose `train_val.txt` is no list of a split.
     has_train_class = "train_train.txt" in files or "train_trainval.txt" in files
     whole = [name for name in files if not (has_train_class and name.startswith("train_"))]
@@ -85,6 +90,7 @@ def _has_rows(listing: Listing, path: str) -> bool:
 
 
 def read_rows(split_list: SplitList, lines: Iterator[str]) -> Iterator[ListRow]:
+    """Yields a row for each line that names an image, without any further columns."""
     for number, line in enumerate(lines, 1):
         row = line.strip().lstrip('"')
         if named := names.UP_TO_EXTENSION.match(row):

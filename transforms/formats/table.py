@@ -21,12 +21,14 @@ class Layout(NamedTuple):
     header_line: int = 0
 
     def title(self, position: int) -> str:
-        """The column, as `--column` takes it."""
+        """A column's name, or else its number from 1, as `--column` takes it."""
         name = self.header[position]
         return name if name and name.isprintable() and self.header.count(name) == 1 else str(position + 1)
 
 
 class Table(NamedTuple):
+    """A table's layout, and which of its columns are read."""
+
     layout: Layout
     # The column of each role, from 0.
     positions: dict[str, int]
@@ -68,10 +70,12 @@ class Certainty(enum.IntEnum):
 
 
 class Interpretation(NamedTuple):
+    """What a format takes a table for, from a sample of its rows."""
+
     certainty: Certainty
     # Which columns were chosen, where that was not plain. For a table that cannot be told, why, and the cure.
     remark: str
     # For the format's reader. None for a table that cannot be told.
     details: Any = None
-    # Those among the sample's rows.
+    # The classes that the sample's rows name.
     classes: frozenset[str] = frozenset()

@@ -35,7 +35,7 @@ _Row = tuple[int, str, str]
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
-    """The lists whose first rows say what they are. Any other is told by its content."""
+    """Finds the lists whose first rows have an image and a text. Any other is recognised later, by its rows."""
     if settings.columns:
         return Discovery({})
 
@@ -71,7 +71,7 @@ def _is_table(lines: list[str], rows: list[tuple[str, str]]) -> bool:
 
 
 def _interpret(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
-    """For a list whose first rows name no image."""
+    """Recognises a list of texts whose first rows name no image, from a sample of its later ones."""
     is_list = not any(sample.layout.header) and sample.name_column == 0 and len(sample.layout.header) == 2
     if not is_list or settings.columns or sample.layout.syntax not in ("csv", "name first"):
         return None

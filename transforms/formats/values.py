@@ -14,6 +14,8 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class BadBox(Exception):
+    """Raised for a box that cannot be read. `seen` says what is wrong, for its finding."""
+
     def __init__(self, seen: str, code: Code = Code.UNREADABLE_BOX) -> None:
         super().__init__(seen, code)
         self.seen, self.code = seen, code
@@ -23,6 +25,7 @@ class BadBox(Exception):
 
 
 def number(value: object, what: str) -> float:
+    """Parses a finite number, also one with a decimal comma. `what` names it in the `BadBox` for any other value."""
     try:
         result = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
@@ -43,7 +46,7 @@ def _with_comma(text: str, what: str) -> float:
 
 
 def stated_size(width: object, height: object) -> tuple[float, float]:
-    """(0, 0) where it cannot be used."""
+    """Parses the image size that an annotation states. (0, 0) if it is missing or unusable."""
     try:
         size = number(width, "width"), number(height, "height")
     except BadBox:
@@ -61,6 +64,7 @@ def numbers_in(text: str) -> list[str]:
 
 
 def class_name(value: object) -> str:
+    """A class name in its canonical form. Raises `BadBox` if it is empty, too long or not printable."""
     if not (name := "" if value is None else canonical(str(value))):
         raise BadBox("a box has no class name")
     if len(name) > LONGEST_CLASS_NAME:

@@ -45,7 +45,7 @@ def _is_voc(start: str) -> bool:
 
 
 def _is_other_xml(start: str) -> bool:
-    """Not a file that was cut short, or the web page that a failed download left."""
+    """Whether a file is XML of another sort. A cut file and a failed download's web page count as damaged VOC."""
     tag = xml_text.root_tag(start)
     return len(start) < 60_000 and not (_is_voc(start) or "annotation".startswith(tag) or tag == "html")
 
@@ -64,7 +64,7 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         )
 
     def without_other_xml(folder: str, files: NameList) -> NameList:
-        """Looks at the few that are named for no image. The reader reports any others."""
+        """Leaves out the XML of other sorts among the few files named after no image. The reader reports the rest."""
         # The images' names in a large folder are numbered, which spares a look-up for each.
         odd = files if len(files) <= _SMALL_FOLDER else files.where(lambda name: not _DIGIT.search(name))
         odd = odd.where(lambda name: names.own_key(name) not in listing.image_keys)
@@ -120,7 +120,7 @@ def _report_other_xml(file: AnnotationFile, root: str, ledger: Ledger) -> None:
 
 
 def _boxes(element: etree._Element, path: str, findings: list[Finding], counts: Statistics) -> list[Box]:
-    """Only the object's own children count: a <part> has a name and a box too."""
+    """The boxes of one <object>. Only its own children count, as a <part> has a name and a box too."""
     fields: dict[str, str | None] = {}
     outlines = []
     for child in element:
@@ -157,7 +157,7 @@ def _boxes(element: etree._Element, path: str, findings: list[Finding], counts: 
 
 
 def _turned_box(box: dict[str, str | None]) -> shapes.Corners:
-    """roLabelImg's <robndbox>: a centre, a size, and radians."""
+    """The upright box of roLabelImg's <robndbox>, which has a centre, a size and an angle in radians."""
     if not box.get("angle"):
         raise BadBox("a box is rotated (<robndbox>), and has no <angle>", Code.ROTATED_BOX)
     x, y, width, height, angle = (values.number(box.get(key), key) for key in ("cx", "cy", "w", "h", "angle"))
@@ -184,7 +184,7 @@ def _outline_bounds(element: etree._Element, name: str) -> shapes.Corners:
 
 
 def _points(outline: etree._Element) -> list[float]:
-    """x, y, x, y, ... from <x1> and <y1>, from <pt><x> and <y>, or from a text such as `1,2;3,4`."""
+    """An outline's x, y, x, y, ... from <x1> and <y1>, from <pt><x> and <y>, or from a text such as `1,2;3,4`."""
     axes: dict[str, list[float]] = {"x": [], "y": []}
     for child in outline.iter():
         if match := _COORDINATE.fullmatch(local_name(str(child.tag))):

@@ -58,6 +58,7 @@ def prepared(file: AnnotationFile) -> tuple[bytes, str | None]:
 
 
 def parse(data: bytes, encoding: str | None) -> etree._Element:
+    """Parses a whole file. Raises `UnreadableFile`, also for one that uses an entity."""
     try:
         root = etree.fromstring(data, _parser(encoding))
     except etree.XMLSyntaxError as error:
@@ -72,6 +73,7 @@ def refuse_entities(element: etree._Element) -> None:
 
 
 def explain(error: etree.XMLSyntaxError) -> UnreadableFile:
+    """The parser's error as one for the user."""
     cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip().rstrip(".")
     if re.search("encod|UTF-8", cause, re.IGNORECASE):
         return UnreadableFile("has bytes that do not fit its encoding", error.lineno or 0, Code.WRONG_ENCODING)

@@ -14,7 +14,7 @@ _CHARACTERS_A_VALUE = 100
 
 
 class _Loader(yaml.BaseLoader):
-    """Keeps every value as text, since a class may be called 007, no or null."""
+    """A YAML loader with limits. It keeps every value as text, since a class may be called 007, no or null."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -48,7 +48,7 @@ def read_text(file: AnnotationFile) -> str:
 
 
 def parse(text: str) -> Any:
-    """Raises `UnreadableFile`, whose text ends with the cure."""
+    """Parses YAML into dicts, lists and strings. Raises `UnreadableFile`, whose text ends with the cure."""
     try:
         return yaml.load("\n".join(text.splitlines()), _Loader)
     except yaml.YAMLError as error:

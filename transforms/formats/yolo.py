@@ -23,6 +23,8 @@ from transforms.model.objects import Box, Drawing
 
 
 class _Details(NamedTuple):
+    """What the reader needs to know of a folder of labels."""
+
     # Empty where no file names the classes.
     class_names: dict[int, str]
     # `nc`, where it stands alone.
@@ -78,7 +80,7 @@ def _is_surely_a_label(listing: Listing, path: str) -> bool:
 
 
 def _layout(listing: Listing, folder: str, files: NameList) -> Layout:
-    """From a sample, and from the rest too while that leaves a doubt."""
+    """Tells what a folder's rows hold, from a sample of its files, and from more while that leaves a doubt."""
     # A start may end in the middle of a row.
     texts = (
         start if len(start) < 60_000 else start.rpartition("\n")[0]
@@ -93,6 +95,7 @@ def _layout(listing: Listing, folder: str, files: NameList) -> Layout:
 
 
 def _declared_lists(listing: Listing, datasets: list[Descriptor], folders: list[str]) -> tuple[tuple[str, str], ...]:
+    """The split lists that the dataset's YAML or .data files name, each with its split."""
     declared = [entry for dataset in datasets for entry in dataset.lists]
     if not declared or any(names.extension(dataset.path) != "data" for dataset in datasets):
         return tuple(declared)

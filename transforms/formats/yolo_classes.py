@@ -16,6 +16,8 @@ _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 
 
 class Description(NamedTuple):
+    """The files that describe one folder of labels."""
+
     # The YAML or .data file.
     dataset: Descriptor | None
     # The one that names the classes, which may be the same.
@@ -24,7 +26,7 @@ class Description(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Best:
-    """The best of the files in one place."""
+    """The descriptors of the highest rank among those of one folder."""
 
     # All of the best rank, in order.
     tied: Sequence[Descriptor] = ()
@@ -33,7 +35,7 @@ class _Best:
 
 
 class _Candidates:
-    """The files of one sort, indexed by folder. They are read when a folder of labels asks for them."""
+    """The descriptors of one sort, indexed by folder. They are read when a folder of labels asks for them."""
 
     def __init__(self, paths: Iterable[str], reader: DescriptorReader) -> None:
         self._reader = reader
@@ -46,11 +48,11 @@ class _Candidates:
         self._best: dict[tuple[str, bool], _Best] = {}
 
     def above(self, folder: str) -> _Best:
-        """In the folder, or in the nearest one above it that has any."""
+        """The best descriptors in the folder, or in the nearest one above it that has any."""
         return self._first(folder, deep=False)
 
     def around(self, folder: str) -> _Best:
-        """Anywhere below the nearest folder that has any."""
+        """The best descriptors at any depth below the folder, or below the nearest one above it that has any."""
         return self._first(folder, deep=True)
 
     def _first(self, folder: str, deep: bool) -> _Best:
@@ -64,7 +66,7 @@ class _Candidates:
 
 
 class Descriptions:
-    """Keeps the files that it used, and what it has to report."""
+    """Chooses the `Description` of each folder of labels, and gathers the files used and the findings."""
 
     def __init__(self, listing: Listing, reader: DescriptorReader, named: str) -> None:
         """`named` is the file that the user gave as the source, if any."""
@@ -86,7 +88,7 @@ class Descriptions:
         return bool(self._named or self._lists.beside or self._yamls.around("").tied or self._darknets.around("").tied)
 
     def of(self, folder: str) -> Description:
-        """Raises `DataError` where the file to be used cannot be read."""
+        """The description of a folder of labels. Raises `DataError` if a file that it needs cannot be read."""
         dataset, classes = self._choose(folder)
         for descriptor in filter(None, (dataset, classes)):
             if descriptor.fault:
@@ -141,14 +143,17 @@ class Descriptions:
         return self._one_of(best)
 
     def _darknet(self, folder: str) -> Descriptor | None:
-        """Darknet ships with a .data for each public dataset, so one must be called obj.data or have its lists here."""
+        """The folder's Darknet .data file, if it is called obj.data or has its lists here.
+
+        Darknet ships with one for each public dataset, and those must not count.
+        """
         for best in (self._darknets.above(folder), self._darknets.around(folder)):
             if len(best.tied) == 1 and (best.tied[0].has_usual_name or not best.tied[0].is_foreign):
                 return best.tied[0]
         return None
 
     def _claims_of(self, best: _Best) -> dict[str, list[Descriptor]]:
-        """The tied files, by the folders of images that they name."""
+        """The tied descriptors, by the folders of images that they name."""
         if best not in self._claims:
             claims = self._claims[best] = defaultdict(list)
             for descriptor in best.tied:
@@ -169,7 +174,7 @@ class Descriptions:
             self.used[second.path] = None
 
     def _compare_lists(self, folder: str, chosen: Descriptor) -> None:
-        """A list near the labels that agrees with the chosen file counts as used, and any other is reported."""
+        """Compares the lists of names near the labels with the chosen file. One that agrees counts as used."""
         for above in names.ancestors(folder):
             if (above, chosen) in self._compared:
                 break
@@ -182,7 +187,7 @@ class Descriptions:
 
 
 def _rank(descriptor: Descriptor) -> tuple[bool, ...]:
-    """Higher for the file that is more surely the dataset's."""
+    """A descriptor's rank, which is higher the more surely it is the dataset's."""
     is_here = bool(descriptor.lists or descriptor.folders) or (descriptor.has_usual_name and not descriptor.has_paths)
     return (
         bool(descriptor.class_names or descriptor.fault) and not descriptor.is_foreign,
@@ -202,11 +207,12 @@ def _best(descriptors: list[Descriptor]) -> _Best:
 
 
 def _claimants(claims: dict[str, list[Descriptor]], folder: str) -> list[Descriptor]:
+    """The descriptors that name this folder's images, or else the nearest folder above them."""
     return next((claims[top] for top in names.ancestors(names.without_roles(folder)) if top in claims), [])
 
 
 def _difference(first: Descriptor, second: Descriptor) -> str:
-    """How two files name one class. Empty where they agree, or one only goes on where the other ends."""
+    """Says how two files differ on a class's name. Empty if they agree on every class that both name."""
     if first is not second:
         for index, name in first.class_names.items():
             if (other := second.class_names.get(index, name)) != name:

@@ -31,6 +31,8 @@ _LONG_START = 1 << 14
 
 @dataclass(frozen=True, eq=False)
 class Descriptor:
+    """What one YAML file, .data file or list of class names says of a dataset."""
+
     path: str
     # Empty where it names no class.
     class_names: dict[int, str] = field(default_factory=dict)
@@ -54,12 +56,12 @@ class Descriptor:
 
     @property
     def is_foreign(self) -> bool:
-        """None of its paths is here, as with a coco128.yaml that was left over from a tutorial."""
+        """Whether none of its paths is here, as with a coco128.yaml that was left over from a tutorial."""
         return self.has_paths and not self.lists and not self.folders
 
 
 class _Paths:
-    """Finds a path by its end. Its start is often another machine's, or Roboflow's stray `../`."""
+    """Paths, indexed by their ends. The start of a written one is often another machine's, or Roboflow's `../`."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self.all = set(paths)
@@ -70,6 +72,7 @@ class _Paths:
                 self._by_tail[tail] = None if tail in self._by_tail else path
 
     def nearest(self, entry: str, folder: str) -> str | None:
+        """The path that ends most like `entry`, if only one does. One below `folder` comes first."""
         parts = [part for part in re.split(r"[/\\]", entry) if part not in ("", ".", "..")]
         for tail in _tails(parts[-100:]):
             if (own := names.join(folder, tail)) in self.all:
@@ -82,7 +85,7 @@ class _Paths:
 
 
 class DescriptorReader:
-    """Reads each file once."""
+    """Reads the descriptors of a listing, each once."""
 
     def __init__(self, listing: Listing, settings: FormatSettings, other_files: Iterable[str]) -> None:
         """`other_files` are those that a descriptor may point to."""
@@ -90,7 +93,7 @@ class DescriptorReader:
         self._known: dict[str, Descriptor | None] = {}
 
     def read(self, path: str, *, insists: bool = False) -> Descriptor | None:
-        """None for a file that describes no dataset, such as a model's YAML, unless the caller `insists`."""
+        """Reads a descriptor. None for a file that is none, such as a model's YAML, unless the caller `insists`."""
         if path not in self._known:
             file = listed_file(self._listing, path, self._settings)
             ending = names.extension(path)

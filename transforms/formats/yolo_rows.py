@@ -25,6 +25,8 @@ _POLYGON_OR_POSE = (
 
 
 class Layout(NamedTuple):
+    """What the rows of one folder hold after their class."""
+
     has_keypoints: bool = False
     # Each outline is a rectangle or another shape of four corners.
     has_corners: bool = False
@@ -37,6 +39,8 @@ class Layout(NamedTuple):
 
 
 class Shape(NamedTuple):
+    """The object of one row, as an upright box."""
+
     corners: shapes.Corners
     is_outline: bool = False
     # What stands at the end of the row.
@@ -60,7 +64,7 @@ def numbers_in(text: str) -> list[list[float]]:
 
 
 def layout_of(files: Sequence[Sequence[Numbers]]) -> Layout:
-    """From what `numbers_in` gave for some files of a folder."""
+    """Tells a folder's layout from what `numbers_in` gave for some of its files."""
     rows = [row[1:] for file in files for row in file]
     longer = [row for row in rows if len(row) > 5]
     if longer and _have_visibility_flags(longer):
@@ -84,7 +88,7 @@ def layout_of(files: Sequence[Sequence[Numbers]]) -> Layout:
 
 
 def shape_of(numbers: Numbers, layout: Layout) -> Shape:
-    """Raises `BadBox`."""
+    """The shape that a row's numbers describe. Raises `BadBox` if they fit none."""
     if len(numbers) == 4 or (layout.has_keypoints and len(numbers) > 4):
         return Shape(shapes.around(*numbers[:4]))
     extras = _extras(numbers, layout) if len(numbers) > 4 else ()

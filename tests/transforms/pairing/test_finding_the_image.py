@@ -229,7 +229,7 @@ def test_a_name_never_leads_out_of_the_source(source, tmp_path, tag):
     assert "secret.jpg" in source.rejection("missing-image")
 
 
-def test_pairing_holds_when_names_fall_into_different_buckets(source, monkeypatch):
+def test_pairing_holds_when_names_fall_into_different_partitions(source, monkeypatch):
     monkeypatch.setattr("transforms.job._IMAGES_A_PARTITION", 2)
     monkeypatch.setattr("transforms.discovery.chunks._FILES_A_CHUNK", 5)
     for number in range(12):
