@@ -80,4 +80,6 @@ def test_adding_images_moves_none_to_another_split(first, added, seed):
         before = splits_by_picture()
         for stem in {"elsewhere/new", *added}:
             source.pair(stem)
-        assert before.items() < splits_by_picture().items()
+        after = splits_by_picture()
+        assert (len(before), len(after)) == (len(first), len({*first, "elsewhere/new", *added}))
+        assert before.items() < after.items()

@@ -15,8 +15,6 @@ from transforms.model.findings import Rejected
 from transforms.model.objects import Box, Drawing
 
 coordinates = st.one_of(st.floats(-60, 260), st.floats(0, 1), st.floats(allow_nan=False, allow_infinity=False))
-
-
 sizes = st.tuples(st.integers(1, 200), st.integers(1, 200))
 
 
