@@ -27,11 +27,12 @@ _TRIES = 5
 
 
 def prepare(work: WorkFolder) -> None:
-    """For the launcher, as no attempt at the task may bring the placeholder's source back."""
+    """Writes the placeholder's source. The launcher does so, as no attempt at the task may bring that back."""
     storage.write_bytes(_placeholder_path(work), _placeholder(work))
 
 
 def swap(new: Replacement, work: WorkFolder) -> None:
+    """Replaces the output's dataset, in the three steps above."""
     arriving = new.arriving()
     _reserve(new, [*arriving, *new.stale], work)
     placeholder = objects.mark_of(io.BytesIO(_placeholder(work)))
