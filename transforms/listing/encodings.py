@@ -9,7 +9,7 @@ _FIRST_OF_THREE_BYTES = "\u0800"
 
 
 def encoding_of(blocks: Iterable[bytes], given: str) -> str:
-    """`given` is what `--encoding` names. It holds unless the file is plainly UTF-8, which it would garble."""
+    """The encoding that `--encoding` has `given`, unless the file is plainly UTF-8, which it would garble."""
     if given == UTF_8:
         return given
     for block in blocks:

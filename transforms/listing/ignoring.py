@@ -21,7 +21,7 @@ class Ignored(NamedTuple):
 
 
 def without_ignored(listing: Listing, globs: Sequence[str]) -> tuple[Listing, Ignored]:
-    """A glob may match a file or a folder: by its name, by its path in the source, or by its path as typed."""
+    """Takes out each file or folder that a glob matches by its name, its path in the source or its path as typed."""
     ignored = NameList(Spool())
     if not globs:
         return listing, Ignored(ignored)

@@ -16,7 +16,7 @@ class OutputFile(NamedTuple):
 
 
 def refuse_overwriting(output: OutputFile, read: Iterable[str], listed: Iterable[str]) -> None:
-    """A file that is `read` is never replaced, and another `listed` one only if it is an earlier output."""
+    """Raises if the output is a file that is `read`, or another `listed` one that is no earlier output."""
     if not storage.exists(output.location):
         return
     is_output = is_same_as(output.location)
