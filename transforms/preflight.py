@@ -1,7 +1,6 @@
 """What a cluster's worker makes sure of before its first piece of work, and how its errors reach the launcher."""
 
 import json
-import os
 import socket
 import uuid
 from collections.abc import Callable
@@ -57,7 +56,7 @@ def require_access(job: Job) -> None:
     cure = "Mount it on every worker under the same path, or use an s3:// or gs:// URL."
     try:
         for root in job.source.roots.by_label.values():
-            if not (storage.is_folder(root) if storage.is_url(root) else _has_entries(root)):
+            if not storage.is_reachable(root):
                 raise UsageError(f"{root}: the worker on {host} cannot see this source. {cure}")
         if not job.work.is_current():  # The launcher knows whether that is because a later run has the output.
             raise UsageError(f"{job.output or job.work.path}: the worker on {host} cannot see this output. {cure}")
@@ -66,14 +65,6 @@ def require_access(job: Job) -> None:
         explained = explain_os_error(error)
         raise type(explained)(f"On {host}: {explained}") from error
     _checked_runs.add(job.work.run_id)
-
-
-def _has_entries(folder: str) -> bool:
-    """Whether a folder holds anything. A mount point with nothing mounted is an empty folder."""
-    if not storage.is_folder(folder):
-        return False
-    with os.scandir(folder) as entries:
-        return any(entries)
 
 
 def marked(error: ShardsmithError) -> RuntimeError:

@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Self
 
-from shardsmith.storage import extents, local, objects
-from shardsmith.storage.paths import is_url
+from shardsmith.storage import extents
+from shardsmith.storage.file_systems import holder_of
+from shardsmith.storage.interface import Pending
 from shardsmith.storage.references import FileRef, FileVersion
 
 FILES_AHEAD = 64
@@ -17,7 +18,7 @@ class ReadAhead:
 
     def __init__(self, files: Iterable[FileRef], limit: int) -> None:
         self._upcoming, self._limit = iter(files), limit
-        self._begun: deque[tuple[FileRef, int, local.Fetch | objects.Fetch | extents.Fetch]] = deque()
+        self._begun: deque[tuple[FileRef, int, Pending]] = deque()
         self._bytes = 0
 
     def __enter__(self) -> Self:
@@ -28,11 +29,13 @@ class ReadAhead:
             self._begun.pop()[2].close()
 
     def read(self, wanted: FileRef) -> tuple[bytes, FileVersion]:
-        """Files may be passed over, but not gone back to. One above the limit gives its stamp and no bytes."""
+        """A file's bytes and version, or no bytes above the limit. Files may be passed over, but not gone back to."""
         while True:
             while len(self._begun) < FILES_AHEAD and self._bytes < BYTES_AHEAD and (file := next(self._upcoming, None)):
-                size = file.version.size if file.version else 0
-                fetch = _begin(file, self._limit)
+                location, version, extent = file
+                size = version.size if version else 0
+                limit = self._limit
+                fetch = extents.Fetch(file, limit) if extent else holder_of(location).fetch(location, limit)
                 self._begun.append((file, size, fetch))
                 self._bytes += size
             begun, size, fetch = self._begun.popleft()
@@ -48,9 +51,3 @@ def read_ref(file: FileRef, limit: int) -> tuple[bytes, FileVersion]:
     """Reads one file as `ReadAhead.read` does."""
     with ReadAhead([file], limit) as ahead:
         return ahead.read(file)
-
-
-def _begin(file: FileRef, limit: int) -> local.Fetch | objects.Fetch | extents.Fetch:
-    if file.extent:
-        return extents.Fetch(file, limit)
-    return (objects.Fetch if is_url(file.location) else local.Fetch)(file.location, limit)

@@ -13,7 +13,7 @@ from shardsmith.storage.references import FileVersion
 REQUESTS_AT_ONCE = 32
 # In an object's metadata: the MD5 of what was uploaded, in hex. A copy keeps it, and may get another ETag.
 MARK = "shardsmith-upload"
-# The version of an object that does not exist.
+# The tag of an object that does not exist.
 ABSENT = "0"
 
 
@@ -38,21 +38,21 @@ class Address(NamedTuple):
 class Head(NamedTuple):
     """What a store says of an object, without its content."""
 
-    stamp: FileVersion
+    version: FileVersion
     mark: str
     # The ETag or the generation, which a conditional request names.
-    version: str
+    tag: str
 
     @property
     def identity(self) -> list[int | str]:
-        return [self.stamp.size, self.mark]
+        return [self.version.size, self.mark]
 
 
 class Download(NamedTuple):
-    """Bytes of an object as it is stored, and the stamp that a listing gives it."""
+    """Bytes of an object as it is stored, and the version that a listing gives it."""
 
     data: bytes
-    stamp: FileVersion
+    version: FileVersion
     is_gzipped: bool = False
 
 
@@ -61,12 +61,15 @@ class Conflict(TransientError):
 
 
 class Client(Protocol):
-    """Safe in threads. It retries what may pass, and raises `FileNotFoundError` only for a missing object."""
+    """The requests to one kind of bucket. It is built from `Settings`, and is safe in threads.
+
+    It retries what may pass, and raises `FileNotFoundError` only for a missing object.
+    """
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000
     ) -> Iterator[list[tuple[str, FileVersion | None]]]:
-        """The keys below a folder. A shallow listing gives each subfolder as a key with no stamp."""
+        """The keys below a folder. A shallow listing gives each subfolder as a key with no version."""
 
     def head(self, address: Address) -> Head: ...
 
@@ -79,18 +82,18 @@ class Client(Protocol):
     def put(self, address: Address, file: BinaryIO, mark: str) -> None: ...
 
     def copy(self, source: Address, original: Head, target: Address, over: str | None = None) -> None:
-        """Raises `Conflict` if the source is not `original` any more, or the target's version is not `over`."""
+        """Copies an object. Raises `Conflict` if it is not `original` now, or the target's tag is not `over`."""
 
-    def delete(self, address: Address, version: str | None = None) -> None:
-        """Raises `Conflict` if the object has another version."""
+    def delete(self, address: Address, tag: str | None = None) -> None:
+        """Deletes an object. Raises `Conflict` if it has another tag."""
 
 
-def version_of(size: int, version: str) -> FileVersion:
-    return FileVersion(size, 0, 0, int.from_bytes(hashlib.blake2b(version.strip('"').encode(), digest_size=8).digest()))
+def version_of(size: int, tag: str) -> FileVersion:
+    return FileVersion(size, 0, 0, int.from_bytes(hashlib.blake2b(tag.strip('"').encode(), digest_size=8).digest()))
 
 
 def failure(address: Address, status: int, cause: str) -> Exception:
-    """`status` is that of HTTP, or 0 where no answer came."""
+    """The error for a failed request. `status` is that of HTTP, or 0 where no answer came."""
     if status == 404:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(address))
     if status == 412:

@@ -23,6 +23,7 @@ from shardsmith.storage.client import (
     version_of,
 )
 from shardsmith.storage.references import FileVersion
+from shardsmith.storage.settings import Settings
 
 
 def _may_pass(error: Exception) -> bool:
@@ -33,7 +34,7 @@ def _may_pass(error: Exception) -> bool:
 
 
 def _patience(seconds_of_silence: float) -> dict[str, Any]:
-    """Each request here may be repeated, which the library assumes only of some. One that stalls needs time for it."""
+    """A request's timeout and retries. Each request here may be repeated, which the library assumes only of some."""
     retry = DEFAULT_RETRY.with_predicate(_may_pass).with_timeout(3 * seconds_of_silence)
     return {"timeout": seconds_of_silence, "retry": retry}
 
@@ -43,7 +44,7 @@ _QUICK, _SLOW = _patience(10), _patience(60)
 
 
 class GcsClient:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         with _explained(Address("gs", "", "")):
             self._gcs = Client(project=None)
         if not getattr(self._gcs._http, "is_mtls", False):
@@ -57,13 +58,13 @@ class GcsClient:
         try:
             with _explained(folder):
                 for page in self._gcs.list_blobs(folder.bucket, **request, page_size=size, **_QUICK).pages:
-                    yield [*((blob.name, _stamp(blob)) for blob in page), *((name, None) for name in page.prefixes)]
+                    yield [*((blob.name, _version(blob)) for blob in page), *((name, None) for name in page.prefixes)]
         except FileNotFoundError:
             raise no_such_bucket(folder) from None
 
     def head(self, address: Address) -> Head:
         blob = self._described(address)
-        return Head(_stamp(blob), (blob.metadata or {}).get(MARK, str(blob.generation)), str(blob.generation))
+        return Head(_version(blob), (blob.metadata or {}).get(MARK, str(blob.generation)), str(blob.generation))
 
     def is_gzipped(self, address: Address) -> bool:
         return _is_gzipped(self._described(address))
@@ -83,7 +84,7 @@ class GcsClient:
                         blob.reload(**_QUICK)
                     return Download(data, version_of(size, str(blob.generation)), _is_gzipped(blob))
             blob = self._described(address)  # The answer to a range does not give the size.
-            nothing = Download(b"", _stamp(blob), _is_gzipped(blob))
+            nothing = Download(b"", _version(blob), _is_gzipped(blob))
             if start >= blob.size:
                 return nothing
             end = min(start + length, blob.size) - 1
@@ -97,16 +98,16 @@ class GcsClient:
             blob.upload_from_file(file, size=size, rewind=True, **_patience_for(size))
 
     def copy(self, source: Address, original: Head, target: Address, over: str | None = None) -> None:
-        request = {"if_source_generation_match": int(original.version), **_patience_for(original.stamp.size)}
+        request = {"if_source_generation_match": int(original.tag), **_patience_for(original.version.size)}
         request["if_generation_match"] = None if over is None else int(over)
         with _explained(source):
             blob, token = self._blob(target), None
             while token := blob.rewrite(self._blob(source), token=token, **request)[0]:
                 pass
 
-    def delete(self, address: Address, version: str | None = None) -> None:
+    def delete(self, address: Address, tag: str | None = None) -> None:
         with _explained(address):
-            self._blob(address).delete(if_generation_match=None if version is None else int(version), **_QUICK)
+            self._blob(address).delete(if_generation_match=None if tag is None else int(tag), **_QUICK)
 
     def _described(self, address: Address) -> Any:
         with _explained(address):
@@ -125,7 +126,7 @@ def _is_gzipped(blob: Any) -> bool:
     return (blob.content_encoding or "").lower() == "gzip"
 
 
-def _stamp(blob: Any) -> FileVersion:
+def _version(blob: Any) -> FileVersion:
     return version_of(blob.size, str(blob.generation))
 
 

@@ -12,14 +12,14 @@ _MAGIC = b"\x1f\x8b"
 
 
 def open_content(stored: BinaryIO, url: str) -> BinaryIO:
-    """A file named .gz is meant to be compressed, and one that is no gzip has the header by mistake."""
+    """Unpacks as it is read, but for a file that is named .gz, or that is no gzip and has the header by mistake."""
     is_compressed = not url.endswith(".gz") and stored.read(len(_MAGIC)) == _MAGIC
     stored.seek(0)
     return io.BufferedReader(_Content(stored, url)) if is_compressed else stored
 
 
 class _Content(io.RawIOBase):
-    """gzip's own errors name no file, and would pass for faults of the network."""
+    """The unpacked bytes. gzip's own errors name no file, and would pass for faults of the network."""
 
     def __init__(self, stored: BinaryIO, url: str) -> None:
         self._file, self._url = gzip.GzipFile(fileobj=stored, mode="rb"), url

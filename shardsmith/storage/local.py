@@ -1,4 +1,4 @@
-"""Local and mounted disks."""
+"""Local and mounted disks, as a `Store`."""
 
 import contextlib
 import errno
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, cast
 
 from shardsmith.storage.direct_file import DirectFile
+from shardsmith.storage.local_walk import walk as walk
 from shardsmith.storage.references import FileVersion
 
 _WRITE_BUFFER = 1 << 16
@@ -26,23 +27,40 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)
 
 
+def is_file(path: str) -> bool:
+    return os.path.isfile(path)
+
+
+def is_reachable(folder: str) -> bool:
+    """Whether the folder has entries. A mount point with nothing mounted is an empty folder."""
+    if not is_folder(folder):
+        return False
+    with os.scandir(folder) as entries:
+        return any(entries)
+
+
+def has_ranges(path: str, version: FileVersion) -> bool:
+    return True
+
+
 def file_version(path: str) -> FileVersion:
     return _version_of(os.stat(path))
 
 
 def versions_in(folder: str, names: list[str]) -> list[tuple[int, ...]]:
-    stamps: list[tuple[int, ...]] = []
+    """The versions of files that were just listed, as plain tuples. An empty one is of a file that has gone."""
+    versions: list[tuple[int, ...]] = []
     for name in names:
         try:
             status = os.stat(f"{folder}/{name}")
-            stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+            versions.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
         except OSError:  # It matters only if the file is needed, and whoever reads it says so.
-            stamps.append(())
-    return stamps
+            versions.append(())
+    return versions
 
 
 def identity(path: str) -> list[int | str]:
-    """Not the inode, which differs between hosts on a FUSE mount. A shard's last bytes hold a checksum."""
+    """Size, time and last bytes, which in a shard are a checksum. The inode differs between hosts on FUSE."""
     with open(path, "rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         file.seek(max(0, status.st_size - _LAST_BYTES))
@@ -50,7 +68,7 @@ def identity(path: str) -> list[int | str]:
 
 
 def is_unchanged(path: str, earlier: FileVersion, read: FileVersion) -> bool:
-    """Another host may have taken the earlier stamp, and on a FUSE mount each has inode numbers of its own."""
+    """Compares two versions but for their inodes, as on a FUSE mount each host has numbers of its own."""
     if (earlier.size, earlier.modified) != (read.size, read.modified):
         return False
     # On Windows, an open file has another ctime than its path.
@@ -89,7 +107,7 @@ class Fetch:
                 pass
 
     def result(self) -> tuple[bytes, FileVersion]:
-        """The stamp is taken last, so it also shows a change made while reading."""
+        """The bytes and the version, which is taken last so that it also shows a change made while reading."""
         if self._descriptor < 0:
             self._descriptor = os.open(self._path, _READING)
         descriptor, data = self._descriptor, b""
@@ -140,6 +158,9 @@ class RangeFetch:
         if self._descriptor >= 0:
             os.close(self._descriptor)
             self._descriptor = -1
+
+
+fetch, fetch_range = Fetch, RangeFetch
 
 
 def read_start(path: str, limit: int) -> bytes:

@@ -1,12 +1,13 @@
 """Lists a tree of folders on a disk."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+
+from shardsmith.storage.interface import OnUnopenable, Skip
+from shardsmith.storage.references import Folder
 
 
-def walk(
-    root: str, skip: Callable[[str], bool], on_unopenable: Callable[[str, str], None] | None
-) -> Iterator[tuple[str, list[str]]]:
+def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[Folder]:
     """Yields each folder, relative to `root`, with the sorted names of its files.
 
     Links are followed, last and once each, so that a loop ends and a real folder keeps its own name.
@@ -38,7 +39,7 @@ def walk(
                     on_unopenable(prefix + entry.name, _what_it_is(entry))
         for name, is_link in sorted(folders):
             (linked if is_link else pending).append(prefix + name)
-        yield relative, sorted(files)
+        yield Folder(relative, sorted(files))
 
 
 def _what_it_is(entry: os.DirEntry[str]) -> str:

@@ -17,7 +17,7 @@ class ObjectFile(io.RawIOBase):
         self._client, self._address = client, address
         self._position = self._start = 0
         self._block = b""
-        self._stamp: FileVersion | None = None
+        self._version: FileVersion | None = None
 
     def readable(self) -> bool:
         return True
@@ -27,12 +27,12 @@ class ObjectFile(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         if whence == io.SEEK_END:
-            offset += (self._stamp or self._client.head(self._address).stamp).size
+            offset += (self._version or self._client.head(self._address).version).size
         self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        if self._stamp and self._position >= self._stamp.size:
+        if self._version and self._position >= self._version.size:
             return 0
         if not 0 <= self._position - self._start < len(self._block):
             self._fetch(len(buffer))
@@ -44,7 +44,7 @@ class ObjectFile(io.RawIOBase):
     def _fetch(self, wanted: int) -> None:
         goes_on = self._position == self._start + len(self._block)
         length = max(wanted, _FIRST_BLOCK, min(4 * len(self._block), _LARGEST_BLOCK) if goes_on else 0)
-        block, stamp, _ = self._client.get(self._address, self._position, length)
-        if self._stamp not in (None, stamp):
+        block, version, _ = self._client.get(self._address, self._position, length)
+        if self._version not in (None, version):
             raise TransientError(f"{self._address}: changed while it was read. Run again once it is at rest.")
-        self._block, self._start, self._stamp = block, self._position, stamp
+        self._block, self._start, self._version = block, self._position, version

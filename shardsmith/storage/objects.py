@@ -1,9 +1,10 @@
-"""Buckets as folders. A folder exists while some key lies below it."""
+"""Buckets, as a `Store`. A folder exists while some key lies below it."""
 
 import contextlib
 import contextvars
 import functools
 import hashlib
+import importlib
 import io
 import os
 import tempfile
@@ -16,14 +17,15 @@ from typing import BinaryIO, TypeVar
 from shardsmith.errors import UsageError
 from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client, Conflict, Head
 from shardsmith.storage.gzipped import open_content
+from shardsmith.storage.interface import OnUnopenable, Skip
 from shardsmith.storage.object_file import ObjectFile
-from shardsmith.storage.references import FileVersion, StampedName
-from shardsmith.storage.settings import CURRENT, Settings
+from shardsmith.storage.references import FileRef, FileVersion, Folder
+from shardsmith.storage.settings import CURRENT, ArchiveSettings, Settings
+from shardsmith.storage.table import OBJECT_STORES
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_EXTRAS = {"s3": "aws", "gs": "gcp"}
 _LAST_CHARACTER = "\U0010ffff"
 _BUILDING = threading.Lock()
 
@@ -31,24 +33,20 @@ _BUILDING = threading.Lock()
 def _reach(url: str) -> tuple[Client, Address]:
     address = Address.of(url)
     with _BUILDING:
-        return _client(address.scheme, CURRENT.get(), os.getpid()), address
+        return _client(address.scheme, CURRENT.get()._replace(archives=ArchiveSettings()), os.getpid()), address
 
 
 @functools.cache
 def _client(scheme: str, settings: Settings, process: int) -> Client:
-    """Building one takes as long as thirty reads. A forked process must not share its parent's connections."""
+    """A process's own client. Building one takes as long as thirty reads, and a fork must not share connections."""
+    module, _, name = OBJECT_STORES[scheme].client.partition(":")
     try:
-        if scheme == "s3":
-            from shardsmith.storage.s3 import S3Client
-
-            return S3Client(settings)
-        from shardsmith.storage.gcs import GcsClient
-
-        return GcsClient()
+        client: Client = getattr(importlib.import_module(module), name)(settings)
+        return client
     except ModuleNotFoundError as error:
         raise UsageError(
             f"{scheme}:// needs {error.name}, which is not installed. Install shardsmith with its "
-            f"[{_EXTRAS[scheme]}] extra, on each worker too."
+            f"[{OBJECT_STORES[scheme].extra}] extra, on each worker too."
         ) from None
 
 
@@ -68,13 +66,20 @@ def is_folder(url: str) -> bool:
     return any(client.pages(address, size=1)) or not address.key
 
 
+is_reachable = is_folder
+
+
+def is_unchanged(url: str, earlier: FileVersion, read: FileVersion) -> bool:
+    return earlier == read
+
+
 def head(url: str) -> Head:
     client, address = _reach(url)
     return client.head(address)
 
 
 def file_version(url: str) -> FileVersion:
-    return head(url).stamp
+    return head(url).version
 
 
 def identity(url: str) -> list[int | str]:
@@ -96,7 +101,7 @@ def names_in(url: str) -> list[str]:
     return sorted({key.removeprefix(folder.prefix).rstrip("/") for key in keys} - {""})
 
 
-def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[Folder]:
     """One flat listing, a page at a time. It leaps over a skipped folder that fills a page."""
     client, top = _reach(root)
 
@@ -106,15 +111,16 @@ def walk(root: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, list[str
 
     pages, leapt = client.pages(top), set()
     while (page := next(pages, None)) is not None:
-        by_folder: defaultdict[str, list[str]] = defaultdict(list)
+        by_folder: defaultdict[str, dict[str, FileRef]] = defaultdict(dict)
         skipped = ""
         for key, found in page:
             folder, _, name = (path := key.removeprefix(top.prefix)).rpartition("/")
             if found and name and not (skipped := skipped_above(folder)):
                 if path.startswith("/") or "//" in path:
                     raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
-                by_folder[folder].append(StampedName.of(name, found))
-        yield from ((folder, sorted(names)) for folder, names in by_folder.items())
+                by_folder[folder][name] = FileRef(f"{root}/{path}", found)
+        for folder, refs in by_folder.items():
+            yield Folder(folder, sorted(refs), sorted(refs.values()))
         if skipped and skipped not in leapt and page[0][0].startswith(f"{top.prefix}{skipped}/"):
             leapt.add(skipped)
             pages = client.pages(top, after=f"{top.prefix}{skipped}/{_LAST_CHARACTER}")
@@ -137,7 +143,7 @@ def read_start(url: str, limit: int) -> bytes:
 
 
 def _read(client: Client, address: Address, limit: int | None = None) -> tuple[bytes, FileVersion]:
-    """`limit` is for content that the store holds compressed, whose size no stamp gives."""
+    """The content and its version. `limit` is for content that is held compressed, whose size no version gives."""
     data, found, is_gzipped = client.get(address)
     if not is_gzipped:
         return data, found
@@ -146,7 +152,7 @@ def _read(client: Client, address: Address, limit: int | None = None) -> tuple[b
 
 
 def _at_most(limit: int, file: BinaryIO) -> bytes:
-    """Asking for `limit` outright would allocate all of it for each small file."""
+    """Reads up to `limit` bytes. Asking for them outright would allocate them all for each small file."""
     content = io.BytesIO()
     while block := file.read(min(limit - content.tell(), 1 << 20)):
         content.write(block)
@@ -180,22 +186,29 @@ class RangeFetch:
         self._future.cancel()
 
 
-def is_gzipped(url: str) -> bool:
+fetch, fetch_range = Fetch, RangeFetch
+
+
+@functools.lru_cache(maxsize=64)
+def has_ranges(url: str, version: FileVersion) -> bool:
     client, address = _reach(url)
-    return client.is_gzipped(address)
+    return not client.is_gzipped(address)
 
 
 @contextlib.contextmanager
 def replacing(url: str, *, durable: bool = False) -> Iterator[BinaryIO]:
-    """An upload is always whole and durable. It goes by way of a local file, so that it can be repeated."""
+    """Uploads by way of a local file, so that it can be repeated. An upload is always whole and durable."""
     client, address = _reach(url)
     with tempfile.TemporaryFile() as file:
         yield file
         client.put(address, file, mark_of(file))
 
 
+replacing_large = replacing
+
+
 def copy(source: str, original: Head, target: str, over: str | None = None) -> None:
-    """Within the store. Raises `Conflict` if the source is not `original`, or the target's version is not `over`."""
+    """Copies in the store. Raises `Conflict` if the source is not `original`, or the target's tag is not `over`."""
     client, address = _reach(source)
     client.copy(address, original, Address.of(target), over)
 
@@ -206,17 +219,24 @@ def move(source: str, target: str) -> None:
         remove(source)
 
 
-def remove(url: str, version: str | None = None) -> None:
-    """With a version, it leaves an object that has another."""
+def remove(url: str, tag: str | None = None) -> None:
+    """Deletes an object. With a tag, it leaves one that has another."""
     client, address = _reach(url)
     with contextlib.suppress(FileNotFoundError, Conflict):
-        client.delete(address, version)
+        client.delete(address, tag)
 
 
 def remove_tree(url: str) -> None:
     client, folder = _reach(url)
     for page in client.pages(folder):
         each(remove, [f"{folder.scheme}://{folder.bucket}/{key}" for key, _ in page])
+
+
+def _needless(location: str, *, private: bool = False) -> None:
+    """Does nothing: a bucket has no folders to make or remove, and all that it holds is durable."""
+
+
+make_folder = remove_if_empty = sync_file = sync_folder = _needless
 
 
 def each(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:

@@ -6,12 +6,16 @@ import re
 from collections.abc import Callable
 
 from shardsmith.errors import UsageError
+from shardsmith.storage.table import OBJECT_STORES
 
 StrPath = str | os.PathLike[str]
 
+_URL_STARTS = tuple(f"{scheme}://" for scheme in OBJECT_STORES)
+
 
 def is_url(path: str) -> bool:
-    return path.startswith(("s3://", "gs://"))
+    """Whether the path lies in a bucket, also by way of an archive."""
+    return path.startswith(_URL_STARTS)
 
 
 def absolute(path: StrPath) -> str:
@@ -19,7 +23,7 @@ def absolute(path: StrPath) -> str:
     text = os.fspath(path)
     if not text:
         raise UsageError("A path is empty. Check that the variable which holds it is set.")
-    if re.match(r"(s3|gs):/[^/]", text):
+    if re.match(rf"({'|'.join(OBJECT_STORES)}):/[^/]", text):
         raise UsageError(f"{text}: has lost a slash, as pathlib does to URLs. Pass it as a string, with ://.")
     if not (url := re.fullmatch(r"([a-zA-Z][a-zA-Z0-9]+)://([^/]*)(.*)", text, re.DOTALL)):
         return os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")

@@ -1,6 +1,7 @@
 """References to files: where one lies, and which version of it is meant."""
 
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from shardsmith.errors import DataError
 
@@ -9,7 +10,7 @@ class FileVersion(NamedTuple):
     """Size, times and identity of a file, to tell without reading it whether it has changed.
 
     `changed` moves even when `modified` is put back. An object has no times here, and a hash of its ETag or
-    generation for an inode.
+    generation for an inode. A member of an archive has its own size, and the rest from the archive.
     """
 
     size: int
@@ -21,13 +22,17 @@ class FileVersion(NamedTuple):
 class Extent(NamedTuple):
     """Where a file's bytes lie inside a larger file, such as an archive or a shard."""
 
-    # The location of the larger file, on a disk or in a bucket, and the version in which the bytes were found.
+    # The location of the larger file, on a disk or in a bucket, and its version when the bytes were found.
     outer: str
     outer_version: FileVersion
     start: int
     length: int
     # The CRC-32 of the content, where it is known.
     checksum: int | None = None
+    # How the bytes are compressed, by zip's number for the method. 0 is not at all.
+    method: int = 0
+    # For a zip's member, the likely length of its header. The header lies at `start`, and the bytes follow it.
+    header: int = 0
 
 
 class FileRef(NamedTuple):
@@ -51,18 +56,12 @@ class DamagedFile(DataError):
         return f"{self.location}: {self.cause}. Download or pack it again."
 
 
-class StampedName(str):
-    """A name from a bucket's listing, which gives the stamp for nothing. Asking again would cost a request."""
+class Folder(NamedTuple):
+    """Files of one folder, as a walk gives them. A large folder may come in several parts."""
 
-    __slots__ = ("stamp",)
-    stamp: FileVersion
-
-    @classmethod
-    def of(cls, name: str, stamp: FileVersion) -> Self:
-        stamped = cls(name)
-        stamped.stamp = stamp
-        return stamped
-
-
-def listed_stamp(name: str) -> FileVersion | None:
-    return name.stamp if isinstance(name, StampedName) else None
+    # Relative to the root of the walk.
+    path: str
+    # Sorted.
+    names: list[str]
+    # One for each name, where the listing gives versions for nothing. A disk's does not.
+    refs: Sequence[FileRef] = ()

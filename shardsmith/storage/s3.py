@@ -96,7 +96,7 @@ class S3Client:
             size = int(answer["ContentRange"].rpartition("/")[2]) if "ContentRange" in answer else len(data)
             return Download(data, version_of(size, answer["ETag"]))
 
-        return self._send(address, download) or Download(b"", self.head(address).stamp)
+        return self._send(address, download) or Download(b"", self.head(address).version)
 
     def put(self, address: Address, file: BinaryIO, mark: str) -> None:
         def whole() -> None:
@@ -116,19 +116,19 @@ class S3Client:
             self._in_parts(address, size, mark, part, None)
 
     def copy(self, source: Address, original: Head, target: Address, over: str | None = None) -> None:
-        origin = {"CopySource": _named(source), "CopySourceIfMatch": original.version}
+        origin = {"CopySource": _named(source), "CopySourceIfMatch": original.tag}
 
         def part(request: dict[str, Any], start: int, end: int) -> Any:
             answer = self._s3.upload_part_copy(**request, **origin, CopySourceRange=f"bytes={start}-{end - 1}")
             return answer["CopyPartResult"]
 
-        if original.stamp.size < _LARGEST_REQUEST:
+        if original.version.size < _LARGEST_REQUEST:
             self._send_if(target, over, "copy_object", origin | _named(target))
         else:
-            self._in_parts(target, original.stamp.size, original.mark, part, over)
+            self._in_parts(target, original.version.size, original.mark, part, over)
 
-    def delete(self, address: Address, version: str | None = None) -> None:
-        self._send_if(address, version, "delete_object", _named(address))
+    def delete(self, address: Address, tag: str | None = None) -> None:
+        self._send_if(address, tag, "delete_object", _named(address))
 
     def _connect(self) -> None:
         config = botocore.config.Config(
@@ -142,7 +142,8 @@ class S3Client:
         )
         try:
             session = boto3.Session()
-            s3 = session.client("s3", config=config, **self._settings._asdict())
+            chosen = {name: value for name, value in self._settings._asdict().items() if name != "archives"}
+            s3 = session.client("s3", config=config, **chosen)
             self._s3, self._shortcut = s3, Shortcut(session, s3)
         except (exceptions.BotoCoreError, ValueError) as error:
             raise UsageError(f"S3 cannot be set up ({error}). Check the AWS_ variables and --s3_ flags.") from None
@@ -150,7 +151,7 @@ class S3Client:
     def _in_parts(
         self, target: Address, size: int, mark: str, send: Callable[[dict[str, Any], int, int], Any], over: str | None
     ) -> None:
-        """boto3's transfers can give a part no Content-MD5, and their last request no condition."""
+        """Sends a large object. boto3's transfers can give a part no Content-MD5, and their end no condition."""
         begun = self._send(target, lambda: self._s3.create_multipart_upload(**_named(target), Metadata={MARK: mark}))
         upload = _named(target) | {"UploadId": begun["UploadId"]}
 
@@ -166,8 +167,8 @@ class S3Client:
                 self._s3.abort_multipart_upload(**upload)
             raise
 
-    def _send_if(self, address: Address, version: str | None, operation: str, request: dict[str, Any]) -> None:
-        condition = {} if version is None else {"IfNoneMatch": "*"} if version == ABSENT else {"IfMatch": version}
+    def _send_if(self, address: Address, tag: str | None, operation: str, request: dict[str, Any]) -> None:
+        condition = {} if tag is None else {"IfNoneMatch": "*"} if tag == ABSENT else {"IfMatch": tag}
 
         def send() -> None:
             try:
@@ -216,7 +217,7 @@ def _status(error: exceptions.ClientError) -> int:
 
 
 def _code(error: exceptions.ClientError) -> str:
-    """Only the code: the store's own words may quote the access key."""
+    """The error's code alone, as the store's own words may quote the access key."""
     return str(error.response.get("Error", {}).get("Code", "no code"))
 
 

@@ -134,7 +134,7 @@ def test_a_folder_that_is_not_needed_is_leapt_over(s3, prefix):
         patch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
         patch.setitem(type(storage.objects._reach(s3.url)[0]).pages.__kwdefaults__, "size", 2)
         found = list(storage.walk(f"s3://data/{prefix}", lambda folder: folder.endswith("/b")))
-    assert sorted(f"{folder}/{name}".lstrip("/") for folder, names in found for name in names) == wanted
+    assert sorted(f"{folder}/{name}".lstrip("/") for folder, names, _ in found for name in names) == wanted
     assert len(proxy.requests) <= 8
 
 
@@ -146,10 +146,10 @@ def test_a_large_object_is_uploaded_and_copied_in_parts(s3, prefix, monkeypatch)
     storage.write_bytes(second, b"taken")
     original = storage.objects.head(first)
     with pytest.raises(TransientError, match="changed by another run"):
-        storage.objects.copy(first, original, second, original.version)
-    storage.objects.copy(first, original, second, storage.objects.head(second).version)
+        storage.objects.copy(first, original, second, original.tag)
+    storage.objects.copy(first, original, second, storage.objects.head(second).tag)
     assert (s3.get(f"{prefix}/b") == content, storage.identity(second)) == (True, original.identity)
-    assert original.version.endswith('-3"')
+    assert original.tag.endswith('-3"')
     assert "Uploads" not in s3.client.list_multipart_uploads(Bucket="data", Prefix=prefix)
 
 

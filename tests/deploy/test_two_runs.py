@@ -170,7 +170,7 @@ def test_a_slow_copy_of_a_killed_run_cannot_land_on_a_later_dataset(s3, prefix, 
     target = f"{output.url}/train-00000-of-00002.tfrecord"
     with frozen_at(rf"copy \S+/staged/\S+ {target}", output, kill), pytest.raises(Killed):
         output.convert(**NEW)
-    expected_by_the_copy = objects.head(target).version
+    expected_by_the_copy = objects.head(target).tag
     output.convert(**OLD)
     other = f"{output.url}/places.json"
     with pytest.raises(TransientError, match="changed by another run"):
@@ -350,7 +350,7 @@ def test_force_mends_a_shard_whose_damage_nothing_shows(output, monkeypatch):
     output.convert(**NEW)
     key = f"{output.prefix}/train-00000-of-00002.tfrecord"
     before = objects.head(url := f"{output.bucket.url}/{key}")
-    damaged, head = bytes(before.stamp.size), objects.head
+    damaged, head = bytes(before.version.size), objects.head
     output.bucket.put(key, damaged)
     after = head(url)
     monkeypatch.setattr(objects, "head", lambda url: before if (found := head(url)) == after else found)

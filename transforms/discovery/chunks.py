@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from shardsmith import storage
-from shardsmith.storage import FileRef
 from transforms.discovery.arguments import Argument
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import in_blocks
@@ -15,14 +14,13 @@ _IMAGES_SAMPLED = 32
 
 
 def chunked(groups: Sequence[FileGroup], listing: Listing) -> Iterator[list[FileGroup]]:
+    """The groups, cut and gathered into pieces of about equal work."""
     chunk: list[FileGroup] = []
     weight = 0
     for group in groups:
         for files in in_blocks(group.files, _FILES_A_CHUNK):
-            folder = listing.roots.locate(group.folder)
-            is_listed = storage.listed_stamp(files[0]) is not None
-            refs = [FileRef(f"{folder}/{name}", storage.listed_stamp(name)) for name in files] if is_listed else []
-            chunk.append(group._replace(files=list(map(str, files)), refs=refs))
+            refs = list(listing.refs(group.folder, files)) if listing.listed_refs.covers(group.folder) else []
+            chunk.append(group._replace(files=files, refs=refs))
             weight += len(files) + max(group.images_inside, group.bytes_inside // _BYTES_LIKE_A_FILE)
             if weight >= _FILES_A_CHUNK:
                 yield chunk
@@ -31,19 +29,19 @@ def chunked(groups: Sequence[FileGroup], listing: Listing) -> Iterator[list[File
 
 
 def estimated_bytes(listing: Listing, source: Source, groups: Sequence[FileGroup]) -> int:
+    """The size of all images, from a sample."""
     step = max(1, source.image_count // _IMAGES_SAMPLED)
     sizes, seen = [], 0
     for group in (group for group in groups if group.use == "images"):
-        for name in group.files[-seen % step :: step]:
-            if name in group.faults:
-                continue
-            location = source.roots.locate(f"{group.folder}/{name}".lstrip("/"))
-            sizes.append((storage.listed_stamp(name) or storage.file_version(location)).size)
+        sample = (name for name in group.files[-seen % step :: step] if name not in group.faults)
+        for ref in listing.refs(group.folder, sample):
+            sizes.append((ref.version or storage.file_version(ref.location)).size)
         seen += len(group.files)
     return sum(sizes) * seen // max(1, len(sizes)) + sum(group.bytes_inside for group in groups)
 
 
 def source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:
+    """A text that changes with the name or the version of any file of the source."""
     # A file that is named is read even where the listing passes over it as hidden.
     named = [tuple(storage.file_version(argument.location)) for argument in arguments if not argument.is_folder]
     return f"{listing.digest()} {named}"

@@ -62,7 +62,7 @@ class AnnotationFile(NamedTuple):
         if self.version.size > limit:
             seen = f"is larger than {self.settings.file_limit.as_given}"
             raise UnreadableFile(seen, code=Code.ANNOTATION_TOO_LARGE)
-        return storage.read_bytes(self.location) if self.content is None else self.content
+        return storage.read_bytes(self.ref) if self.content is None else self.content
 
     def read_text(self) -> str:
         data = self.read_bytes()
@@ -71,7 +71,7 @@ class AnnotationFile(NamedTuple):
 
     @contextlib.contextmanager
     def open_text(self) -> Iterator[TextIO]:
-        with storage.open_bytes(self.location) as file:
+        with storage.open_bytes(self.ref) as file:
             encoding = encoding_of(iter(lambda: file.read(1 << 20), b""), self.settings.text_encoding)
             file.seek(0)
             with _decoding(encoding), io.TextIOWrapper(file, encoding) as text:
@@ -80,7 +80,7 @@ class AnnotationFile(NamedTuple):
 
 def listed_file(listing: Listing, path: str, settings: FormatSettings, details: Any = None) -> AnnotationFile:
     """For the launcher, which reads a file before its place is known."""
-    return AnnotationFile(path, storage.FileRef(listing.roots.locate(path)), FolderRole(), settings, details)
+    return AnnotationFile(path, listing.ref(path), FolderRole(), settings, details)
 
 
 @contextlib.contextmanager

@@ -34,7 +34,7 @@ def telling_start(listing: Listing, path: str, settings: FormatSettings) -> str:
         if is_all or root_tag(start) == "annotation" or _TELLING_TAG.search(start):
             return start
         size *= 32
-        data = storage.read_start(listing.roots.locate(path), size)
+        data = storage.peek(listing.roots.locate(path), size)
         text = data.replace(b"\0", b"").decode(errors="replace")
         is_all = len(data) < size or size >= settings.file_limit.bytes
 

@@ -26,7 +26,8 @@ def starts(listing: Listing, folder: str, files: NameList) -> Iterator[tuple[str
     sample = sample_of(files)
     sampled = set(sample)
     ordered = itertools.chain(sample, (name for name in files if name not in sampled))
-    not_empty = (name for name in ordered if (stamp := storage.listed_stamp(name)) is None or stamp.size)
+    refs = listing.refs(folder, ordered)
+    not_empty = (names.name_of(ref.location) for ref in refs if not ref.version or ref.version.size)
     first = list(itertools.islice(not_empty, 1))  # It often settles the question alone.
     for block in itertools.chain([first], in_blocks(not_empty, SAMPLE - 1)):
         texts = storage.each(listing.roots.locate(folder), listing.peek, [names.join(folder, name) for name in block])
@@ -34,7 +35,7 @@ def starts(listing: Listing, folder: str, files: NameList) -> Iterator[tuple[str
 
 
 def _has_rows(listing: Listing, folder: str, texts: NameList) -> bool:
-    """Empty files tell nothing, so a folder of negatives is searched until some files with text were seen."""
+    """Whether a folder has YOLO rows. Empty files tell nothing, so it looks until it has seen some with text."""
     return any(
         _FIRST_ROW.match(start) or (names.own_key(name) in listing.image_keys and _ANY_ROW.search(start))
         for name, start in itertools.islice(starts(listing, folder, texts), 2 * SAMPLE)
@@ -51,7 +52,7 @@ class LabelFiles:
         self._image_homes = {names.without_roles(folder) for folder in listing.images}
 
     def by_folder(self, is_described: bool) -> dict[str, NameList]:
-        """`is_described` says that a file names YOLO classes, so that rows need not prove the format."""
+        """The label files. `is_described` says that a file names YOLO classes, so rows need not prove the format."""
         homes = {names.without_roles(folder) for folder in self._with_rows}
         beside_images = {folder in self._listing.images for folder in self._with_rows}
         found = {}
@@ -77,7 +78,7 @@ class LabelFiles:
 
     def respelled(self, files: NameList) -> dict[str, str]:
         """The image's stem for each label file whose name differs from it only by escapes."""
-        return {str(name): stem for name in files if (stem := self._respelling(name))}
+        return {name: stem for name in files if (stem := self._respelling(name))}
 
     def without_strays(self, files: dict[str, NameList], findings: list[Finding]) -> dict[str, NameList]:
         """Leaves out a small folder that labels images otherwise than their own folder of labels does."""
@@ -154,5 +155,5 @@ class LabelFiles:
 
 
 def _loose_key(name: str) -> str:
-    """The same for a name as it is, in a URL, in the URL of that, and with another sign for its spaces."""
+    """A key that is the same for a name as it is, in a URL, in the URL of that, and with other signs for spaces."""
     return re.sub("[+_]", " ", names.folded(urllib.parse.unquote(urllib.parse.unquote(names.stem(name)))))

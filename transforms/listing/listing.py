@@ -13,6 +13,7 @@ from functools import cached_property
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.text import shortened
+from transforms.listing.listed_refs import ListedRefs
 from transforms.listing.name_lists import NameList, NameSet, Spool, in_blocks
 from transforms.model import names
 from transforms.model.roots import Roots
@@ -32,11 +33,13 @@ _DEEPEST_FOLDER = 100
 PEEK_BYTES = 1 << 16
 SAMPLE = 24
 _TESTED_AT_ONCE = 64
-_NAMES_STAMPED_AT_ONCE = 2_000
+_NAMES_HASHED_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
 class Listing:
+    """The files of a source."""
+
     roots: Roots
     # The sorted names of the files, by folder and by extension.
     files: dict[str, dict[str, NameList]]
@@ -46,6 +49,7 @@ class Listing:
     masks: str | None = None
     # What each entry that cannot be opened is, by path. None is among `files`, but one may be among `images`.
     unopenable: dict[str, str] = field(default_factory=dict)
+    listed_refs: ListedRefs = field(default_factory=ListedRefs)
 
     def with_extension(self, *extensions: str) -> dict[str, NameList]:
         found = {}
@@ -92,11 +96,25 @@ class Listing:
     def only(self, path: str) -> "Listing":
         name = path.rpartition("/")[2]
         files = {names.folder_of(path): {names.extension(name): NameList(Spool(), [name])}}
-        return Listing(self.roots, files, self.images)
+        return Listing(self.roots, files, self.images, listed_refs=self.listed_refs)
+
+    def ref(self, path: str) -> storage.FileRef:
+        """The reference to a file, with its version and extent where the listing gave them."""
+        folder, _, name = path.rpartition("/")
+        return next(self.refs(folder, [name]))
+
+    def refs(self, folder: str, files: Iterable[str]) -> Iterator[storage.FileRef]:
+        """As `ref`, for many files of one folder."""
+        return self.listed_refs.find(folder, files, self.roots.locate(folder))
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether the listing gave the version of each file, as a disk's does not."""
+        return all(map(self.listed_refs.covers, (folder for folder, files in self.files.items() if files)))
 
     def peek(self, path: str) -> str:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
-        start = storage.read_start(self.roots.locate(path), PEEK_BYTES)
+        start = storage.peek(self.roots.locate(path), PEEK_BYTES)
         return start.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
 
     def any_passes(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
@@ -125,15 +143,19 @@ class Listing:
         }
 
     def digest(self) -> str:
-        """Changes with the name or the stamp of any file."""
+        """A hash that changes with the name or the version of any file."""
         digest = hashlib.sha256(ascii(self.unopenable).encode())
         for folder, by_extension in self.files.items():
-            location = self.roots.locate(folder)
             for ending in sorted(by_extension):
-                for block in in_blocks(by_extension[ending], _NAMES_STAMPED_AT_ONCE):
-                    stamped = folder, list(map(str, block)), storage.versions_in(location, block)
-                    digest.update(marshal.dumps(stamped, 2))  # Later versions record which values are one object.
+                for block in in_blocks(by_extension[ending], _NAMES_HASHED_AT_ONCE):
+                    # Later formats than 2 record which values are one object.
+                    digest.update(marshal.dumps((folder, block, self._versions(folder, block)), 2))
         return digest.hexdigest()
+
+    def _versions(self, folder: str, files: list[str]) -> list[tuple[int, ...]]:
+        if self.listed_refs.covers(folder):
+            return list(self.listed_refs.versions(folder, files))
+        return storage.versions_in(self.roots.locate(folder), files)
 
     @cached_property
     def image_keys(self) -> NameSet:
@@ -154,9 +176,14 @@ def is_ignored_folder(location: str) -> bool:
     return name.startswith(".") or name in _IGNORED_FOLDERS
 
 
+def is_litter(location: str) -> bool:
+    """Whether it is a file or a folder that no listing has."""
+    return is_ignored_folder(location) or not _is_listed(location.rpartition("/")[2])
+
+
 def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
     """A listing with no images chosen yet. The names go to a temporary file as they arrive."""
-    spool = Spool()
+    spool, listed_refs = Spool(), ListedRefs()
     files: defaultdict[str, dict[str, NameList]] = defaultdict(dict)
     unopenable: dict[str, str] = {}
     unsorted = set()
@@ -166,14 +193,16 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
             unopenable[names.join(label, path)] = fault
             files.setdefault(names.join(label, names.folder_of(path)), {})
 
-    for label, root in sorted(roots.by_label.items()):
-        for relative, file_names in storage.walk(root, skip, functools.partial(note_unopenable, label)):
+    for label, root in sorted((roots.by_label | roots.mounts).items()):
+        for relative, file_names, refs in storage.walk(root, skip, functools.partial(note_unopenable, label)):
             if relative.count("/") >= _DEEPEST_FOLDER:
                 raise UsageError(
                     f"{root}/{shortened(relative, 200)}: lies more than {_DEEPEST_FOLDER} folders deep. "
                     "Move it out of the source, or name a folder nearer to it."
                 )
             folder = names.join(label, relative)
+            if refs:
+                listed_refs.add(folder, file_names, refs)
             for ending, arrived in _by_extension(file_names).items():
                 known = files[folder].setdefault(ending, NameList(spool))
                 if known and arrived[0] <= known[-1]:
@@ -181,7 +210,7 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
                 known.extend(arrived)
     for folder, ending in unsorted:  # Not every store lists in order, or goes on where it is asked to.
         files[folder][ending] = NameList(spool, sorted(set(files[folder][ending])))
-    return Listing(roots, dict(sorted(files.items())), {}, unopenable=dict(sorted(unopenable.items())))
+    return Listing(roots, dict(sorted(files.items())), {}, None, dict(sorted(unopenable.items())), listed_refs)
 
 
 def _is_listed(name: str) -> bool:

@@ -1,5 +1,6 @@
 """An output folder inside the source: its dataset is no input, and it must hide none."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -26,7 +27,7 @@ def spellings_of(output: str, folders: Iterable[str]) -> set[str]:
 
 
 def without_dataset(listing: Listing, outputs: Collection[str]) -> Listing:
-    """For an output folder that is listed, as it is a source itself."""
+    """Takes our own dataset out of an output folder that is listed, as it is a source itself."""
     for output in outputs:
         if output in listing.roots.by_label.values():
             top = listing.roots.relative(output)
@@ -50,7 +51,7 @@ def hidden_by_output(roots: Roots, outputs: Collection[str], skip: Callable[[str
         if not any(skip(f"{root}/{part}") for part in names.ancestors(names.relative_to(output, root))[:-1]):
             own = Roots({roots.relative(output): output})
             found = without_dataset(list_files(own, lambda location: skip(location) or location in listed), [output])
-            return Listing(roots, found.files, {}, unopenable=found.unopenable)
+            return dataclasses.replace(found, roots=roots)
     return Listing(roots, {}, {})
 
 
@@ -66,7 +67,7 @@ def refuse_hidden_images(hidden: Listing, output: str) -> None:
 
 
 def _is_data(location: str) -> bool:
-    """Not a preview of the dataset, or a few bytes of litter."""
+    """Whether a picture is more than a preview of the dataset, or a few bytes of litter."""
     from shardsmith.viewing.previewing import is_preview  # The viewers take long to import.
 
     return storage.file_version(location).size >= _SMALLEST_IMAGE and not is_preview(location)

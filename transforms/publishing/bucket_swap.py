@@ -60,7 +60,7 @@ def _reserve(new: Replacement, names: list[str], work: WorkFolder) -> None:
     objects.each(lambda file: _copy(file, file.staged), renamed)
     work.require_current()
     if manifest:
-        objects.remove(f"{new.output}/{layout.MANIFEST}", manifest.version)
+        objects.remove(f"{new.output}/{layout.MANIFEST}", manifest.tag)
     with contextlib.suppress(FileNotFoundError):  # Another attempt has done it, or another run has the output.
         objects.each(lambda name: objects.copy(source, placeholder, f"{new.output}/{name}"), names)
         objects.remove(source)
@@ -73,8 +73,8 @@ def _fill(new: Replacement, name: str, placeholder: str) -> None:
         if (found := _look(target)) is None or found.mark != placeholder:
             return
         if file is None:
-            objects.remove(target, found.version)
-        elif _copy(file._replace(path=file.staged or file.path), target, found.version):
+            objects.remove(target, found.tag)
+        elif _copy(file._replace(path=file.staged or file.path), target, found.tag):
             new.on_arrival(name)
             return
 
@@ -93,7 +93,7 @@ def _commit(new: Replacement, work: WorkFolder) -> None:
         if found and found.identity == new.manifest.identity:  # Another attempt was first.
             return
         if found:  # An earlier run's, which was on its way.
-            objects.remove(target, found.version)
+            objects.remove(target, found.tag)
         elif _copy(new.manifest, target, ABSENT):
             return
     raise Conflict(f"{target}: could not be written, as something else keeps changing it. Run the command again.")
@@ -105,7 +105,7 @@ def _withdraw_if_harmed(new: Replacement) -> None:
         found = objects.head(manifest := f"{new.output}/{layout.MANIFEST}")
         needed = new.stale.intersection(read_manifest(new.output).files())
         if not all(objects.each(lambda name: _look(f"{new.output}/{name}"), needed)):
-            objects.remove(manifest, found.version)
+            objects.remove(manifest, found.tag)
 
 
 def _copy(file: NewFile, target: str, over: str | None = None) -> bool:

@@ -21,7 +21,7 @@ def release(work_path: str, run_id: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         found = objects.head(_path(work_path))
         if found.mark == objects.mark_of(io.BytesIO(run_id.encode())):
-            objects.remove(_path(work_path), found.version)
+            objects.remove(_path(work_path), found.tag)
 
 
 def _path(work_path: str) -> str:

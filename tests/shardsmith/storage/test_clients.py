@@ -219,7 +219,7 @@ def test_a_token_that_cannot_be_refreshed_is_a_fault_of_the_set_up_only_if_no_re
         storage.read_bytes("gs://data/in/a")
 
 
-def test_a_gzipped_object_gives_its_content_in_every_way_and_keeps_the_listings_stamp(store, gcs):
+def test_a_gzipped_object_gives_its_content_in_every_way_and_keeps_the_listings_version(store, gcs):
     content, url = random.Random(0).randbytes(400_000).hex().encode(), "gs://data/in/a"
     store.answer = holding(gzip.compress(content), "gzip")
     assert (storage.read_bytes(url), storage.read_start(url, 100)) == (content, content[:100])
@@ -227,10 +227,10 @@ def test_a_gzipped_object_gives_its_content_in_every_way_and_keeps_the_listings_
         assert file.read() == content
         assert (file.seek(700_000), file.read(9)) == (700_000, content[700_000:700_009])
         assert (file.seek(5), file.read(9), file.seek(0, 2)) == (5, content[5:14], len(content))
-    ((_, (name,)),) = storage.walk("gs://data/in", lambda folder: False)
+    ((_, _, (listed,)),) = storage.walk("gs://data/in", lambda folder: False)
     for limit, read in ((1 << 20, content), (500_000, content[:500_001])):
         with storage.ReadAhead([storage.FileRef(url)], limit) as ahead:
-            assert ahead.read(storage.FileRef(url)) == (read, storage.listed_stamp(name))
+            assert ahead.read(storage.FileRef(url)) == (read, listed.version)
 
 
 @pytest.mark.parametrize(
@@ -253,6 +253,6 @@ def test_gcs_is_told_which_generations_are_expected(store, gcs):
     store.answer = lambda request: (412, b"{}")
     with pytest.raises(TransientError, match="changed by another run"):
         objects.copy("gs://data/in/a", original, "gs://data/b", ABSENT)
-    objects.remove("gs://data/in/a", original.version)
+    objects.remove("gs://data/in/a", original.tag)
     sent = [sorted(re.findall(r"if\w+=\d+", request.path)) for request in store.requests if request.command != "GET"]
     assert sent == [["ifGenerationMatch=0", "ifSourceGenerationMatch=7"], ["ifGenerationMatch=7"]]

@@ -3,6 +3,7 @@ import tracemalloc
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shardsmith.storage import Folder
 from transforms import open_job
 from transforms.listing import name_lists
 from transforms.listing.listing import list_files
@@ -22,9 +23,8 @@ def test_they_behave_as_a_list_and_a_set(parts, part, name):
 
 
 def test_a_store_that_lists_out_of_order_or_twice_gives_a_sorted_listing(monkeypatch):
-    monkeypatch.setattr(
-        "shardsmith.storage.walk", lambda *_: [("a", ["2.jpg"]), ("", ["x.jpg"]), ("a", ["1.jpg", "2.jpg"])]
-    )
+    pages = [Folder("a", ["2.jpg"]), Folder("", ["x.jpg"]), Folder("a", ["1.jpg", "2.jpg"])]
+    monkeypatch.setattr("shardsmith.storage.walk", lambda *_: pages)
     assert list(list_files(Roots({"": "s3://bucket"}), bool).files["a"]["jpg"]) == ["1.jpg", "2.jpg"]
 
 
@@ -34,7 +34,8 @@ def test_the_launcher_does_not_hold_a_listing_that_arrives_in_pages(source, monk
 
     def pages(root, skip, on_unopenable):
         for start in range(0, count, 500):
-            yield "", [f"{number:09d}.{ending}" for number in range(start, start + 500) for ending in ("jpg", "xml")]
+            files = [f"{number:09d}.{ending}" for number in range(start, start + 500) for ending in ("jpg", "xml")]
+            yield Folder("", files)
 
     monkeypatch.setattr("shardsmith.storage.walk", pages)
     monkeypatch.setattr("transforms.listing.listing.Listing.peek", lambda *_: "<annotation>")
