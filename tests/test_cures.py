@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from beam_pipelines import RunFailed
+from tests.archives import zip_of
 from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, Result, encoded, picture, pictures, voc
 from transforms.model.findings import Code
 
@@ -30,6 +31,7 @@ class Cure(NamedTuple):
     view: Callable
     expected: object
     before: dict = {}  # noqa: RUF012
+    source: str = ""
 
 
 def pair(stem="a", boxes=(CAT,), size=(100, 50)):
@@ -124,6 +126,15 @@ CURES = [
     ),
     Cure(
         "annotation-too-large", D, pair(), {"max_annotation_size": "1MB"}, boxes, [CAT_OUT], {"max_annotation_size": 9}
+    ),
+    Cure(
+        "name-encoding",
+        C,
+        {"../pets.zip": zip_of({f"{name}/a.jpg".encode("gbk"): encoded(picture()) for name in ("小狗", "小猫")})},
+        {"encoding": "gbk"},
+        classes,
+        {"小狗": 0, "小猫": 1},
+        source="../pets.zip",
     ),
     Cure("inverted-box", D, pair(boxes=[("cat", 50, 40, 10, 10)]), {"inverted": "swap"}, boxes, [CAT_OUT]),
     Cure("missing-image", D, {"a.xml": voc("a.jpg"), "../far/a.jpg": None}, {"images": "../far"}, boxes, [CAT_OUT]),
@@ -296,12 +307,12 @@ CURES = [
 ]
 
 
-def run(source, options):
+def run(source, options, part):
     located = {
         name: source / value if str(value).startswith(("./", "../")) else value for name, value in options.items()
     }
     try:
-        return source.convert(**located)
+        return source.convert(part, **located)
     except RunFailed as failure:
         return Result(failure.summary, source.output)
 
@@ -310,9 +321,9 @@ def run(source, options):
 @pytest.mark.slow
 def test_following_the_advice_gives_the_right_records(tmp_path, cure):
     source = Folder(tmp_path / "source", cure.kind).fill(cure.files)
-    advice = " ".join(finding["message"] for finding in run(source, cure.before).findings(cure.code))
+    advice = " ".join(finding["message"] for finding in run(source, cure.before, cure.source).findings(cure.code))
     assert all(f"--{name.replace('_', '-')}" in advice for name in cure.options.keys() - {"max_rejects"}), advice
-    result = run(source, cure.before | cure.options)
+    result = run(source, cure.before | cure.options, cure.source)
     assert result.summary.error is None
     assert cure.view(result) == cure.expected
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import math
 import os
@@ -22,6 +23,7 @@ from transforms.discovery.source import detect
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
+from transforms.listing.archives import reading_archives
 from transforms.listing.output_folder import refuse_hidden_images
 from transforms.listing.overwriting import OutputFile, refuse_overwriting
 from transforms.model import names
@@ -125,36 +127,46 @@ def job_that_writes(
     if options.label_map:
         label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
     folder = None if output is None else storage.absolute(output)
-    arguments = [parse_source(source, settings.formats) for source in sources]
-    listed = list_sources(arguments, settings.listing, folder or "")
-    refuse_hidden_images(listed.hidden, folder or "")
-    listing = listed.listing
-    source, groups, choices = detect(arguments, listed, kind.search, settings.formats)
-    kind = kind.configured(listing, groups)
-    named_files = list(map(storage.absolute, settings.listing.named_files))
-    side_files = [*kind.files_read(), *map(listing.roots.relative, filter(listing.roots.hold, named_files))]
-    account = audit(listed, choices, groups, side_files, kind.search, settings.formats)
-    for file in files:
-        read = itertools.chain(
-            (names.join(group.folder, name) for group in groups if group.use != "unknown" for name in group.files),
-            paths_read(listing, choices, side_files),
-        )
-        refuse_overwriting(
-            file,
-            itertools.chain(map(listing.roots.locate, read), named_files),
-            map(listing.roots.locate, itertools.chain(listing.all_paths(), listed.ignored.paths)),
-        )
-    if folder:
-        refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
-    with open_work_folder(folder, work_dir) as work:
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def work_folder() -> WorkFolder:
+            """Opens the work folder as late as can be, so that a refused source leaves the output untouched."""
+            if folder:
+                refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
+            return stack.enter_context(open_work_folder(folder, work_dir))
+
+        encoding = settings.formats.text_encoding
+        archives = stack.enter_context(reading_archives(encoding, lambda: work_folder().new_file("unpacked")))
+        arguments = [parse_source(source, settings.formats, archives) for source in sources]
+        listed = list_sources(arguments, settings.listing, folder or "", archives)
+        refuse_hidden_images(listed.hidden, folder or "")
+        listing = listed.listing
+        source, groups, choices = detect(arguments, listed, kind.search, settings.formats)
+        source = dataclasses.replace(source, notes=(*source.notes, *archives.notes()))
+        kind = kind.configured(listing, groups)
+        named_files = list(map(storage.absolute, settings.listing.named_files))
+        side_files = [*kind.files_read(), *map(listing.roots.relative, filter(listing.roots.hold, named_files))]
+        account = audit(listed, choices, groups, side_files, kind.search, settings.formats)
+        for file in files:
+            read = itertools.chain(
+                (names.join(group.folder, name) for group in groups if group.use != "unknown" for name in group.files),
+                paths_read(listing, choices, side_files),
+            )
+            refuse_overwriting(
+                file,
+                itertools.chain(map(listing.roots.locate, read), named_files, archives.opened),
+                map(listing.roots.locate, itertools.chain(listing.all_paths(), listed.ignored.paths)),
+            )
+        work = work_folder()
         work.write_account(account)
         chunks = 0
         for chunks, chunk in enumerate(chunked(groups, listing), 1):
             work.write_chunk(chunks - 1, chunk)
         annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
         size = estimated_bytes(listing, source, groups)
-        # On a cluster's shared disk, one process would take too long over the files' versions. A bucket lists them.
-        is_cheap = options.runs_locally or all(map(storage.is_url, listing.roots.by_label.values()))
+        # On a cluster's shared disk, one process would take too long over the versions. Buckets and archives list them.
+        is_cheap = options.runs_locally or listing.has_versions
         digest = source_digest(listing, arguments) if folder and is_cheap else ""
         del listed, listing, groups, choices, account
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)

@@ -9,6 +9,7 @@ from shardsmith.dataset.manifest import FileAccount
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
 from transforms.discovery.label_search import LabelSearch
+from transforms.listing.archives import is_archive_name
 from transforms.listing.file_types import ARCHIVES, SPREADSHEETS, holds_no_data
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameSet
@@ -125,8 +126,10 @@ def _how_to_read(folder: str, files: list[str], search: LabelSearch) -> str:
         )
     if ending in SPREADSHEETS:
         return "Saved as CSV, a table is read"
+    if is_archive_name(files[0]):
+        return "An archive is read where it is named, as a source or with --images"
     if ending in ARCHIVES:
-        return "An archive is read once it is unpacked"
+        return "Such a file is read once it is unpacked"
     if layout.looks_like_records(files[0]):
         return "Records are no source; shardsmith verify and inspect read them"
     if ending in ("csv", "tsv", "json", "jsonl", "txt") and any(entry.interpret for entry in search.formats):

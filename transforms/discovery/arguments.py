@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
+from shardsmith.text import printable
 from transforms.config.option_text import SPLIT_NAME
 from transforms.config.settings import FormatSettings, ListingSettings
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
+from transforms.listing.archives import Archives, is_archive_name, parent_and_name, roots_of, without_mounted
+from transforms.listing.file_types import holds_no_data
 from transforms.listing.ignoring import Ignored, without_ignored
 from transforms.listing.listing import Listing, is_ignored_folder, list_files
 from transforms.listing.name_lists import NameList, Spool
 from transforms.listing.output_folder import hidden_by_output, spellings_of, without_dataset
 from transforms.model import names
-from transforms.model.roots import Roots
 
 # These describe the folder that they lie in.
 _DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
@@ -27,6 +29,8 @@ _MASK_FOLDER = re.compile(r"(^|/)(Segmentation(Class|Object)\w*|trimaps)(/|$)")
 
 
 class Argument(NamedTuple):
+    """One `SOURCE`. An archive counts as the folder that it stands for."""
+
     as_given: str
     location: str
     split: str
@@ -43,22 +47,39 @@ class Argument(NamedTuple):
         return not self.is_folder and not self.is_descriptor
 
 
-def parse_source(source: storage.StrPath, settings: FormatSettings) -> Argument:
+def parse_source(source: storage.StrPath, settings: FormatSettings, archives: Archives) -> Argument:
+    """Takes `PATH` or `SPLIT=PATH` apart. Raises `UsageError` if nothing lies there."""
     text = os.fspath(source)
     split, equals, path = text.partition("=")
-    if not (equals and SPLIT_NAME.fullmatch(split)) or storage.exists(storage.absolute(text)):
+    if not (equals and SPLIT_NAME.fullmatch(split)) or _exists(storage.absolute(text), archives):
         split, path = "", text
     location = storage.absolute(path)
-    if not storage.exists(location):
+    if not _exists(location, archives):
         raise UsageError(f"{path}: no such folder or file. Name the dataset's folder, or its annotation file.")
-    if storage.is_folder(location):
-        return Argument(path, location, split, True, location)
+    if top := archives.folder_at(location, keeps_split=True):
+        return Argument(path, top, split, True, top)
+    _refuse_other_archive(path, location)
     has_paths = names.extension(location) in (*YAML_EXTENSIONS, "data")
     folder = described_folder(location, settings) if has_paths else names.folder_of(location) or "/"
     return Argument(path, location, split, False, folder)
 
 
+def _exists(location: str, archives: Archives) -> bool:
+    archives.open(location)
+    return storage.exists(location)
+
+
+def _refuse_other_archive(path: storage.StrPath, location: str) -> None:
+    """Raises for a file that is an archive by its name, and is not read as one."""
+    if is_archive_name(location) and storage.archive_at(names.folder_of(location)):
+        raise UsageError(f"{path}: is an archive inside an archive. Unpack the outer one, and name this one.")
+    if names.extension(location) in ("7z", "rar"):
+        raise UsageError(f"{path}: only zip and tar archives are read. Unpack it, and name the folder.")
+
+
 class Listed(NamedTuple):
+    """The listing of all sources, and what it leaves out."""
+
     listing: Listing
     # The folders that the images were taken from, where not the sources themselves.
     image_tops: list[str]
@@ -67,9 +88,10 @@ class Listed(NamedTuple):
     hidden: Listing
 
 
-def list_sources(arguments: Sequence[Argument], settings: ListingSettings, output: str) -> Listed:
-    given = [_folder(path, "images") for path in settings.image_folders]
-    masks = [_folder(settings.mask_folder, "masks")] if settings.mask_folder else []
+def list_sources(arguments: Sequence[Argument], settings: ListingSettings, output: str, archives: Archives) -> Listed:
+    """Lists the sources, with the folders that `--images` and `--masks` name or that lie beside bare annotations."""
+    given = [_folder(path, "images", archives) for path in settings.image_folders]
+    masks = [_folder(settings.mask_folder, "masks", archives)] if settings.mask_folder else []
     if masks and len(arguments) > 1:
         raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
 
@@ -93,30 +115,46 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
             images = {folder: found for folder, found in _pictures(listing).items() if _is_image_source(folder, tops)}
             return dataclasses.replace(listing, images=images, masks=roots.relative(masks[0]) if masks else None)
 
-        roots = Roots.of(passed, skip)
+        roots = roots_of(passed, skip)
         tops = [roots.relative(folder) for folder in only_from]
-        listing = without_dataset(list_files(roots, skip), outputs)
+        listing = without_dataset(without_mounted(list_files(roots, skip)), outputs)
         listing, ignored = without_ignored(listing, settings.ignored)
         hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), settings.ignored)
         ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
         return Listed(with_images(listing), tops, ignored, with_images(hidden))
 
-    if given:
-        return listed(given, given)
-    first = listed([], [])
-    listing = first.listing
-    without_images = [
-        argument
-        for argument in arguments
-        if not any(names.is_within(folder, listing.roots.relative(argument.folder)) for folder in listing.images)
-    ]
-    if siblings := [folder for argument in without_images for folder in _image_folders_beside(argument, listing)]:
-        return listed(siblings, siblings if len(without_images) == len(arguments) else [])
+    first = listed(given, given)
+    for folder in (*(entry.folder for entry in arguments if entry.is_folder), *given, *masks):
+        _refuse_only_archives(first.listing, folder)
+    without_images = [] if given else [entry for entry in arguments if not _has_images(first.listing, entry.folder)]
+    if beside := [folder for entry in without_images for folder in _image_folders_beside(entry, first.listing)]:
+        return listed(beside, beside if len(without_images) == len(arguments) else [])
     return first
 
 
+def _refuse_only_archives(listing: Listing, folder: str) -> None:
+    """Raises for a folder whose data is all in archives, as an archive is read only where it is named."""
+    own = dataclasses.replace(listing, masks=None).within(listing.roots.relative(folder))
+    found = []
+    for path in own.all_paths():
+        if is_archive_name(path):
+            found.append(listing.roots.locate(path))
+        elif not holds_no_data(names.name_of(path)):
+            return
+    if found:
+        cure = "Name the archive itself: as the source if it has the annotations, or with --images or --masks"
+        if outer := storage.archive_at(folder):
+            cure = f"An archive inside an archive is not read. Unpack {outer.location}, and name the inner one"
+        raise UsageError(printable(f"{folder}: holds only archives, such as {found[0]}. {cure}."))
+
+
+def _has_images(listing: Listing, folder: str) -> bool:
+    top = listing.roots.relative(folder)
+    return any(names.is_within(own, top) for own in listing.images)
+
+
 def _pictures(listing: Listing) -> dict[str, NameList]:
-    """With the entries under an image's name that cannot be opened, so that they are rejected and not lost."""
+    """The image files, with entries under an image's name that cannot be opened, so that those are rejected."""
     pictures = listing.with_extension(*names.IMAGE_EXTENSIONS)
     broken: defaultdict[str, list[str]] = defaultdict(list)
     for folder, _, name in (path.rpartition("/") for path in listing.unopenable):
@@ -129,10 +167,12 @@ def _pictures(listing: Listing) -> dict[str, NameList]:
     return dict(sorted(pictures.items()))
 
 
-def _folder(path: storage.StrPath, content: str) -> str:
-    if not storage.is_folder(location := storage.absolute(path)):
-        raise UsageError(f"{path}: no such folder. Name the folder that holds the {content}.")
-    return location
+def _folder(path: storage.StrPath, content: str, archives: Archives) -> str:
+    if folder := archives.folder_at(location := storage.absolute(path)):
+        return folder
+    if storage.exists(location):
+        _refuse_other_archive(path, location)
+    raise UsageError(f"{path}: no such folder. Name the folder or the archive that holds the {content}.")
 
 
 def _is_image_source(folder: str, tops: list[str]) -> bool:
@@ -141,10 +181,10 @@ def _is_image_source(folder: str, tops: list[str]) -> bool:
 
 
 def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
-    """For `annotations/` and `data/labels.csv`, `images/`; for `annotations/instances_val2017.json`, `val2017/`."""
+    """The image folders beside a source: `images` for `annotations`, and `val2017` for `instances_val2017.json`."""
     own = listing.within(listing.roots.relative(argument.folder))
     tables = own.paths("json", "csv") if argument.is_folder else iter([argument.location])
-    parent, own_name = argument.folder.rpartition("/")[::2]
+    parent, own_name = parent_and_name(argument.folder)
     if not own.files or parent.endswith(":/"):  # Nothing lies beside a bucket.
         return []
     splits = {names.split_in_file_name(names.name_of(path)) for path in tables} - {""}

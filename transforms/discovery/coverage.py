@@ -3,11 +3,13 @@
 The launcher asks this only when a file is left over. It goes by names alone, and errs towards "labelled".
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from shardsmith import storage
 from shardsmith.labels.label_map import read_label_map
 from transforms.config.settings import FormatSettings
 from transforms.formats.format import Format, Reading, listed_file
@@ -141,8 +143,9 @@ class Coverage:
                 self._may_have_tags |= names.extension(path) in MARKUP_EXTENSIONS
                 if not self._reads_tags or names.extension(path) not in MARKUP_EXTENSIONS:
                     continue
-            for _, mentions in mentions_by_block(listing.roots.locate(path), self._settings.text_encoding):
-                yield from mentions.among(known)
+            with contextlib.suppress(storage.DamagedFile):  # Its reader reports it.
+                for _, mentions in mentions_by_block(listing.roots.locate(path), self._settings.text_encoding):
+                    yield from mentions.among(known)
 
 
 def _splits(reading: Reading) -> set[str]:

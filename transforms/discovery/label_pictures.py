@@ -109,7 +109,7 @@ def _are_flat(listing: Listing, folder: str, files: NameList) -> bool:
     for path in (names.join(folder, name) for name in files[:_PICTURES_OPENED]):
         if path in listing.unopenable:
             return False
-        data = storage.read_start(listing.roots.locate(path), _LARGEST_MASK)
+        data = storage.peek(listing.roots.locate(path), _LARGEST_MASK)
         try:
             with Image.open(io.BytesIO(data), formats=["PNG", "BMP", "GIF", "TIFF"]) as picture:
                 if picture.width * picture.height > 16 * _LARGEST_MASK or not picture.getcolors(_MOST_COLOURS):

@@ -78,6 +78,8 @@ class Code(enum.Enum):
 
     OTHER_ANNOTATIONS = "note", "Not read. To use them, name them as the source or pass --format."
     UNREAD_FILE = "note", "Nothing was taken from it. If it holds nothing that you need, --ignore GLOB says so."
+    UNPACKED_ARCHIVE = "note", "It was unpacked into the work folder for this run. A .zip or a .tar is read in place."
+    NAME_ENCODING = "note", "If that looks wrong, name their encoding: --encoding gbk, cp932, cp850 or another."
     INFERRED_COLUMNS = "note", "If that is wrong, name the columns with --column ROLE=NAME."
     DOUBTFUL_LABELS = "note", "They were taken as the labels. If they are none, add a table of file names and labels."
     UNUSED_LABELS = "note", "The records have no place for them."

@@ -11,6 +11,7 @@ from tests.transforms.formats.test_yolo import CAT_ROW, DOG_ROW, write_pair
 from transforms.config.options import Options
 from transforms.discovery.arguments import list_sources, parse_source
 from transforms.formats import yolo
+from transforms.listing.archives import Archives
 
 
 @pytest.mark.parametrize("content", ["names: [dog", "names: coco.names"])
@@ -23,7 +24,8 @@ def test_a_broken_data_yaml_is_named(source, content):
 
 def side_files(source):
     settings = Options().settings
-    listing = list_sources([parse_source(source, settings.formats)], settings.listing, "").listing
+    archives = Archives(pytest.fail)
+    listing = list_sources([parse_source(source, settings.formats, archives)], settings.listing, "", archives).listing
     return set(yolo.FORMAT.discover(listing, settings.formats, "").side_files)
 
 

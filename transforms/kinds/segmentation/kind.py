@@ -185,7 +185,7 @@ class Segmentation(Kind):
             plain = plain | {Trait.TOOK_GREYS_ARE_COLOURS}
         unusable = 0
         for count, path in enumerate(paths, 1):
-            data = storage.read_start(listing.roots.locate(path), self.images.file_limit.bytes)
+            data = storage.peek(listing.roots.locate(path), self.images.file_limit.bytes)
             try:
                 ids.update(self._decode(path, data, [], traits).counts[:IGNORE].nonzero()[0].tolist())
             except Rejected as rejection:
