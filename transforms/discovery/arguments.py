@@ -96,7 +96,7 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
         raise UsageError("--masks goes with one source. Name the folder that holds all of them.")
 
     def listed(image_folders: list[str], only_from: list[str]) -> Listed:
-        extra_folders = [*image_folders, *masks]
+        extra_folders = [*image_folders, *masks, *packed]
         # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
         needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
         homes = [names.folder_of(entry.location) or "/" for entry in arguments if not entry.is_folder]
@@ -123,29 +123,36 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
         ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
         return Listed(with_images(listing), tops, ignored, with_images(hidden))
 
+    packed: list[str] = []
     first = listed(given, given)
     for folder in (*(entry.folder for entry in arguments if entry.is_folder), *given, *masks):
-        _refuse_only_archives(first.listing, folder)
+        packed += filter(None, map(archives.folder_at, _lone_archives(first.listing, folder)))
+    if packed:
+        first = listed(given, given)
     without_images = [] if given else [entry for entry in arguments if not _has_images(first.listing, entry.folder)]
-    if beside := [folder for entry in without_images for folder in _image_folders_beside(entry, first.listing)]:
+    if beside := [found for entry in without_images for found in _image_folders_beside(entry, first.listing, archives)]:
         return listed(beside, beside if len(without_images) == len(arguments) else [])
     return first
 
 
-def _refuse_only_archives(listing: Listing, folder: str) -> None:
-    """Raises for a folder whose data is all in archives, as an archive is read only where it is named."""
+def _lone_archives(listing: Listing, folder: str) -> list[str]:
+    """The archives in a folder that holds no other data. Beside other data, an archive is read only if it is named."""
     own = dataclasses.replace(listing, masks=None).within(listing.roots.relative(folder))
     found = []
     for path in own.all_paths():
         if is_archive_name(path):
             found.append(listing.roots.locate(path))
         elif not holds_no_data(names.name_of(path)):
-            return
-    if found:
-        cure = "Name the archive itself: as the source if it has the annotations, or with --images or --masks"
-        if outer := storage.archive_at(folder):
-            cure = f"An archive inside an archive is not read. Unpack {outer.location}, and name the inner one"
-        raise UsageError(printable(f"{folder}: holds only archives, such as {found[0]}. {cure}."))
+            return []
+    for location in found:
+        if outer := storage.archive_at(names.folder_of(location)):
+            raise UsageError(
+                printable(
+                    f"{folder}: holds only archives, such as {location}. An archive inside an archive is not read. "
+                    f"Unpack {outer.location}, and name the inner one."
+                )
+            )
+    return found
 
 
 def _has_images(listing: Listing, folder: str) -> bool:
@@ -180,19 +187,24 @@ def _is_image_source(folder: str, tops: list[str]) -> bool:
     return any(not _MASK_FOLDER.search(path) for path in below)
 
 
-def _image_folders_beside(argument: Argument, listing: Listing) -> list[str]:
-    """The image folders beside a source: `images` for `annotations`, and `val2017` for `instances_val2017.json`."""
+def _image_folders_beside(argument: Argument, listing: Listing, archives: Archives) -> list[str]:
+    """The image folders beside a source: `images` for `annotations`, and `val2017` for `instances_val2017.json`.
+
+    Beside an archive, archives of such names serve where there is no such folder.
+    """
     own = listing.within(listing.roots.relative(argument.folder))
     tables = own.paths("json", "csv") if argument.is_folder else iter([argument.location])
     parent, own_name = parent_and_name(argument.folder)
     if not own.files or parent.endswith(":/"):  # Nothing lies beside a bucket.
         return []
     splits = {names.split_in_file_name(names.name_of(path)) for path in tables} - {""}
-    return [
-        f"{parent}/{name}"
-        for name in storage.names_in(parent)
-        if name != own_name and _may_hold_images(name, own_name, splits) and storage.is_folder(f"{parent}/{name}")
-    ]
+    stems = {f"{parent}/{name}": storage.without_archive_extension(name) for name in storage.names_in(parent)}
+    fitting = [entry for entry, stem in stems.items() if stem != own_name and _may_hold_images(stem, own_name, splits)]
+    folders = list(filter(storage.is_folder, fitting))
+    if folders or not storage.archive_at(argument.folder):
+        return folders
+    others = (entry for entry in fitting if is_archive_name(entry) and not names.is_within(argument.folder, entry))
+    return list(filter(None, map(archives.folder_at, others)))
 
 
 def _may_hold_images(name: str, annotation_folder: str, splits: set[str]) -> bool:

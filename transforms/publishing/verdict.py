@@ -137,7 +137,7 @@ def _failure(images: Account, groups: tuple[FindingGroup, ...], run: Publication
     if counts.keys() & FATAL_CODES:
         return "What the masks' values mean must be stated."
     if not run.source.image_count and not images.written:
-        return "No image was found. Pass --images with the folder that holds them."
+        return "No image was found. Pass --images with the folder or the archive that holds them."
     if not images.written:
         return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
     annotated = images.written + images.rejected

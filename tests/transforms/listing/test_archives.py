@@ -68,6 +68,8 @@ def test_archives_of_annotations_and_of_images_are_read_as_if_unpacked_side_by_s
     parts = ("annotations", "train2017", "val2017")
     first, *others = (zipped(packed / f"{part}.zip", files_in(source / part, f"{part}/" * has_tops)) for part in parts)
     assert work_for(first, images=others) == work_for(source / parts[0], images=[source / part for part in parts[1:]])
+    assert work_for(first) == work_for(source / parts[0])
+    assert work_for(packed) == work_for(source)
 
 
 @pytest.mark.parametrize("top", ["", "images/"])
@@ -122,9 +124,17 @@ def test_a_damaged_table_stops_the_run(source, packed):
         packed.convert("a.zip")
 
 
-def test_a_folder_of_archives_gets_the_cure(source):
-    inner = zipped(source.fill({"README.md": "x"}) / "pets.zip", {"a.jpg": b"x"})
-    assert f"holds only archives, such as {inner}. Name the archive itself" in source.refusal()
+def test_an_archive_that_is_not_named_is_read_only_where_there_is_no_other_data(source, packed):
+    source.pair("a")
+    zipped(packed.fill({"README.md": "x"}) / "pets.zip", files_in(source))
+    assert packed.convert().boxes == {"a.jpg": [CAT_OUT]}
+    packed.pair("b")
+    result = packed.convert()
+    assert (result.boxes, result.codes) == ({"b.jpg": [CAT_OUT]}, {"unread-file": 1})
+
+
+def test_an_archive_inside_an_archive_gets_the_cure(source):
+    zipped(source.fill({"README.md": "x"}) / "pets.zip", {"a.jpg": b"x"})
     zipped(source / "outer.zip", files_in(source))
     assert f"Unpack {source / 'outer.zip'}, and name the inner one" in source.refusal("outer.zip")
     assert "is an archive inside an archive" in source.refusal("outer.zip/pets.zip")
