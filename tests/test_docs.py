@@ -34,7 +34,14 @@ def test_the_tables_of_options_and_findings_are_current():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial-scripts.md", "docs/detection.md", "docs/orchestrators.md"]
+    "page",
+    [
+        "README.md",
+        *(
+            pytest.param(f"docs/{name}.md", marks=pytest.mark.slow)
+            for name in ("tutorial-scripts", "detection", "orchestrators")
+        ),
+    ],
 )
 def test_the_commands_run_and_print_what_is_shown(project, clone, page):
     runs = run_commands(project / page, clone)

@@ -10,6 +10,13 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def _compiling_on_import(monkeypatch):
+    """pip would compile all of Beam, pandas and PyArrow, of which a conversion imports a small part."""
+    monkeypatch.setenv("PIP_COMPILE", "false")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 def run(*command, **settings):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **settings)
     assert done.returncode == 0, done.stderr

@@ -10,7 +10,7 @@ import shardsmith
 from beam_pipelines import Options
 from tests.datasets import boxes_of, by_name, convert, dataset_bytes
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("real datasets")]  # Which share their conversions.
 
 VOC100 = ["pascalvoc_format", "imagenet_format", "coco_format_v1", "coco_format_v2", "yolo_format", "cvat_format"]
 

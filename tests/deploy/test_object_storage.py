@@ -16,7 +16,7 @@ from tests.buckets import dataset_in, proxied, upload
 from tests.datasets import COMMAND, CSV_HEADER, DOG, dataset_bytes, encoded, picture, run_command, voc
 from tests.services import wait_for
 
-pytestmark = [pytest.mark.services, pytest.mark.xdist_group("dask")]  # Which has an S3 server anyway.
+pytestmark = [pytest.mark.services, pytest.mark.xdist_group("object storage")]
 
 
 def convert(source, output, *flags, kind="detection", **options):

@@ -23,7 +23,7 @@ from tests.datasets import COMMAND, DOG, dataset_bytes
 from transforms import open_job
 from transforms.publishing import conclusion
 
-pytestmark = [pytest.mark.services, pytest.mark.xdist_group("dask")]  # Which has an S3 server anyway.
+pytestmark = [pytest.mark.services, pytest.mark.xdist_group("two runs")]
 
 OLD = {"shards": 2, "split": "train=0.5,val=0.5"}
 # It writes over the old shards of train, and deletes those of val.

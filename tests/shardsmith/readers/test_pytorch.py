@@ -9,7 +9,7 @@ from tests import samples
 from tests.samples import CASES, COUNT, WORDS
 
 # PyTorch is a download of gigabytes, so the quick tests go without it.
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("torch")]
 
 
 @pytest.fixture

@@ -2,12 +2,14 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from tests.datasets import run_command
 from tests.test_docs import blocks
 
 
+@pytest.mark.slow
 def test_the_pages_commands_and_code_do_what_it_says(project, capsys):
     page = project / "docs/viewing.md"
     Path("examples").symlink_to(project / "examples")

@@ -9,7 +9,7 @@ import shardsmith
 from tests.conftest import installed, lacking
 from tests.viewed import SCRIPT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 
 @pytest.fixture(scope="module")

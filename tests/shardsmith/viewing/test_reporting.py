@@ -57,6 +57,7 @@ def test_gzip_shards_are_unpacked_only_so_far_and_the_page_says_so(crowd, monkey
     assert "0 of 1 kind of repair" in text and "1 of 2 classes are shown" in text
 
 
+@pytest.mark.slow
 def test_thousands_of_classes_on_noise_stay_under_10_mb(source):
     chance, rows = np.random.default_rng(0), []
     for number in range(30):

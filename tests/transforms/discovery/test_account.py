@@ -158,6 +158,7 @@ def stray_file(draw, images):
 
 
 @pytest.mark.parametrize("kind", ["detection", "segmentation", "classification", "fsns", "ctc"])
+@pytest.mark.slow
 def test_a_stray_file_never_changes_the_records_in_silence(tmp_path, kind):
     def shards(folder):
         return {name: content for name, content in dataset_bytes(folder).items() if name.endswith(".tfrecord")}

@@ -67,6 +67,7 @@ def test_no_sound_image_is_rejected(tf, check):
 
 
 @pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.slow
 def test_no_real_image_is_rejected(data, check):
     paths = [path for path in data.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".gif")]
     assert len(paths) > 1500

@@ -57,5 +57,6 @@ def test_shards_pass_without_their_manifest_too(every_kind, case):
 
 
 @pytest.mark.parametrize("case", ["segmentation", "classification raw", "fsns", "ctc"])
+@pytest.mark.slow
 def test_each_kinds_bytes_depend_on_neither_workers_nor_folder(every_kind, tmp_path, case):
     assert dataset_bytes(samples.build(case, tmp_path, workers=2)) == dataset_bytes(every_kind(case))
