@@ -38,10 +38,16 @@ message_type {
 }
 message_type { name: "Example" field { name: "features" number: 1 type: TYPE_MESSAGE type_name: "Features" } }
 message_type {
+  name: "Keypoint"
+  field { name: "id" number: 1 type: TYPE_INT32 }
+  field { name: "label" number: 2 type: TYPE_STRING }
+}
+message_type {
   name: "Item"
   field { name: "name" number: 1 type: TYPE_STRING }
   field { name: "id" number: 2 type: TYPE_INT32 }
   field { name: "display_name" number: 3 type: TYPE_STRING }
+  field { name: "keypoints" number: 4 label: LABEL_REPEATED type: TYPE_MESSAGE type_name: "Keypoint" }
 }
 message_type {
   name: "LabelMap"

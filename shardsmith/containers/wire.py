@@ -26,6 +26,8 @@ def serialize(schema: Schema, features: Mapping[str, Sequence[Any]]) -> bytes:
             parts += head, pack(*values)
         elif field.type == "bytes" and not field.per and len(values) == 1:
             parts += _entry_head(field.key, "bytes", len(values[0]), 1), values[0]
+        elif field.is_picture:  # Pictures do not repeat, and would fill the cache.
+            parts.append(_entry.__wrapped__(field.key, field.type, *values))
         else:
             parts.append(_entry(field.key, field.type, *values))
     parts[0] = _FIRST + _varint(sum(map(len, parts)))

@@ -1,6 +1,7 @@
 """`manifest.json`: what a whole dataset holds. It has no time, host or absolute path."""
 
 import dataclasses
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from shardsmith.labels.kinds import KINDS, schema_called
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
 from shardsmith.statistics import PlainStatistics
+
+_LATEST_FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -83,9 +86,9 @@ class Manifest:
         shards = {name: split.shards for name, split in self.splits.items()}
         return DatasetOutline(self.schema, self.classes, self.channels, shards)
 
-    @property
+    @functools.cached_property
     def schema(self) -> Schema:
-        return schema_called(self.kind, self.layout)
+        return schema_called(self.kind, self.layout, self.parameters)
 
     @property
     def channels(self) -> int:
@@ -108,7 +111,7 @@ class Manifest:
             fields["files"] = files
         if (container := fields.pop("container_name")) != DEFAULT_CONTAINER:
             fields["container"] = container
-        return {"format_version": self.container.format_version, **fields}
+        return {"format_version": max(self.container.format_version, self.schema.format_version), **fields}
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.to_json(), indent=2, ensure_ascii=False).encode() + b"\n"
@@ -128,10 +131,10 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         raise DataError(f"{folder}: no {layout.MANIFEST}, so it is no whole dataset. Run the conversion again.")
     try:
         fields = json.loads(storage.read_bytes(path))
-        if fields["format_version"] > max(container.format_version for container in CONTAINERS.values()):
+        if fields["format_version"] > _LATEST_FORMAT_VERSION:
             raise UsageError(f"{path}: has format version {fields['format_version']}. Upgrade shardsmith.")
-        if fields["kind"] not in KINDS or not KINDS[fields["kind"]].schema(fields["layout"]):
-            raise UsageError(f"{path}: this version cannot read {fields['kind']} datasets. Upgrade shardsmith.")
+        if not _has_schema(fields["kind"], fields["layout"], fields["parameters"]):
+            raise UsageError(f"{path}: this version cannot read such {fields['kind']} datasets. Upgrade shardsmith.")
         if (container := fields.get("container", DEFAULT_CONTAINER)) not in CONTAINERS:
             raise UsageError(f"{path}: this version cannot read {container} shards. Upgrade shardsmith.")
         return _from_json(fields, CONTAINERS[container])
@@ -140,6 +143,14 @@ def read_manifest(folder: storage.StrPath) -> Manifest:
         raise DataError(
             f"{path}: damaged, or not shardsmith's ({cause}). Restore it, or convert into a new folder."
         ) from None
+
+
+def _has_schema(kind: str, layout_name: str, parameters: dict[str, Any]) -> bool:
+    try:
+        schema_called(kind, layout_name, parameters)
+    except KeyError:
+        return False
+    return True
 
 
 def _from_json(fields: dict[str, Any], container: type[Container]) -> Manifest:

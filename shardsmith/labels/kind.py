@@ -90,6 +90,10 @@ class Kind:
     def schema(self, layout: str) -> Schema | None:
         return next((schema for schema in self.schemas if schema.layout == layout), None)
 
+    def adapted(self, schema: Schema, parameters: Parameters) -> Schema:
+        """One of `schemas`, with the optional fields that a dataset's parameters choose. Raises `KeyError`."""
+        return schema
+
     # Recognising another tool's record
 
     def has_standard_keys(self, keys: Collection[str]) -> bool:

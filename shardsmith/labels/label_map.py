@@ -1,7 +1,7 @@
 """Label maps in the Object Detection API's protobuf text, or as one class name a line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from google.protobuf import text_format
@@ -27,10 +27,12 @@ class LabelClass(NamedTuple):
     display_name: str = ""
 
 
-def format_label_map(classes: Iterable[LabelClass]) -> str:
+def format_label_map(classes: Iterable[LabelClass], keypoint_names: Sequence[str] = ()) -> str:
+    """The text of a label map. Each class lists the keypoints, as each box has them, with their positions as ids."""
+    keypoints = [{"id": number, "label": name} for number, name in enumerate(keypoint_names)]
     message = LabelMapMessage()
     for entry in classes:
-        message.item.add(id=entry.id, name=entry.name, display_name=entry.display_name or None)
+        message.item.add(id=entry.id, name=entry.name, display_name=entry.display_name or None, keypoints=keypoints)
     return text_format.MessageToString(message, as_utf8=True)
 
 
@@ -96,7 +98,7 @@ def _listed_classes(text: str, has_background: bool) -> list[tuple[int, LabelCla
 def _items(text: str) -> list[tuple[int, LabelClass]]:
     lines = text_lines(text)
     starts = _item_lines(lines)
-    # Unknown fields are the API's other ones, such as keypoints and frequency.
+    # Unknown fields are the API's other ones, such as frequency.
     message = text_format.Parse("\n".join(lines), LabelMapMessage(), allow_unknown_field=True)
     if len(starts) < len(message.item):  # Protobuf's short form: item: [{...}, {...}]
         starts += starts[-1:] * (len(message.item) - len(starts))

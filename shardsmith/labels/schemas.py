@@ -37,6 +37,8 @@ class Schema:
     image_keys: tuple[str, str, str] = ("image/encoded", "image/height", "image/width")
     # The key that says how many channels bare pixels have. Without one, they have three.
     channels_key: str | None = None
+    # For the manifest. Releases that would misread these records refuse their datasets by this.
+    format_version: int = 1
 
 
 FILENAME = Field("image/filename", "bytes")

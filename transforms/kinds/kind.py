@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.features import Features
+from shardsmith.labels.keypoints import KeypointSet
 from shardsmith.labels.kinds import schema_called
 from shardsmith.labels.label_map import LabelClass, format_label_map
 from shardsmith.labels.schemas import Schema
@@ -87,8 +88,13 @@ class Kind(abc.ABC):
         return cls(settings.images, settings.classes)
 
     @property
+    def parameters(self) -> dict[str, Any]:
+        """The manifest's parameters that are known before writing, such as those that choose the optional fields."""
+        return {}
+
+    @property
     def schema(self) -> Schema:
-        return schema_called(self.name, "raw" if self.images.is_raw else "encoded")
+        return schema_called(self.name, "raw" if self.images.is_raw else "encoded", self.parameters)
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> "Kind":
         """A copy of the kind with what the launcher reads for it, such as a palette. Raises `UsageError`."""
@@ -153,11 +159,12 @@ class Kind(abc.ABC):
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
         """The final classes and the manifest's parameters, from each split's statistics once all is written."""
-        return classes, {"num_classes": max((entry.id + 1 - self.first_id for entry in classes), default=0)}
+        count = max((entry.id + 1 - self.first_id for entry in classes), default=0)
+        return classes, {"num_classes": count, **self.parameters}
 
     def side_files(self, manifest: Manifest) -> dict[str, bytes]:
         """The kind's files beside the shards, such as the label map, by name."""
-        return {self.class_file: format_label_map(manifest.classes).encode()}
+        return {self.class_file: format_label_map(manifest.classes, KeypointSet.of(manifest.parameters).names).encode()}
 
 
 def image_features(example: Example, image: StoredImage) -> Features:

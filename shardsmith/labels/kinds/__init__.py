@@ -1,7 +1,7 @@
 """The table of kinds, with one file for each. Nothing else in this package knows one kind from another."""
 
 from shardsmith.labels.features import Features
-from shardsmith.labels.kind import Kind
+from shardsmith.labels.kind import Kind, Parameters
 from shardsmith.labels.kinds.classification import Classification
 from shardsmith.labels.kinds.ctc import Ctc
 from shardsmith.labels.kinds.detection import Detection
@@ -23,11 +23,11 @@ def kind_called(name: str) -> Kind:
     return KINDS.get(name) or {kind.name: kind for kind in (UNLABELLED, NO_IMAGE)}[name]
 
 
-def schema_called(kind: str, layout: str) -> Schema:
-    """The schema of one of the table's kinds in one of its layouts. Raises `KeyError`."""
+def schema_called(kind: str, layout: str, parameters: Parameters | None = None) -> Schema:
+    """The schema of one of the table's kinds, in a layout and with a manifest's parameters. Raises `KeyError`."""
     if (schema := KINDS[kind].schema(layout)) is None:
         raise KeyError(layout)
-    return schema
+    return KINDS[kind].adapted(schema, parameters or {})
 
 
 def image_keys() -> list[tuple[str, str, str]]:

@@ -1,5 +1,6 @@
 """Classification: one class for the whole image, under ImageNet's keys or those of the raw-pixel tutorials."""
 
+import dataclasses
 from collections.abc import Collection, Iterator
 
 from shardsmith.labels.checks import Expectations, Problem, check_classes
@@ -25,6 +26,14 @@ class Classification(Kind):
     )
     standard_keys = (_ID_KEYS["encoded"],)
     suggestive_keys = (_ID_KEYS["raw"],)
+
+    def adapted(self, schema: Schema, parameters: Parameters) -> Schema:
+        if not parameters.get("multi_label"):
+            return schema
+        listed = _ID_KEYS[schema.layout], _NAME.key
+        fields = (dataclasses.replace(field, per="class") if field.key in listed else field for field in schema.fields)
+        # The readers of format version 1 would give an image's first class, and no word of the others.
+        return dataclasses.replace(schema, fields=tuple(fields), format_version=2)
 
     def resemblance(self, keys: Collection[str]) -> Resemblance:
         # Records of other kinds use these keys too.

@@ -1,5 +1,6 @@
 """Detection: upright boxes with classes, under the keys of the TensorFlow Object Detection API."""
 
+import dataclasses
 import hashlib
 import math
 from collections.abc import Collection, Iterator
@@ -11,6 +12,7 @@ from shardsmith.labels.checks import Expectations, Problem, check_classes
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, count_boxes
 from shardsmith.labels.kind import Decoded, Kind, Parameters
+from shardsmith.labels.object_keys import INCLUDED_FIELDS
 from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
 from shardsmith.labels.schemas import IMAGE, Field, Schema
 from shardsmith.statistics import Statistics
@@ -60,6 +62,11 @@ class Detection(Kind):
             is_whole=False,
         ),
     )
+
+    def adapted(self, schema: Schema, parameters: Parameters) -> Schema:
+        chosen = {name: INCLUDED_FIELDS[name] for name in parameters.get("include", ())}
+        added = (field for name in INCLUDED_FIELDS for field in chosen.get(name, ()))
+        return dataclasses.replace(schema, fields=(*schema.fields, *added)) if chosen else schema
 
     def has_standard_keys(self, keys: Collection[str]) -> bool:
         return any(key.startswith("image/object/") for key in keys)

@@ -190,7 +190,7 @@ def test_the_option_takes_only_the_tables_names():
 
 
 def test_a_release_without_the_container_refuses_its_datasets(written):
-    with pytest.raises(UsageError, match=r"has format version 2\. Upgrade shardsmith"):
+    with pytest.raises(UsageError, match=r"cannot read jsonl shards\. Upgrade shardsmith"):
         Reader(written)
 
 

@@ -130,7 +130,7 @@ def test_the_manifests_own_counts_must_agree(dataset, change, words):
 
 
 def test_a_newer_format_asks_for_an_upgrade(dataset):
-    (dataset / "manifest.json").write_text('{"format_version": 2}')
+    (dataset / "manifest.json").write_text('{"format_version": 3}')
     with pytest.raises(UsageError, match="Upgrade shardsmith"):
         verify(dataset)
 
