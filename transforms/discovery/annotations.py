@@ -14,6 +14,7 @@ from transforms.discovery.copies import without_copies
 from transforms.discovery.label_search import LabelSearch
 from transforms.discovery.last_resorts import completed, unread_sentence
 from transforms.discovery.lists_in_use import choose_lists
+from transforms.discovery.reserves import find_reserves, raise_refusal, with_reserves
 from transforms.formats.format import Discovery, Format, Reading
 from transforms.formats.split_lists import SplitList
 from transforms.formats.tables.box_columns import BoxTable
@@ -77,19 +78,25 @@ def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, 
     if forced := settings.format or ("names" if settings.label_pattern else "yolo" if descriptor else ""):
         formats = [_format_called(forced, formats)]
     elif settings.columns:
-        formats = [entry for entry in formats if entry.interpret or entry.reads_paths]
+        formats = [entry for entry in formats if entry.interpret or entry.reads_paths or entry.takes(settings.columns)]
     if argument.is_table and not forced:
         formats = [entry for entry in formats if not entry.reads_paths]
     is_forced = bool(forced or settings.columns) or argument.is_table
 
-    found = _discover_all(listing, [entry for entry in formats if not entry.reads_paths], settings, descriptor)
+    in_reserve = [entry for entry in formats if entry.in_reserve and not forced]
+    usual = [entry for entry in formats if entry not in in_reserve]
+    reserves = find_reserves(listing, in_reserve, settings, descriptor)
+    found = _discover_all(reserves.rest, [entry for entry in usual if not entry.reads_paths], settings, descriptor)
+    found, only_noted = with_reserves(found, reserves, usual, settings)
+    for reading in found[:1]:
+        raise_refusal(reading)
     others = [entry for entry in found[1:] if entry.discovery.files != found[0].discovery.files]
-    left = listing.without_files(
+    left = reserves.rest.without_files(
         path for entry in others if not entry.format.one_file_an_image for path in entry.discovery.paths()
     )
-    readings = completed(found[:1], left, formats, search, settings, is_forced)
+    readings = completed(found[:1], left, usual, search, settings, is_forced)
     _require_columns(readings, argument, listing, settings)
-    if not (readings := readings or _by_extension(listing, formats, argument.is_table or bool(settings.format))):
+    if not (readings := readings or _by_extension(listing, usual, argument.is_table or bool(settings.format))):
         raise UsageError(_nothing_found(argument, listing, formats))
 
     listing = listing.without_images(readings[0].discovery.masks)
@@ -98,11 +105,13 @@ def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, 
         readings[at], spare = without_copies(reading, argument, listing, top, settings)
         others += spare
     lists, repeated = choose_lists(readings, second_formats, listing, top, settings, is_divided=bool(argument.split))
-    return Choice(argument, top, readings, lists, repeated, others, is_forced)
+    return Choice(argument, top, readings, lists, repeated, [*others, *only_noted], is_forced)
 
 
 def _require_columns(readings: list[Reading], argument: Argument, listing: Listing, settings: FormatSettings) -> None:
     """A `--column` that changed nothing is a mistake."""
+    if readings and readings[0].format.takes(settings.columns):
+        return
     details = (found for entry in readings for found in entry.discovery.details.values())
     layouts = [found.table.layout for found in details if isinstance(found, LabelTable | BoxTable)]
     for role, name in settings.columns.items():

@@ -109,7 +109,7 @@ class Discovery:
     # For labels from paths: the class of each folder, and the folders whose labels may be none.
     classes: dict[str, str] = field(default_factory=dict)
     doubtful: frozenset[str] = frozenset()
-    # For labels from paths: why they are surely none, with the cure.
+    # Why the files cannot be read as the options stand, or why labels from paths are surely none, with the cure.
     refusal: str = ""
 
     @property
@@ -160,6 +160,15 @@ class Format:
     adds_to_tables: bool = False
     # For tables: what one holds, told from a sample of its rows and the classes that are known. None for no labels.
     interpret: Callable[[Sample, FormatSettings, Collection[str]], Interpretation | None] | None = None
+    # It is read only when it is named, or where nothing sound is found without it. Beside other labels it gets a note
+    # and affects no split. No other format sees the files that it finds, so its `discover` must be sure of them.
+    in_reserve: bool = False
+    # For a format that is no table: the roles that `--column` may name a field for. Its `discover` checks the names.
+    column_roles: frozenset[str] = frozenset()
+
+    def takes(self, roles: Collection[str]) -> bool:
+        """Whether `--column` was passed, and only for its `column_roles`."""
+        return bool(roles) and self.column_roles.issuperset(roles)
 
 
 class Reading(NamedTuple):

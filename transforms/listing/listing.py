@@ -90,6 +90,15 @@ class Listing:
                 files[folder] = {key: found for key, found in (files[folder] | {ending: kept}).items() if found}
         return dataclasses.replace(self, files=files)
 
+    def without_names(self, unwanted: Mapping[str, NameList]) -> "Listing":
+        """As `without_files`, for any number of names by folder."""
+        files = dict(self.files)
+        for folder, gone in unwanted.items():
+            endings = set(map(names.extension, gone))
+            kept = {key: _difference(own, gone) if key in endings else own for key, own in files[folder].items()}
+            files[folder] = {key: own for key, own in kept.items() if own}
+        return dataclasses.replace(self, files=files)
+
     def own_images(self) -> dict[str, NameList]:
         return {folder: files for folder, files in self.images.items() if folder in self.files}
 
