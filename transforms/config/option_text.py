@@ -9,7 +9,7 @@ from typing import Any
 
 from shardsmith.errors import UsageError
 from shardsmith.text import canonical
-from transforms.config.settings import RejectBudget, SizeLimit
+from transforms.config.settings import SHAPES, RejectBudget, SizeLimit
 
 SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -62,6 +62,14 @@ def parse_columns(value: Mapping[str, str | int] | Sequence[str]) -> dict[str, s
         if role not in _ROLES or not name or columns.setdefault(role, name) != name:
             raise bad_value("column", f"{given}={name}", f"Write ROLE=NAME, once for each role: {', '.join(_ROLES)}.")
     return columns
+
+
+def parse_shapes(value: str | Sequence[str]) -> tuple[str, ...]:
+    """The shapes that --include names, in one order. A value may name several, with commas between them."""
+    named = {name.strip().lower() for text in listed(value) for name in str(text).split(",")}
+    if unknown := sorted(named.difference(SHAPES)):
+        raise bad_value("include", unknown[0], f"Choose from {choices(SHAPES)}.")
+    return tuple(shape for shape in SHAPES if shape in named)
 
 
 def parse_shares(value: str | Mapping[str, float]) -> dict[str, float]:

@@ -64,6 +64,16 @@ class Options:
         Literal["skip", "keep"],
         Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_BOXES),
     ] = "skip"
+    include: Annotated[
+        Sequence[str],
+        Flag(
+            "Source",
+            "SHAPES",
+            "Write these with the boxes: masks, keypoints or rotated. Repeatable.",
+            list[str],
+            _BOXES,
+        ),
+    ] = ()
 
     column: Annotated[
         Mapping[str, str | int] | Sequence[str],
@@ -236,6 +246,7 @@ class Options:
         image_folders = option_text.listed(self.images)
         shares = option_text.parse_shares(self.split) if self.split is not None else {}
         shard_size = option_text.parse_size("shard_size", self.shard_size) if self.shard_size is not None else None
+        include = option_text.parse_shapes(self.include)
         return groups.Settings(
             listing=groups.ListingSettings(
                 image_folders=image_folders,
@@ -257,6 +268,7 @@ class Options:
                 spaced=self.spaced,
                 has_image_folders=bool(image_folders),
                 replaces_splits=bool(shares),
+                include=include,
             ),
             splits=groups.SplitSettings(
                 shares, option_text.parse_pattern("group_by", self.group_by), self.seed, self.unlabelled == "keep"
@@ -274,7 +286,7 @@ class Options:
                 encode=self.encode,
                 is_raw=self.is_raw,
             ),
-            boxes=groups.BoxSettings(self.inverted, self.size_mismatch, self.skip_difficult),
+            boxes=groups.BoxSettings(self.inverted, self.size_mismatch, self.skip_difficult, include),
             masks=groups.MaskSettings(self.ignore_value, self.color_tolerance, self.palette, bool(self.masks)),
             text=groups.TextSettings(self.spaced, self.lowercase, self.charset),
             fsns=groups.FsnsSettings(option_text.parse_dimensions("size", self.size), self.views, self.max_length),

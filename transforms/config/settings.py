@@ -10,6 +10,8 @@ from shardsmith.storage import StrPath
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 DEFAULT_CLASS_NAME = "object"
+# What --include takes.
+SHAPES = ("masks", "keypoints", "rotated")
 
 
 class SizeLimit(NamedTuple):
@@ -61,6 +63,8 @@ class FormatSettings:
     spaced: bool
     has_image_folders: bool
     replaces_splits: bool
+    # Those of `SHAPES` that objects keep besides their box.
+    include: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -98,11 +102,13 @@ class ImageSettings:
 
 @dataclass(frozen=True)
 class BoxSettings:
-    """What is done with doubtful boxes."""
+    """What is done with doubtful boxes, and which shapes are written with them."""
 
     inverted: Literal["reject", "swap"]
     size_mismatch: Literal["reject", "annotation", "image"]
     skip_difficult: bool
+    # Those of `SHAPES` that the records hold, in that order.
+    include: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

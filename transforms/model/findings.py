@@ -23,12 +23,13 @@ class Code(enum.Enum):
     )
     ANNOTATION_TOO_LARGE = "reject", "Left out. --max-annotation-size raises the limit."
     UNREADABLE_BOX = "reject", "Left out with its image. Mend or delete the box."
-    ROTATED_BOX = "reject", "Left out with its image. Records hold upright boxes: draw it as one."
+    ROTATED_BOX = "reject", "Left out with its image. Pass --include rotated, or draw it as an upright box."
     INVERTED_BOX = (
         "reject",
         "Left out with its image. If only the corners are mixed up, pass --inverted swap.",
     )
     BOX_OUTSIDE = "reject", "Left out with its image. Mend the box, or check that it belongs to this image."
+    UNUSABLE_SHAPE = "reject", "Left out with its image. Mend or delete the shape, or leave out its --include."
     MISSING_IMAGE = "reject", "Left out. Restore the image, mend the name, or pass --images with its folder."
     AMBIGUOUS_IMAGE = "reject", "Left out. Name the image in full, remove the copies, or pass --images."
     SIZE_MISMATCH = (
@@ -82,7 +83,7 @@ class Code(enum.Enum):
     NAME_ENCODING = "note", "If that looks wrong, name their encoding: --encoding gbk, cp932, cp850 or another."
     INFERRED_COLUMNS = "note", "If that is wrong, name the columns with --column ROLE=NAME."
     DOUBTFUL_LABELS = "note", "They were taken as the labels. If they are none, add a table of file names and labels."
-    UNUSED_LABELS = "note", "The records have no place for them."
+    UNUSED_LABELS = "note", "They were not written."
     EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (
         "note",

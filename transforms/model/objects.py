@@ -3,6 +3,34 @@
 import functools
 from typing import Any, NamedTuple
 
+# The four corners of a rotated box, each as x and y.
+Quadrilateral = tuple[tuple[float, float], ...]
+
+
+class Raster(NamedTuple):
+    """A mask that is given pixel by pixel, as run lengths. `transforms.formats.rasters` makes and checks one."""
+
+    # Left, top, right and bottom of what its pixels cover, in the coordinates of its box.
+    region: tuple[float, float, float, float]
+    # Its own width and height in pixels.
+    size: tuple[int, int]
+    # Little-endian 32-bit lengths of background and object in turn, which add up to the size.
+    runs: bytes
+    # The runs go row by row, and not column by column as COCO's do.
+    by_rows: bool = False
+
+
+class Skeleton(NamedTuple):
+    """What an object's keypoints are called, and how they belong together. Pairs are positions in `names`, from 0.
+
+    Objects may have different skeletons. Each record then has the points of all, matched by name.
+    """
+
+    names: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...] = ()
+    # The points that change places in a mirror. Where none are given, names such as left_eye and right_eye tell them.
+    flip_pairs: tuple[tuple[int, int], ...] = ()
+
 
 class Box(NamedTuple):
     """One object, from any format: its class and its upright box. Its other shapes are in the same coordinates."""
@@ -19,13 +47,17 @@ class Box(NamedTuple):
     pose: str = "Unspecified"
     # COCO's area of the mask, which its evaluation sorts objects by. 0 where the box's own area serves.
     area: float = 0.0
-    # No format fills these three, and no record holds them.
-    # Polygons, each as x, y, x, y, ...
+    # The shapes below are filled only where --include asks for them. A format passes them on as they are stated,
+    # and the detection kind checks them.
+    # Polygons, each as x, y, x, y, ... The mask is all of them and `raster` together.
     outline: tuple[tuple[float, ...], ...] = ()
-    # Each as x, y and COCO's visibility.
+    # Each as x, y and COCO's visibility: 0 absent, 1 hidden, 2 visible. One for each name of `skeleton`, or none.
     keypoints: tuple[tuple[float, float, int], ...] = ()
-    # Of a rotated box, clockwise.
-    corners: tuple[tuple[float, float], ...] = ()
+    # Of a rotated box, in their order around it. The upright box is their bounding box.
+    corners: Quadrilateral = ()
+    raster: Raster | None = None
+    # Without one, the keypoints are named by their positions. An object with no keypoints may have its class's too.
+    skeleton: Skeleton | None = None
 
     def __str__(self) -> str:
         return f"the {self.name!r} box ({self.xmin:g}, {self.ymin:g}, {self.xmax:g}, {self.ymax:g})"
