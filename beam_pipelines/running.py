@@ -28,6 +28,7 @@ OnProgress = Callable[[Progress], None]
 _SECONDS_A_BYTE = 2.5e-9
 _SECONDS_AN_OBJECT = 4e-3
 _SECONDS_WORTH_WORKERS = 3
+_USUAL_SPLITS = 3
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
@@ -85,7 +86,8 @@ def worker_count(job: Job) -> int:
     effort = 1 + 4 * (job.options.check == "decode") + 10 * (job.options.compression == "gzip")
     effort += 20 * bool(job.options.max_side or job.options.resize or job.options.encode or job.options.is_raw)
     images = max(job.source.image_count, job.annotation_files)
-    seconds = images * job.kind.seconds_an_image + job.estimated_bytes * _SECONDS_A_BYTE * effort
+    share_read = min(1, _USUAL_SPLITS * job.options.limit / max(images, 1)) if job.options.limit else 1
+    seconds = images * job.kind.seconds_an_image + job.estimated_bytes * share_read * _SECONDS_A_BYTE * effort
     seconds += images * _SECONDS_AN_OBJECT * any(map(storage.is_url, job.source.roots.by_label.values()))
     return job.options.workers or (min(usable_cores(), math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)
 

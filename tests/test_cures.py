@@ -259,6 +259,7 @@ CURES = [
     Cure("unlisted-image", D, CAT_AND_DOG | {"train.txt": "a"}, {"split": "train=1"}, boxes, [CAT_OUT, DOG_OUT]),
     Cure("ungrouped-image", D, CLIP, {"group_by": "^(clip)"}, has_no_leak, True, HALVES | {"group_by": "(frame0)"}),
     Cure("empty-split", D, CAT_AND_DOG, {"seed": SEED_APART}, split_count, [1, 1], HALVES | {"seed": SEED_TOGETHER}),
+    Cure("sampled-split", D, CAT_AND_DOG, {"seed": 1}, boxes, [DOG_OUT], {"limit": 1}),
     Cure("leakage-listed-twice", D, pair() | {"train.txt": "a", "val.txt": "a"}, HALVES, split_count, [1]),
     Cure(
         "video-across-splits",

@@ -15,7 +15,7 @@ from transforms.config import option_text
 from transforms.config import settings as groups
 from transforms.config.option_text import flag_name
 
-_COUNTS = ("workers", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
+_COUNTS = ("workers", "limit", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
 _RANGES: dict[str, Sequence[object]] = {
     "shards": range(1, 100_000),
     "ignore_value": range(256),
@@ -109,7 +109,8 @@ class Options:
     group_by: Annotated[
         str | None, Flag("Splits", "REGEX", "With --split: images whose names match alike stay together.")
     ] = None
-    seed: Annotated[int, Flag("Splits", "N", "Seeds the splits and the shuffle.")] = 0
+    limit: Annotated[int | None, Flag("Splits", "N", "Take a sample of N images a split, for a first try.")] = None
+    seed: Annotated[int, Flag("Splits", "N", "Seeds the splits, the sample and the shuffle.")] = 0
 
     check: Annotated[
         Literal["structure", "decode"], Flag("Checks", "", "Walk each image's structure, or also decode it.")
@@ -292,7 +293,7 @@ class Options:
             fsns=groups.FsnsSettings(option_text.parse_dimensions("size", self.size), self.views, self.max_length),
             ctc=groups.CtcSettings(self.height, self.channels, self.max_width, self.too_wide, self.stride),
             shards=groups.ShardSettings(
-                self.shards, shard_size, self.seed, self.container, self.compression, self.force
+                self.shards, shard_size, self.seed, self.container, self.compression, self.force, self.limit
             ),
             reject_budget=option_text.parse_budget(self.max_rejects),
         )

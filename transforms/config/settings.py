@@ -162,6 +162,8 @@ class ShardSettings:
     container: str
     compression: Literal["none", "gzip"]
     force: bool
+    # The most examples that a split takes.
+    limit: int | None = None
 
 
 @dataclass(frozen=True)

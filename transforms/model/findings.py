@@ -99,6 +99,7 @@ class Code(enum.Enum):
     TINY_BOX = "note", "Written, though no model can see it. Raise --max-side, or delete the box."
     SKIPPED_LABEL = "note", "Not written, as asked."
     SKIPPED_BY_STEP = "note", "Skipped."
+    SAMPLED_SPLIT = "note", "The rest were skipped, and their images not read. Another --seed takes another sample."
     UNLISTED_IMAGE = "note", "Skipped. Add it to a split, or pass --split to divide all images anew."
     UNMATCHED_LIST_ENTRY = "note", "The row was passed over. Restore the image, or delete the row."
     UNGROUPED_IMAGE = "note", "It is a group of its own. Widen --group-by if it belongs to one."

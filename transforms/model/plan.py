@@ -7,6 +7,9 @@ from shardsmith.labels.label_map import LabelClass
 from transforms.model.examples import Example
 from transforms.model.ledger import Ledger
 
+# An example's place in the shuffled order of its split: the seeded hash of its name, and its path.
+Rank = tuple[int, str]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -21,6 +24,8 @@ class Plan:
     goes_on: bool
     # What `Kind.decide` gave.
     decisions: Any = None
+    # For each split that --limit cuts short, the rank of the last example that it takes.
+    last_ranks: dict[str, Rank] = field(default_factory=dict)
 
 
 class Shard(NamedTuple):

@@ -16,6 +16,7 @@ from transforms.model.plan import Plan
 from transforms.model.receipts import Receipt, WrittenShard
 from transforms.model.summary import FindingGroup, SplitSummary, Summary
 from transforms.publishing.publication import Publication
+from transforms.sharding.sampling import LEFT_OUT
 from transforms.workdir.sorted_parts import merge_parts, write_part
 from transforms.writing.measuring import add_shards
 
@@ -91,7 +92,7 @@ def judge(totals: Totals, run: Publication) -> Summary:
         splits=splits,
         findings=groups,
         parameters=parameters,
-        error=_failure(images, groups, run),
+        error=_failure(images, totals.counts[LEFT_OUT]["images"], groups, run),
         shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
         files=files,
     )
@@ -125,7 +126,7 @@ def _write_findings(run: Publication, parts: list[str]) -> tuple[FindingGroup, .
     return tuple(groups)
 
 
-def _failure(images: Account, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
+def _failure(images: Account, left_out: int, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
     """Why the data fails, as a sentence for the user, or None if it passes."""
     counts = {Code.named(group.code): group.count for group in groups}
     if unreadable := counts.get(Code.UNREADABLE_FILE):
@@ -140,7 +141,8 @@ def _failure(images: Account, groups: tuple[FindingGroup, ...], run: Publication
         return "No image was found. Pass --images with the folder or the archive that holds them."
     if not images.written:
         return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
-    annotated = images.written + images.rejected
+    # Faulty annotations are found in the whole source, so those that --limit left out count as sound ones.
+    annotated = images.written + images.rejected + left_out
     if images.rejected > (allowed := run.reject_budget.allowance(annotated)):
         return (
             f"{images.rejected:,} of {counted(annotated, 'image')} rejected, and --max-rejects "

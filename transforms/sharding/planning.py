@@ -5,7 +5,7 @@ import math
 import pickle
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +21,7 @@ from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Plan
 from transforms.model.roots import Roots
+from transforms.sharding import sampling
 from transforms.workdir.packing import pickle_by_value
 
 SHARD_BYTES = 100_000_000
@@ -42,27 +43,35 @@ class Survey:
     # A compressed bit for each usable image id, by split.
     image_ids: dict[str, bytes] = field(default_factory=dict)
     has_failed: bool = False
+    # With --limit, each split's sample of what was surveyed.
+    samples: dict[str, list[sampling.Candidate]] = field(default_factory=dict)
 
 
-def survey(batch: Batch, kind: Kind) -> Survey:
+def survey(batch: Batch, kind: Kind, shards: ShardSettings) -> Survey:
     """Counts one batch's classes, and each split's examples, bytes and image ids."""
     counts = Statistics()
     counts.merge(batch.ledger.counts)
     classes, examples, sizes = counts["classes"], counts["examples"], counts["bytes"]
     ids: defaultdict[str, list[int]] = defaultdict(list)
+    candidates: defaultdict[str, list[sampling.Candidate]] = defaultdict(list)
     for example in batch.examples:
+        size = example.stamp.size
         for name in kind.class_names(example.label):
             classes[name] += 1
         for split in example.splits:
             examples[split] += 1
-            sizes[split] += example.stamp.size
+            sizes[split] += size
             if example.image_id is not None:
                 ids[split].append(example.image_id)
+            if shards.limit:
+                candidates[split].append(sampling.Candidate((_name_hash(example, shards.seed), example.path), size))
     has_failed = any(finding.code in FATAL_CODES for finding in batch.ledger.findings)
-    return Survey(counts, batch.ledger.declared_classes, {split: _bitmap(ids[split]) for split in ids}, has_failed)
+    bitmaps = {split: _bitmap(ids[split]) for split in ids}
+    samples = {split: sampling.lowest(found, shards.limit or 0) for split, found in candidates.items()}
+    return Survey(counts, batch.ledger.declared_classes, bitmaps, has_failed, samples)
 
 
-def merge_surveys(surveys: Iterable[Survey]) -> Survey:
+def merge_surveys(surveys: Iterable[Survey], shards: ShardSettings) -> Survey:
     """Adds surveys up. Their order makes no difference."""
     total = Survey()
     ids: defaultdict[str, int] = defaultdict(int)
@@ -72,6 +81,8 @@ def merge_surveys(surveys: Iterable[Survey]) -> Survey:
         total.has_failed |= part.has_failed
         for split, bitmap in part.image_ids.items():
             ids[split] |= _bits(bitmap)
+        for split, sample in part.samples.items():
+            total.samples[split] = sampling.lowest([*total.samples.get(split, ()), *sample], shards.limit or 0)
     for split, bits in ids.items():
         total.image_ids[split] = zlib.compress(bits.to_bytes(bits.bit_length() // 8 + 1, "little"), 1)
     return total
@@ -80,9 +91,12 @@ def merge_surveys(surveys: Iterable[Survey]) -> Survey:
 def make_plan(
     total: Survey, kind: Kind, label_map: GivenClasses | None, shards: ShardSettings, *, only_checks: bool
 ) -> tuple[Plan, Ledger]:
-    """Numbers the classes and sizes the splits from the whole source's survey. Also gives its findings."""
+    """Numbers the classes and sizes the splits from the whole source's survey. Also gives its findings.
+
+    --limit changes only the sizes, so a sample has the class ids of the whole dataset.
+    """
     findings: list[Finding] = []
-    examples = total.counts["examples"]
+    examples, sizes = total.counts["examples"].copy(), total.counts["bytes"].copy()
     used, declared = total.counts["classes"], total.declared_classes
     classes = kind.number_classes(used, declared, label_map, findings)
     with_ids = sorted(
@@ -97,22 +111,39 @@ def make_plan(
     ):
         for name in sorted(set(named) - set(total.counts[flag]) - {name for _, name in total.declared_classes}):
             findings.append(Finding(Code.UNUSED_OPTION, "", f"{flag} names {name!r}, which nothing is labelled as"))
-    shard_counts = {
-        split: _shard_count(examples[split], total.counts["bytes"][split], shards) for split in sorted(examples)
-    }
+    last_ranks = {}
+    for split, sample in sorted(total.samples.items()):
+        if len(sample) < examples[split]:
+            findings.append(sampling.note(split, examples[split], len(sample)))
+            examples[split], sizes[split] = len(sample), sum(candidate.size for candidate in sample)
+            last_ranks[split] = sample[-1].rank
+    shard_counts = {split: _shard_count(examples[split], sizes[split], shards) for split in sorted(examples)}
     decisions = kind.decide(total.counts, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.
     goes_on = only_checks or not has_failed
-    return Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions), Ledger(findings)
+    plan = Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions, last_ranks)
+    return plan, Ledger(findings)
 
 
 def pack_example(example: Example, roots: Roots, seed: int) -> PackedExample:
     """Pickles an example for the shuffles, beside the hash of its name that gives its shard and its position."""
     if example.image is None or example.image.version != example.stamp:  # A step of the user's own built it.
         example = example._replace(image=FileRef(roots.locate(example.path), example.stamp))
-    name_hash = seeded_hash(b"shard", seed, example.name)
-    return name_hash, example.path, example.splits, pickle_by_value(example)
+    return _name_hash(example, seed), example.path, example.splits, pickle_by_value(example)
+
+
+def sampled(packed: Iterable[PackedExample], plan: Plan, kind: Kind, ledger: Ledger) -> Iterator[PackedExample]:
+    """The examples that --limit takes, each with only the splits that take it. The rest are counted as skipped."""
+    for entry in packed:
+        name_hash, path, splits, pickled = entry
+        if (taking := sampling.splits_that_take((name_hash, path), splits, plan.last_ranks)) == splits:
+            yield entry
+        elif taking:
+            yield name_hash, path, taking, pickle_by_value(pickle.loads(pickled)._replace(splits=taking))
+        else:
+            ledger.count("skipped", 1, kind.count_boxes(pickle.loads(pickled).label))
+            ledger.counts[sampling.LEFT_OUT]["images"] += 1
 
 
 def by_shard(packed: Iterable[PackedExample], plan: Plan) -> dict[tuple[str, int], list[PackedExample]]:
@@ -128,6 +159,10 @@ def in_order(packed: Iterable[PackedExample]) -> tuple[list[Example], str]:
     """Unpacks a shard's examples in the order of their records. Also gives a digest that changes with any of them."""
     pickles = [entry[3] for entry in sorted(packed)]
     return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
+
+
+def _name_hash(example: Example, seed: int) -> int:
+    return seeded_hash(b"shard", seed, example.name)
 
 
 def _shard_count(examples: int, size: int, shards: ShardSettings) -> int:

@@ -36,11 +36,11 @@ class AssignShards(beam.PTransform):
 
 
 def _survey(batch: Batch, job: Job) -> Iterator[Piece]:
-    yield 0, pack(planning.survey(batch, job.kind))
+    yield 0, pack(planning.survey(batch, job.kind, job.settings.shards))
 
 
 def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
-    total = planning.merge_surveys(map(unpack, group[1]))
+    total = planning.merge_surveys(map(unpack, group[1]), job.settings.shards)
     plan, ledger = planning.make_plan(
         total, job.kind, job.label_map, job.settings.shards, only_checks=not job.writes_shards
     )
@@ -67,6 +67,8 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
         packed += of_batch
         passed_on.ledger.merge(ledger)
     if plan.goes_on:
+        if plan.last_ranks:
+            packed = list(planning.sampled(packed, plan, job.kind, passed_on.ledger))
         first_key = 0
         assigned = planning.by_shard(packed, plan)
         for split, count in plan.shard_counts.items():

@@ -32,7 +32,9 @@ def plan_of(*batches, label_map=None, only_checks=False, **options):
     """The plan, and the codes and messages of its findings."""
     settings = Options(**options).settings
     kind = Detection.of(settings)
-    total = planning.merge_surveys(planning.survey(batch, kind) for batch in batches)
+    total = planning.merge_surveys(
+        (planning.survey(batch, kind, settings.shards) for batch in batches), settings.shards
+    )
     plan, ledger = planning.make_plan(total, kind, label_map, settings.shards, only_checks=only_checks)
     return plan, [(finding.code, finding.seen) for finding in ledger.findings]
 
@@ -49,7 +51,8 @@ def shards_of(examples, seed=0, **shard_counts):
 
 def test_a_survey_counts_each_box_once_and_an_example_in_each_of_its_splits():
     batch = Batch([example("a", ["cat", "cat", "dog"], ("train", "val"), size=10), example("b", [], size=5)])
-    assert planning.survey(batch, Detection.of(Options().settings)).counts.plain() == {
+    settings = Options().settings
+    assert planning.survey(batch, Detection.of(settings), settings.shards).counts.plain() == {
         "classes": {"cat": 2, "dog": 1},
         "examples": {"train": 2, "val": 1},
         "bytes": {"train": 15, "val": 10},
