@@ -64,10 +64,8 @@ def extent_of(runs: Runs, height: int) -> tuple[int, int, int, int] | None:
     ends = runs.cumsum()[1::2][lengths > 0]
     if not ends.size:
         return None
-    (first_columns, tops), (last_columns, bottoms) = (
-        divmod(ends - lengths[lengths > 0], height),
-        divmod(ends - 1, height),
-    )
+    first_columns, tops = divmod(ends - lengths[lengths > 0], height)
+    last_columns, bottoms = divmod(ends - 1, height)
     # A run that goes on in the next column touches both edges.
     top, bottom = (0, height) if (first_columns != last_columns).any() else (int(tops.min()), int(bottoms.max()) + 1)
     return int(first_columns[0]), top, int(last_columns[-1]) + 1, bottom

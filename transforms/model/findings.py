@@ -29,7 +29,7 @@ class Code(enum.Enum):
         "Left out with its image. If only the corners are mixed up, pass --inverted swap.",
     )
     BOX_OUTSIDE = "reject", "Left out with its image. Mend the box, or check that it belongs to this image."
-    UNUSABLE_SHAPE = "reject", "Left out with its image. Mend or delete the shape, or leave out its --include."
+    UNUSABLE_SHAPE = "reject", "Left out with its image. Mend or delete the shape."
     MISSING_IMAGE = "reject", "Left out. Restore the image, mend the name, or pass --images with its folder."
     AMBIGUOUS_IMAGE = "reject", "Left out. Name the image in full, remove the copies, or pass --images."
     SIZE_MISMATCH = (
