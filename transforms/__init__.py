@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from transforms.job import Job, open_job
     from transforms.model.captions import Caption
     from transforms.model.examples import Batch, Example
-    from transforms.model.objects import Box, Drawing
+    from transforms.model.objects import Box, Drawing, Skeleton
     from transforms.steps.assign import AssignShards
     from transforms.steps.group import GroupByImage
     from transforms.steps.mapping import FlatMapExamples, MapExamples
@@ -34,13 +34,14 @@ __all__ = [
     "PublishDataset",
     "ReadAnnotations",
     "ReportFindings",
+    "Skeleton",
     "WriteShards",
     "open_job",
 ]
 
 _MODULES = {
     "model.captions": ("Caption",),
-    "model.objects": ("Box", "Drawing"),
+    "model.objects": ("Box", "Drawing", "Skeleton"),
     "model.examples": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),

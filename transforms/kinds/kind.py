@@ -119,6 +119,10 @@ class Kind(abc.ABC):
         """The boxes in a label, for the manifest's count of boxes found, written, rejected and skipped."""
         return 0
 
+    def survey(self, label: Any, counts: Statistics) -> None:
+        """Counts what `decide` must know of a label as the writers get it, after any step of the user's own."""
+        return
+
     def label_files(self, label: Any) -> Sequence[tuple[str, FileRef]]:
         """The path and the reference of each file that `encode` reads besides the image, in that order."""
         return ()
@@ -130,6 +134,10 @@ class Kind(abc.ABC):
         and each shard's fingerprint has it.
         """
         return None
+
+    def decided_parameters(self, decisions: Any) -> dict[str, Any]:
+        """The manifest's parameters that follow from what `decide` gave."""
+        return {}
 
     def number_classes(
         self,

@@ -7,6 +7,7 @@ are then expanded, so the cost follows the object's size, and not the image's.
     class_mask[patch.slices][patch.pixels] = class_id
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -40,6 +41,10 @@ class View(NamedTuple):
     def whole(cls, real: Size, size: Size | None = None) -> "View":
         return cls(real, (0, 0, *real), size or real)
 
+    @property
+    def window_size(self) -> Size:
+        return self.window[2] - self.window[0], self.window[3] - self.window[1]
+
 
 class Patch(NamedTuple):
     """A part of a view that holds all of an object's pixels there."""
@@ -57,7 +62,7 @@ class Patch(NamedTuple):
 
 
 def draw(box: Box, scale: tuple[float, float], view: View) -> Patch:
-    """The pixels of an object's `outline` and `raster`. Raises `BadBox` for a polygon that cannot be drawn.
+    """The pixels of an object's `outline` and `raster`. Raises `BadBox` for one that cannot be drawn.
 
     `scale` is the image's width and height in the box's coordinates. Where the view is shrunk, each pixel takes
     the value at its centre.
@@ -72,18 +77,32 @@ def layers(box: Box, scale: tuple[float, float], real: Size) -> Iterator[Raster]
         if len(polygon) < 6 or len(polygon) % 2:
             raise BadBox(f"a polygon has {len(polygon)} coordinates, not three or more pairs", Code.UNUSABLE_SHAPE)
         points = np.array(polygon, np.float64).reshape(-1, 2) * (across, down)
-        if not np.abs(points[1:] - points[:-1]).sum() + np.abs(points[0]).sum() <= _LONGEST_OUTLINE:
+        length = np.abs(points[1:] - points[:-1]).sum() + np.abs(points[0]).sum()
+        if not math.isfinite(length):
+            raise BadBox("a polygon has a value that is no coordinate", Code.UNUSABLE_SHAPE)
+        if length > _LONGEST_OUTLINE:
             raise BadBox(f"a polygon is longer than the limit of {_LONGEST_OUTLINE:,} pixels", Code.UNUSABLE_SHAPE)
         counts = coco_masks.frPyObjects([points.ravel()], real[1], real[0])[0]["counts"]
         yield Raster((0, 0, *real), real, rasters.decompress(counts).astype("<u4").tobytes())
-    if box.raster:
-        left, top, right, bottom = box.raster.region
-        yield box.raster._replace(region=(left * across, top * down, right * across, bottom * down))
+    if raster := box.raster:
+        left, top, right, bottom = raster.region
+        if not (0 < right - left < math.inf and 0 < bottom - top < math.inf):
+            raise BadBox("a mask's region has no area", Code.UNUSABLE_SHAPE)
+        if rasters.runs_of(raster).sum() != math.prod(raster.size):
+            raise BadBox("a mask's runs do not add up to its size", Code.UNUSABLE_SHAPE)
+        if raster.is_whole and raster.size not in (real, scale):
+            raise BadBox("a mask is {}x{}, but its image is {}x{}".format(*raster.size, *real), Code.UNUSABLE_SHAPE)
+        region = (0, 0, *real) if raster.is_whole else (left * across, top * down, right * across, bottom * down)
+        yield raster._replace(region=region)
 
 
 def sample(parts: Sequence[Raster], view: View) -> Patch:
     """What a view shows of all the rasters that `layers` gave."""
-    patches = [patch for part in parts if (patch := _sampled(part, view))]
+    return union([patch for part in parts if (patch := _sampled(part, view))])
+
+
+def union(patches: Sequence[Patch]) -> Patch:
+    """One patch with the pixels of all."""
     if len(patches) < 2:
         return patches[0] if patches else Patch(0, 0, np.zeros((0, 0), np.bool_))
     left, top = min(patch.left for patch in patches), min(patch.top for patch in patches)

@@ -30,6 +30,8 @@ class Code(enum.Enum):
     )
     BOX_OUTSIDE = "reject", "Left out with its image. Mend the box, or check that it belongs to this image."
     UNUSABLE_SHAPE = "reject", "Left out with its image. Mend or delete the shape."
+    SHAPE_OUTSIDE_BOX = "reject", "Left out with its image. Mend the shape, or check that it belongs to this box."
+    KEYPOINT_COUNT = "reject", "Left out with its image. Give it every point, with visibility 0 for an absent one."
     MISSING_IMAGE = "reject", "Left out. Restore the image, mend the name, or pass --images with its folder."
     AMBIGUOUS_IMAGE = "reject", "Left out. Name the image in full, remove the copies, or pass --images."
     SIZE_MISMATCH = (
@@ -65,6 +67,10 @@ class Code(enum.Enum):
     DUPLICATE_BOX = "repair", "Written once."
     SWAPPED_BOX = "repair", "Its corners were swapped, as --inverted swap asks."
     POLYGON_BOX = "repair", "Its bounding box was written."
+    BOX_AS_MASK = "repair", "The box itself was written as its mask. Draw its outline for a true one."
+    EMPTY_POLYGON = "repair", "That shape was dropped and the object kept. Draw it again, or delete the stray click."
+    WIDENED_BOX = "repair", "The box was widened to hold the shape."
+    KEYPOINT_OUTSIDE = "repair", "Written as absent, or on the edge if it is within a pixel of that."
     ALPHA_MASK = "repair", "The mask was read from its transparency."
     EXIF_APPLIED = (
         "repair",
@@ -84,6 +90,7 @@ class Code(enum.Enum):
     INFERRED_COLUMNS = "note", "If that is wrong, name the columns with --column ROLE=NAME."
     DOUBTFUL_LABELS = "note", "They were taken as the labels. If they are none, add a table of file names and labels."
     UNUSED_LABELS = "note", "They were not written."
+    NO_SHAPES = "note", "The records have only what the boxes give. Name the annotations that have those shapes."
     EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (
         "note",

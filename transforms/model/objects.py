@@ -1,6 +1,7 @@
 """The label of the detection kind: objects, as an annotation states them."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 # The four corners of a rotated box, each as x and y.
@@ -18,6 +19,8 @@ class Raster(NamedTuple):
     runs: bytes
     # The runs go row by row, and not column by column as COCO's do.
     by_rows: bool = False
+    # It is stated as a mask of the whole image, so it is rejected unless it has the image's stated or real size.
+    is_whole: bool = False
 
 
 class Skeleton(NamedTuple):
@@ -58,6 +61,20 @@ class Box(NamedTuple):
     raster: Raster | None = None
     # Without one, the keypoints are named by their positions. An object with no keypoints may have its class's too.
     skeleton: Skeleton | None = None
+
+    def moved(self, right: float, down: float) -> "Box":
+        """The object with all its shapes moved, as into the coordinates of a crop."""
+        steps = right, down
+
+        def shifted(values: Sequence[float]) -> Any:
+            return tuple(value + steps[at % 2] for at, value in enumerate(values))
+
+        return Box(self.name, *shifted(self[1:5]), *self[5:])._replace(
+            outline=tuple(map(shifted, self.outline)),
+            keypoints=tuple((x + right, y + down, visibility) for x, y, visibility in self.keypoints),
+            corners=tuple(map(shifted, self.corners)),
+            raster=self.raster and self.raster._replace(region=shifted(self.raster.region), is_whole=False),
+        )
 
     def __str__(self) -> str:
         return f"the {self.name!r} box ({self.xmin:g}, {self.ymin:g}, {self.xmax:g}, {self.ymax:g})"

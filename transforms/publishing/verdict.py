@@ -70,6 +70,7 @@ def judge(totals: Totals, run: Publication) -> Summary:
     statistics = {split: totals.statistics(split) for split in totals.shards}
     planned = totals.plan.classes if totals.plan else ()
     classes, parameters = run.kind.conclude(planned, statistics, findings)
+    parameters |= run.kind.decided_parameters(totals.plan.decisions) if totals.plan else {}
     findings += _not_in_train(statistics, run)
     files, unread_notes = run.work.read_account().settled(totals.counts)
     findings += unread_notes

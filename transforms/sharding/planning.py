@@ -58,6 +58,7 @@ def survey(batch: Batch, kind: Kind, shards: ShardSettings) -> Survey:
         size = example.stamp.size
         for name in kind.class_names(example.label):
             classes[name] += 1
+        kind.survey(example.label, counts)
         for split in example.splits:
             examples[split] += 1
             sizes[split] += size

@@ -5,19 +5,25 @@ from collections.abc import Iterator, Sequence
 from transforms.config.settings import BoxSettings
 from transforms.images.checking import Size, same_aspect
 from transforms.kinds.detection.box_rules import box_finding
+from transforms.kinds.detection.shape_placement import ROUNDING_PIXELS, ShapePlacer
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.objects import Box, Drawing
-
-# YOLO and COCO round their numbers, which puts an edge this far out without anyone's fault.
-_ROUNDING_PIXELS = 0.05
 
 _Scale = tuple[float, float]
 
 
 def place_boxes(
-    drawings: Sequence[Drawing], image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]
+    drawings: Sequence[Drawing],
+    image_path: str,
+    real: Size,
+    settings: BoxSettings,
+    findings: list[Finding],
+    shapes: ShapePlacer | None = None,
 ) -> list[Box]:
-    """An image's boxes, each once, with corners in 0..1 and `area` as a share of the image. Raises `Rejected`."""
+    """An image's boxes, each once, with edges in 0..1 and `area` as a share of the image. Raises `Rejected`.
+
+    They have the shapes that `shapes` places, which are in the image's pixels.
+    """
     placed: dict[tuple[object, ...], Box] = {}
     rejects: list[Finding] = []
     about_size: list[Finding] = []
@@ -39,16 +45,24 @@ def place_boxes(
                 if not inside or inside < whole * (0.5 - 1e-9):
                     rejects.append(box_finding(Code.BOX_OUTSIDE, drawing, box, f"lies more than half {where}"))
                     continue
-                if overshoot > _ROUNDING_PIXELS:
+                if overshoot > ROUNDING_PIXELS:
                     findings.append(box_finding(Code.CLIPPED_BOX, drawing, box, f"lies partly {where}"))
-            key = (box.name, xmin, ymin, xmax, ymax, box.crowd)
-            if key in placed:
-                findings.append(box_finding(Code.DUPLICATE_BOX, drawing, box, "stands twice"))
-                continue
             area = (xmax - xmin) * (ymax - ymin)
             if box.area and not drawing.is_normalised:
                 area = min(1.0, box.area / (scale[0] * scale[1]))
-            placed[key] = Box(box.name, xmin, ymin, xmax, ymax, *box[5:10], area)
+            result = Box(box.name, xmin, ymin, xmax, ymax, *box[5:10], area)
+            key: tuple[object, ...] = (box.name, xmin, ymin, xmax, ymax, box.crowd)
+            if shapes:
+                try:
+                    if not (shaped := shapes.place(box, result, drawing, scale, findings)):
+                        continue
+                except Rejected as rejection:
+                    rejects += rejection.findings
+                    continue
+                # Two objects that cross may have one box.
+                result, key = shaped, (*key, shaped.raster, shaped.keypoints, shaped.corners)
+            if placed.setdefault(key, result) is not result:
+                findings.append(box_finding(Code.DUPLICATE_BOX, drawing, box, "stands twice"))
     if rejects:
         raise Rejected(*rejects)
     if about_size:  # Each run of an image's rows states the size again.

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
-from shardsmith.labels import histograms
+from shardsmith.labels import histograms, object_keys
 from shardsmith.labels.features import Features
 from shardsmith.statistics import Statistics
 from transforms.config.settings import (
@@ -14,16 +14,26 @@ from transforms.config.settings import (
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
 from transforms.formats import DETECTION_FORMATS, unused_labels
 from transforms.images.checking import CheckedImage, labelled_upright
-from transforms.images.storing import store
-from transforms.kinds.detection import box_units
+from transforms.images.storing import StoredImage, store
+from transforms.kinds.detection import box_units, shape_survey, skeletons
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.detection.box_rules import clean_drawings
+from transforms.kinds.detection.shape_features import shape_features
+from transforms.kinds.detection.shape_placement import ShapePlacer
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
+from transforms.kinds.mask_drawing import View
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
-from transforms.model.objects import Drawing
+from transforms.model.objects import Box, Drawing
 
 _BOX = rf"\b(?:bboxe?s?|bndbox|box(?:es|2d)?|bounding_?box|x_?min|xtl|shape_attributes)\b{FOUR_NUMBERS}"
+
+
+class Decisions(NamedTuple):
+    """What only the whole source shows."""
+
+    units: dict[str, box_units.Unit] = {}  # noqa: RUF012
+    keypoints: skeletons.Keypoints = skeletons.Keypoints()
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,10 @@ class Detection(Kind):
     def of(cls, settings: Settings) -> Self:
         return cls(settings.images, settings.classes, settings.boxes)
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"include": list(self.boxes.include)} if self.boxes.include else {}
+
     def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
         return box_units.guess(labels, clean_drawings(labels, self.classes, self.boxes, findings, counts), counts)
 
@@ -56,18 +70,36 @@ class Detection(Kind):
     def count_boxes(self, label: tuple[Drawing, ...]) -> int:
         return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
 
-    def decide(self, counts: Statistics, findings: list[Finding]) -> dict[str, box_units.Unit]:
-        findings += unused_labels.notes(counts)
-        return box_units.decide(counts, findings)
+    def survey(self, label: tuple[Drawing, ...], counts: Statistics) -> None:
+        shape_survey.count_shapes(label, self.boxes.include, counts)
+
+    def decide(self, counts: Statistics, findings: list[Finding]) -> Decisions:
+        findings += (*unused_labels.notes(counts), *shape_survey.notes(self.boxes.include, counts))
+        return Decisions(box_units.decide(counts, findings), skeletons.decide(counts, findings))
+
+    def decided_parameters(self, decisions: Decisions) -> dict[str, Any]:
+        return {"keypoints": decisions.keypoints.written.to_json()} if "keypoints" in self.boxes.include else {}
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        findings = encoding.findings
-        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, self.images)
-        drawings, real = box_units.correct(example.label, encoding.decisions or {}, findings), picture.size(upright)
-        boxes = place_boxes(drawings, picture.path, real, self.boxes, findings)
-        image = store(picture, upright, self.images, findings)
+        upright, boxes = self._placed(example, picture, encoding)
+        real, image = picture.size(upright), store(picture, upright, self.images, encoding.findings)
         if image.size != real:
-            findings += shrunk_below_a_pixel(boxes, picture.path, real, image.size)
+            encoding.findings.extend(shrunk_below_a_pixel(boxes, picture.path, real, image.size))
+        return self._encoded(example, image, boxes, View.whole(real, image.size), encoding)
+
+    def _placed(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[bool, list[Box]]:
+        """Whether the upright image was labelled, and its objects as `place_boxes` gives them. Raises `Rejected`."""
+        findings, (units, keypoints) = encoding.findings, encoding.decisions or Decisions()
+        upright = labelled_upright((d.size for d in example.label if d.size and d.size[0]), picture, self.images)
+        drawings, real = box_units.correct(example.label, units, findings), picture.size(upright)
+        include = self.boxes.include
+        shapes = ShapePlacer(include, keypoints.by_class, real, bool(picture.crop)) if include else None
+        return upright, place_boxes(drawings, picture.path, real, self.boxes, findings, shapes)
+
+    def _encoded(
+        self, example: Example, image: StoredImage, boxes: list[Box], view: View, encoding: Encoding
+    ) -> Encoded:
+        """The record of a view of the image. The upright boxes are in shares of that view."""
         pixels = image.size[0] * image.size[1]
         features: Features = {
             **image_features(example, image),
@@ -85,7 +117,11 @@ class Detection(Kind):
             "image/object/view": [box.pose.encode() for box in boxes],
             "image/object/area": [box.area * pixels for box in boxes],
         }
-        return Encoded(features, image, len(boxes), boxes, findings)
+        if self.boxes.include:
+            names = (encoding.decisions or Decisions()).keypoints.written.names
+            features |= shape_features(boxes, view, self.boxes.include, names, example.path)
+        mask_bytes = sum(map(len, features.get(object_keys.MASK, ())))
+        return Encoded(features, image, len(boxes), boxes, encoding.findings, mask_bytes)
 
     def classes_in(self, encoded: Encoded) -> set[str]:
         return {box.name for box in encoded.detail}
