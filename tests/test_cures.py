@@ -64,6 +64,10 @@ def widths(result):
     return [record["image/width"][0] for record in result.records.values()]
 
 
+def corner_count(result):
+    return [len(record["image/object/rbox/x"]) for record in result.records.values()]
+
+
 def texts(result):
     return list(result.labels.values())
 
@@ -101,11 +105,16 @@ COCO_FROM_0 = {
     "annotations": [{"image_id": 1, "category_id": 0, "bbox": [10, 10, 40, 30]}],
     "categories": [{"id": 0, "name": "cat"}],
 }
+TILTED = {
+    "a.jpg": None,
+    "a.json": COCO_FROM_0 | {"annotations": [{"image_id": 1, "category_id": 0, "bbox": [20, 20, 40, 10, 30]}]},
+}
 D, S, C, T = "detection", "segmentation", "classification", "ctc"
 
 CURES = [
     Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"rename": ["Cat=cat"]}, boxes, [CAT_OUT] * 2, MAP),
     Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"drop_class": ["Cat"]}, boxes, [CAT_OUT], MAP),
+    Cure("rotated-box", D, TILTED, {"include": ["rotated"]}, corner_count, [4]),
     Cure("binary-masks", S, masked(0, 255), {"palette": "binary"}, ids, [[0, 1]]),
     Cure("binary-masks", S, masked(0, 255), {"ignore_value": 255}, ids, [[0, 255]]),
     Cure(

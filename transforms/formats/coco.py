@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical
-from transforms.formats import coco_files, json_stream, shapes, unused_labels, values
+from transforms.formats import coco_files, coco_shapes, json_stream, shapes, unused_labels, values
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
-from transforms.model.objects import Box, Drawing
+from transforms.model.objects import Box, Drawing, Skeleton
 
 _UNUSABLE_ID = -1
 
@@ -29,7 +29,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     content = coco_files.content_of(file)
     if content in coco_files.OTHER_TASKS:
         raise UnreadableFile(f"{content.value}. Name the file that has the boxes, such as instances_train2017.json")
-    categories = _categories(file)
+    (categories, skeletons), include = _categories(file), file.settings.include
     images: dict[str, list[_Image]] = {}
     for entry in json_stream.items(file, "images"):
         key = _key(entry.get("id"))
@@ -48,15 +48,17 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         boxes, findings, boxes_found = [], [], 0
         for position, entry in run:
             boxes_found += 1
+            category = _key(entry.get("category_id"))
             try:
-                box, is_from_mask = _box(entry, categories, images.get(key, []))
+                if category not in categories:
+                    raise BadBox(f"no category with a name has the id {category}")
+                box, is_from_mask = _box(entry, categories[category], images.get(key, []), include)
+                boxes.append(_with_shapes(box, entry, skeletons.get(category), include, ledger.counts))
             except BadBox as error:
                 findings.append(Finding(error.code, file.path, f"{_title(entry, position, key)}: {error.seen}"))
                 continue
-            boxes.append(box)
-            used.add(_key(entry.get("category_id")))
-            _count_unused(entry, ledger.counts)
-            if is_from_mask:
+            used.add(category)
+            if is_from_mask and "masks" not in include:
                 seen = f"{_title(entry, position, key)} has a segmentation and no bbox"
                 findings.append(Finding(Code.POLYGON_BOX, file.path, seen))
         annotated.add(key)
@@ -85,81 +87,61 @@ def _annotations(
         boxes, boxes_found = [], 0
 
 
-def _categories(file: AnnotationFile) -> dict[str, str]:
+def _categories(file: AnnotationFile) -> tuple[dict[str, str], dict[str, Skeleton]]:
+    """The names by id, and the skeletons of those that have one."""
     categories: dict[str, str] = {}
+    skeletons: dict[str, Skeleton] = {}
     for entry in json_stream.items(file, "categories"):
         key, name = _key(entry.get("id")), "" if entry.get("name") is None else canonical(str(entry["name"]))
         if len(name) > LONGEST_CLASS_NAME:
             raise UnreadableFile(f"{values.too_long(name)}. Shorten it")
         if name and categories.setdefault(key, name) != name:
             raise UnreadableFile(f"gives the category id {key} to both {categories[key]!r} and {name!r}")
-    return categories
+        if skeleton := coco_shapes.skeleton(entry):
+            skeletons[key] = skeleton
+    return categories, skeletons
 
 
-def _box(entry: dict[str, Any], categories: dict[str, str], images: list[_Image]) -> tuple[Box, bool]:
+def _box(entry: dict[str, Any], name: str, images: list[_Image], include: tuple[str, ...]) -> tuple[Box, bool]:
     """The box, and whether it was taken from the segmentation."""
-    if (category := _key(entry.get("category_id"))) not in categories:
-        raise BadBox(f"no category with a name has the id {category}")
     attributes = entry["attributes"] if isinstance(entry.get("attributes"), dict) else {}
-    bbox = entry.get("bbox")
-    corners = None if bbox and bbox != [0, 0, 0, 0] else _mask_corners(entry.get("segmentation"), images)
+    bbox, corners, angle = entry.get("bbox"), None, None
+    if not bbox or bbox == [0, 0, 0, 0]:
+        corners = coco_shapes.mask_corners(entry.get("segmentation"), [image.size for image in images])
     is_from_mask = corners is not None
     if corners is None:
         if not isinstance(bbox, list) or len(bbox) not in (4, 5):
             raise BadBox("bbox is not [x, y, width, height], and no segmentation stands in for it")
         x, y, width, height = (values.number(value, "a value of bbox") for value in bbox[:4])
         corners = x, y, x + width, y + height
-        if angle := bbox[4] if len(bbox) == 5 else attributes.get("rotation"):
-            corners = shapes.upright(corners, shapes.degrees(angle))
+        angle = bbox[4] if len(bbox) == 5 else attributes.get("rotation")
     try:
         area = max(0.0, values.number(entry.get("area"), "area"))
     except BadBox:
         area = 0.0
     box = Box(
-        values.class_name(categories[category]),
+        values.class_name(name),
         *corners,
         difficult=values.flag(attributes.get("difficult") or entry.get("difficult")),
         truncated=values.flag(attributes.get("truncated")),
         crowd=values.flag(entry.get("iscrowd")),
         area=area,
     )
-    return box, is_from_mask
+    return shapes.turned(box, shapes.degrees(angle), include) if angle else box, is_from_mask
 
 
-def _mask_corners(segmentation: object, images: list[_Image]) -> shapes.Corners | None:
-    """The box around all polygons or a run-length encoding. None where there is neither."""
-    if isinstance(segmentation, list):
-        points = [values.number(value, "a point") for value in _coordinates(segmentation)]
-        return values.bounds(points) if any(points) else None
-    if not isinstance(segmentation, dict) or not segmentation.get("counts"):
-        return None
-    size, counts = segmentation.get("size"), segmentation["counts"]
-    if not isinstance(size, list) or len(size) != 2 or not isinstance(counts, list | str):
-        raise BadBox("a mask is not a size [height, width] and its counts")
-    height, width = (values.number(side, "a mask's size") for side in size)
-    for stated in (image.size for image in images if image.size[0] and image.size != (width, height)):
-        raise BadBox(f"a mask is {width:g}x{height:g}, but its image is {stated[0]:g}x{stated[1]:g}")
-    runs = shapes.decompress_runs(counts) if isinstance(counts, str) else [values.number(n, "a run") for n in counts]
-    ymin, xmin, ymax, xmax = shapes.mask_bounds(runs, height, width)  # COCO's runs go column by column.
-    return xmin, ymin, xmax, ymax
-
-
-def _coordinates(polygons: list[Any]) -> list[Any]:
-    """Flattens a segmentation to x, y, x, y, ... Tools write a list of polygons, one polygon, or a list a point."""
-    if polygons and all(isinstance(part, list) for part in polygons):
-        return [value for part in polygons for value in _coordinates(part)]
-    if len(polygons) % 2:
-        raise BadBox(f"a polygon has {len(polygons)} coordinates, which are no pairs")
-    return polygons
-
-
-def _count_unused(entry: dict[str, Any], counts: Statistics) -> None:
-    if (mask := entry.get("segmentation")) and mask != [[]]:
-        unused_labels.count_shape(counts, unused_labels.MASKS)
-    if isinstance(keypoints := entry.get("keypoints"), list) and any(keypoints):
-        unused_labels.count_shape(counts, unused_labels.KEYPOINTS)
+def _with_shapes(
+    box: Box, entry: dict[str, Any], skeleton: Skeleton | None, include: tuple[str, ...], counts: Statistics
+) -> Box:
+    """The box with the shapes that are asked for. The others, and its attributes, are counted."""
+    mask, points = entry.get("segmentation"), entry.get("keypoints", [])
+    if coco_shapes.has_mask(mask) and unused_labels.keeps(unused_labels.MASKS, include, counts):
+        box = coco_shapes.with_mask(box, mask)
+    if coco_shapes.has_keypoints(points) and unused_labels.keeps(unused_labels.KEYPOINTS, include, counts):
+        box = box._replace(keypoints=coco_shapes.keypoints(points), skeleton=skeleton)
     if isinstance(attributes := entry.get("attributes"), dict):
         unused_labels.count_attributes(counts, attributes, ("difficult", "truncated", "rotation"))
+    return box
 
 
 def _key(value: object) -> str:

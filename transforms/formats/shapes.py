@@ -100,23 +100,3 @@ def mask_bounds(runs: Sequence[float], width: float, height: float) -> Corners:
             left, top, right, bottom = min(left, first), min(top, first_row), max(right, last + 1), last_row + 1
         position += run
     return (left, top, right, bottom) if bottom else (0, 0, 0, 0)
-
-
-def decompress_runs(text: str) -> list[int]:
-    """The runs in COCO's compressed `counts`.
-
-    Each is a signed number in 5-bit digits, the lowest first, and from the fourth on a difference to the last
-    run of the same colour. A character is 48 plus its digit, plus 32 where another digit follows.
-    """
-    runs: list[int] = []
-    value = bits = 0
-    for character in text:
-        if not 0 <= (code := ord(character) - 48) < 64 or bits > 64:
-            raise BadBox("a mask's counts are not in COCO's compressed form")
-        goes_on, digit = divmod(code, 32)
-        value, bits = value + (digit << bits), bits + 5
-        if not goes_on:
-            signed = value - (1 << bits) if digit >= 16 else value
-            runs.append(signed + (runs[-2] if len(runs) > 2 else 0))
-            value = bits = 0
-    return runs
