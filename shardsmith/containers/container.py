@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, ClassVar, NamedTuple, Protocol
 
 from shardsmith import storage
+from shardsmith.containers.errors import DamagedRecord, RecordTooLarge
 from shardsmith.containers.wire import serialize
 from shardsmith.labels.features import Features
 from shardsmith.labels.label_map import LabelClass
@@ -49,6 +50,22 @@ class Record(Protocol):
 
     def parse(self) -> tuple[Features, dict[str, str]]:
         """The values of each key of the schema, and their type. Raises ValueError."""
+
+
+class Salvaged(NamedTuple):
+    """A sound record of a file that may be damaged elsewhere."""
+
+    record: Record
+    # Its bytes as the file holds them, and where they start. None where they do not lie there as they are.
+    stored: tuple[bytes, int] | None = None
+
+
+class Damage(NamedTuple):
+    """A stretch of a file that holds no sound record."""
+
+    # The rest of a sentence about the first record that it hides.
+    cause: str
+    size: int
 
 
 class Contents:
@@ -105,6 +122,11 @@ class Container(abc.ABC):
     def is_shard_name(name: str) -> bool:
         """Whether a path in a dataset's folder, or the name of a loose file, is that of such a shard."""
 
+    @staticmethod
+    def starts_a_shard(start: bytes) -> bool:
+        """Whether the first 4 kB of a file with any name show it to be such a shard."""
+        return False
+
     def index_name(self, shard: str) -> str | None:
         """The path of a shard's index file, or None where shards have none."""
         return None
@@ -135,6 +157,15 @@ class Container(abc.ABC):
     @abc.abstractmethod
     def records(self, file: BinaryIO, path: str) -> Iterator[Record]:
         """Reads an open shard in order, whatever its compression. Raises `DamagedRecord` at the first fault."""
+
+    def salvage(self, file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
+        """Reads an open file as a source. A container that can find the next record after a fault goes on there."""
+        try:
+            yield from map(Salvaged, self.records(file, path))
+        except RecordTooLarge:
+            raise
+        except DamagedRecord as error:
+            yield Damage(f"cannot be read, nor can any after it: {error.cause}", 0)
 
     @property
     def why_only_in_order(self) -> str:

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from shardsmith import layout, storage
-from shardsmith.containers import tfds_metadata, tfrecord
-from shardsmith.containers.container import Container, Contents, DatasetOutline, Record, ShardEntry
+from shardsmith.containers import tfds_metadata, tfrecord, tfrecord_salvage
+from shardsmith.containers.container import Container, Contents, Damage, DatasetOutline, Record, Salvaged, ShardEntry
 from shardsmith.containers.wire import serialize
 from shardsmith.errors import RESTORE, DataError
 from shardsmith.labels.features import Features
@@ -36,6 +36,10 @@ class TFRecord(Container):
     def is_shard_name(name: str) -> bool:
         return "/" not in name and layout.looks_like_records(name)
 
+    @staticmethod
+    def starts_a_shard(start: bytes) -> bool:
+        return tfrecord_salvage.starts_records(start)
+
     def index_name(self, shard: str) -> str | None:
         # In a folder of its own, because consumers glob "train-*".
         return f"{layout.INDEX_FOLDER}/{shard}.tfindex" if self._is_plain else None
@@ -59,6 +63,9 @@ class TFRecord(Container):
 
     def records(self, file: BinaryIO, path: str) -> Iterator[Record]:
         return tfrecord.records_in(file, path)
+
+    def salvage(self, file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
+        return tfrecord_salvage.salvage(file, path)
 
     @property
     def why_only_in_order(self) -> str:
