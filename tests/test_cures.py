@@ -11,6 +11,7 @@ from PIL import Image
 from beam_pipelines import RunFailed
 from tests.archives import zip_of
 from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, Result, encoded, picture, pictures, voc
+from tests.records import cats, jpeg, record_file
 from transforms.model.findings import Code
 
 # These only say which flag caused the repair.
@@ -46,6 +47,14 @@ def masked(left, right, stem="a", palette=None, stray=None):
     if stray:
         mask.putpixel((0, 0), stray)
     return {f"images/{stem}.jpg": None, f"masks/{stem}.png": encoded(mask, "PNG")}
+
+
+def mask_records(folder, *names):
+    """A record whose mask has the ids 0 and 1, with a label map."""
+    mask = masked(0, 1)["masks/a.png"]
+    record = {"image/encoded": jpeg(ord(folder)), "image/filename": folder, "image/segmentation/class/encoded": mask}
+    label_map = "".join(f"item {{ id: {number} name: '{name}' }}" for number, name in enumerate(names))
+    return {f"{folder}/train.record": record_file(record), f"{folder}/label_map.pbtxt": label_map}
 
 
 def line(text, size=(100, 50)):
@@ -101,6 +110,7 @@ COCO_FROM_0 = {
     "annotations": [{"image_id": 1, "category_id": 0, "bbox": [10, 10, 40, 30]}],
     "categories": [{"id": 0, "name": "cat"}],
 }
+LINE_RECORD = {"image/encoded": jpeg(), "image/text": "ab", "image/unpadded_class": [1, 0]}
 D, S, C, T = "detection", "segmentation", "classification", "ctc"
 
 CURES = [
@@ -304,6 +314,23 @@ CURES = [
         classes,
         {"dog": 1, "cat": 2},
     ),
+    Cure(
+        "renumbered-classes",
+        S,
+        mask_records("a", "ground", "red") | mask_records("b", "ground", "blue") | COLOURS,
+        PALETTE,
+        ids,
+        [[0, 1], [0, 2]],
+    ),
+    Cure(
+        "renumbered-characters",
+        T,
+        {"a.record": record_file(LINE_RECORD), "../ids.txt": "0\tb\n1\ta"},
+        {"charset": "../ids.txt"},
+        classes,
+        {"b": 0, "a": 1},
+    ),
+    Cure("damaged-record", D, {"a.record": record_file(*cats(2))[:-9]}, {"max_rejects": 1}, boxes, [CAT_OUT]),
 ]
 
 

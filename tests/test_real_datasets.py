@@ -210,3 +210,35 @@ def test_bytes_depend_on_neither_workers_nor_folder(data, tmp_path, name, compre
     first, *others = (dataset_bytes(tmp_path / str(number)) for number in range(len(runs)))
     assert sum(".tfrecord" in name and "/" not in name for name in first) == 24
     assert all(other == first for other in others)
+
+
+def test_roboflows_records_are_read_inside_their_zip(converted):
+    result = converted("archives/tfrecords.zip")
+    assert {split: len(names) for split, names in result.splits.items()} == {"train": 27, "val": 3, "test": 5}
+    assert (result.box_counts, result.codes) == ((148, 148, 0, 0), {})
+
+
+@pytest.mark.parametrize("name", ["bccd", "coco"])
+def test_a_dataset_resharded_from_its_own_records_is_the_same(converted, tmp_path, name):
+    first = converted(name)
+    again = convert(first.output, output=tmp_path, shards=4)
+    assert (again.splits, again.records, again.classes) == (first.splits, first.records, first.classes)
+    assert {len(split["shards"]) for split in again.manifest["splits"].values()} == {4}
+
+
+def test_images_that_two_splits_share_stay_in_both_and_count_once(converted, tmp_path):
+    first = converted("cells")
+    again = convert(first.output, output=tmp_path)
+    assert (again.splits, again.boxes, again.images) == (first.splits, first.boxes, (356, 356, 0, 0))
+
+
+def test_a_tutorials_record_gives_the_boxes_of_its_table(converted):
+    assert converted("raccoon/data/test.record").boxes == converted("raccoon/data/test_labels.csv").boxes
+
+
+def test_googles_fsns_records_come_through_unchanged(converted, data):
+    (file,) = (path for path in (data / "fsns").rglob("*-of-*"))
+    keys = ("image/encoded", "image/text", "image/class", "image/unpadded_class", "image/orig_width")
+    result = converted("fsns", kind="fsns")
+    theirs, ours = shardsmith.read_examples(file), result.records.values()
+    assert sorted([record[key] for key in keys] for record in ours) == sorted([r[key] for key in keys] for r in theirs)

@@ -19,7 +19,9 @@ from transforms.config.settings import Settings
 from transforms.discovery.arguments import list_sources, parse_source
 from transforms.discovery.audit import audit, paths_read
 from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
+from transforms.discovery.record_sources import refuse_own_records
 from transforms.discovery.source import detect
+from transforms.formats.records.record import datasets_in
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
@@ -142,9 +144,12 @@ def job_that_writes(
         listed = list_sources(arguments, settings.listing, folder or "", archives)
         refuse_hidden_images(listed.hidden, folder or "")
         listing = listed.listing
+        refuse_own_records(arguments, listing, folder or "")
         source, groups, choices = detect(arguments, listed, kind.search, settings.formats)
         source = dataclasses.replace(source, notes=(*source.notes, *archives.notes()))
-        kind = kind.configured(listing, groups)
+        datasets = (own for own in datasets_in(groups).values() if own.kind == kind.name)
+        options = options.inheriting({own.folder: kind.options_of(own) for own in datasets})
+        kind = kind.of(options.settings).configured(listing, groups)
         named_files = list(map(storage.absolute, settings.listing.named_files))
         side_files = [*kind.files_read(), *map(listing.roots.relative, filter(listing.roots.hold, named_files))]
         account = audit(listed, choices, groups, side_files, kind.search, settings.formats)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
+from transforms.config.defaults import is_default
 from transforms.config.option_text import flag_name
 from transforms.config.options import Options, declared_flags
 
@@ -35,7 +36,12 @@ def _parameter(name: str) -> inspect.Parameter:
     python_type, flag = _FLAGS[name]
     default = None if get_origin(flag.type) is list else getattr(Options, name)
     description = f"{flag.help} For {', '.join(flag.kinds)}." if flag.kinds else flag.help
-    option = typer.Option(flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group)
+    shown: bool | str = True
+    if is_default(default):  # The parser would give it back as a plain value.
+        default, shown = None, f"{default}, or as in a source dataset"
+    option = typer.Option(
+        flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group, show_default=shown
+    )
     annotation = Annotated[flag.type or python_type, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

@@ -1,7 +1,7 @@
 """Label maps in the Object Detection API's protobuf text, or as one class name a line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from google.protobuf import text_format
@@ -32,6 +32,18 @@ def format_label_map(classes: Iterable[LabelClass]) -> str:
     for entry in classes:
         message.item.add(id=entry.id, name=entry.name, display_name=entry.display_name or None)
     return text_format.MessageToString(message, as_utf8=True)
+
+
+def under_used_names(classes: tuple[LabelClass, ...], used: Collection[str]) -> tuple[LabelClass, ...]:
+    """The label map's classes under their display names, if the annotations use those.
+
+    COCO's usual label map has `/m/01g317` as the name and `person` as the display name.
+    """
+    shown = [entry.display_name or entry.name for entry in classes]
+    fits_better = len(set(shown).intersection(used)) > len({entry.name for entry in classes}.intersection(used))
+    if fits_better and len(set(shown)) == len(shown):
+        return tuple(LabelClass(entry.id, name) for entry, name in zip(classes, shown, strict=True))
+    return classes
 
 
 def read_small_text(path: storage.StrPath, what: str) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, cast, get_args, get_origin, get_type_hints
 
 from shardsmith.containers import CONTAINERS, DEFAULT_CONTAINER
 from shardsmith.errors import UsageError
@@ -13,6 +13,7 @@ from shardsmith.storage import StrPath
 from shardsmith.text import canonical
 from transforms.config import option_text
 from transforms.config import settings as groups
+from transforms.config.defaults import DefaultNumber, DefaultText, is_default
 from transforms.config.option_text import flag_name
 
 _COUNTS = ("workers", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
@@ -140,7 +141,7 @@ class Options:
     layout: Annotated[
         Literal["encoded", "raw"],
         Flag("Images", "", "raw stores bare pixels, under older tutorials' keys.", kinds=("classification", "ctc")),
-    ] = "encoded"
+    ] = cast(Literal["encoded"], DefaultText("encoded"))
 
     masks: Annotated[StrPath | None, Flag("Masks", "DIR", "Take the masks from here.", str | None, _MASKS)] = None
     palette: Annotated[
@@ -161,11 +162,13 @@ class Options:
         bool, Flag("Text", "", "Spaces separate the characters, and <space> is a real one.", kinds=_TEXT)
     ] = False
     lowercase: Annotated[bool, Flag("Text", "", "Turn the labels to lower case.", kinds=_TEXT)] = False
-    size: Annotated[str, Flag("Text", "WxH", "The size of each image, with all views.", kinds=("fsns",))] = "600x150"
-    views: Annotated[int, Flag("Text", "N", "The views side by side in an image.", kinds=("fsns",))] = 4
-    max_length: Annotated[int, Flag("Text", "N", "Pad the ids to this length.", kinds=("fsns",))] = 37
-    height: Annotated[int, Flag("Text", "PIXELS", "The height of each line.", kinds=("ctc",))] = 32
-    channels: Annotated[int, Flag("Text", "1|3", "Grey or colour.", kinds=("ctc",))] = 1
+    size: Annotated[str, Flag("Text", "WxH", "The size of each image, with all views.", kinds=("fsns",))] = DefaultText(
+        "600x150"
+    )
+    views: Annotated[int, Flag("Text", "N", "The views side by side in an image.", kinds=("fsns",))] = DefaultNumber(4)
+    max_length: Annotated[int, Flag("Text", "N", "Pad the ids to this length.", kinds=("fsns",))] = DefaultNumber(37)
+    height: Annotated[int, Flag("Text", "PIXELS", "The height of each line.", kinds=("ctc",))] = DefaultNumber(32)
+    channels: Annotated[int, Flag("Text", "1|3", "Grey or colour.", kinds=("ctc",))] = DefaultNumber(1)
     max_width: Annotated[int | None, Flag("Text", "PIXELS", "The widest that a line may be.", kinds=("ctc",))] = None
     too_wide: Annotated[
         Literal["squeeze", "reject"], Flag("Text", "", "What to do with a wider line.", kinds=("ctc",))
@@ -221,6 +224,22 @@ class Options:
                 raise UsageError(f"{flag_name(name)} is for {' and '.join(flag.kinds)}, not for {kind}. Leave it out.")
         if kind not in _BOXES and (roles := sorted(self.settings.formats.columns.keys() & option_text.BOX_ROLES)):
             raise UsageError(f"--column {roles[0]}= is for detection, not for {kind}. Leave it out.")
+
+    def inheriting(self, by_dataset: Mapping[str, Mapping[str, Any]]) -> "Options":
+        """These options, with the values that the source's datasets were written with wherever none was given.
+
+        Raises `UsageError` where the datasets differ.
+        """
+        inherited: dict[str, Any] = {}
+        for name in sorted({name for values in by_dataset.values() for name in values}):
+            if not (is_default(given := getattr(self, name)) or given is None) or (name == "layout" and self.encode):
+                continue
+            folders = {values[name]: folder for folder, values in by_dataset.items()}
+            if len(folders) > 1:
+                seen = " and ".join(f"{value or 'its default'} for {folder}" for value, folder in folders.items())
+                raise UsageError(f"{flag_name(name)} was {seen}. Pass the one that the new dataset is to have.")
+            (inherited[name],) = folders
+        return dataclasses.replace(self, **inherited) if inherited else self
 
     @property
     def is_raw(self) -> bool:

@@ -131,7 +131,7 @@ def _how_to_read(folder: str, files: list[str], search: LabelSearch) -> str:
     if ending in ARCHIVES:
         return "Such a file is read once it is unpacked"
     if layout.looks_like_records(files[0]):
-        return "Records are no source; shardsmith verify and inspect read them"
+        return "Records are read where their file is named as a source, or with --format records"
     if ending in ("csv", "tsv", "json", "jsonl", "txt") and any(entry.interpret for entry in search.formats):
         as_list = "; a split's list is called train.txt, val.txt or test.txt" if ending == "txt" else ""
         return f"To take labels from a table, name it as the source, with --column if asked{as_list}"

@@ -14,6 +14,7 @@ from transforms.discovery.copies import without_copies
 from transforms.discovery.label_search import LabelSearch
 from transforms.discovery.last_resorts import completed, unread_sentence
 from transforms.discovery.lists_in_use import choose_lists
+from transforms.discovery.record_sources import find_records, records_come_first, records_sentence
 from transforms.formats.format import Discovery, Format, Reading
 from transforms.formats.split_lists import SplitList
 from transforms.formats.tables.box_columns import BoxTable
@@ -69,7 +70,28 @@ class Choice:
 
 def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, settings: FormatSettings) -> Choice:
     """Raises `UsageError` if it has none."""
-    formats = search.formats
+    top = whole.roots.relative(argument.folder)
+    listing = whole.within(top)
+    is_forced = bool(settings.format) and _format_called(settings.format or "", search.formats).holds_images
+    comes_first = is_forced or records_come_first(argument, listing)
+    records = find_records(argument, listing, search.formats, settings) if comes_first else None
+    if not (records or is_forced):
+        try:
+            if loose := _loose_annotations(argument, whole, search, settings):
+                return loose
+        except UsageError as error:
+            raise UsageError(f"{error}{printable(records_sentence(listing, search.formats))}") from None
+        records = None if comes_first else find_records(argument, listing, search.formats, settings)
+    if records is None:
+        raise UsageError(_nothing_found(argument, listing, search.formats, settings))
+    return Choice(argument, top, [records], [], [], [], is_forced or not argument.is_folder)
+
+
+def _loose_annotations(
+    argument: Argument, whole: Listing, search: LabelSearch, settings: FormatSettings
+) -> Choice | None:
+    """The annotations of images that are files of their own."""
+    formats = [entry for entry in search.formats if not entry.holds_images]
     top = whole.roots.relative(argument.folder)
     path = whole.roots.relative(argument.location)
     listing = whole.only(path) if argument.is_table else whole.within(top)
@@ -90,7 +112,7 @@ def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, 
     readings = completed(found[:1], left, formats, search, settings, is_forced)
     _require_columns(readings, argument, listing, settings)
     if not (readings := readings or _by_extension(listing, formats, argument.is_table or bool(settings.format))):
-        raise UsageError(_nothing_found(argument, listing, formats))
+        return None
 
     listing = listing.without_images(readings[0].discovery.masks)
     second_formats = list(others)
@@ -147,7 +169,8 @@ def _not_read(reading: Reading) -> Finding:
     return Finding(Code.OTHER_ANNOTATIONS, paths[0], seen)
 
 
-def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format]) -> str:
+def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format], settings: FormatSettings) -> str:
+    formats = [_format_called(settings.format, formats)] if settings.format else formats
     endings: Counter[str] = Counter()
     for by_extension in listing.files.values():
         endings.update({ending: len(files) for ending, files in by_extension.items()})

@@ -13,9 +13,11 @@ from shardsmith.errors import UsageError
 from shardsmith.text import printable
 from transforms.config.option_text import SPLIT_NAME
 from transforms.config.settings import FormatSettings, ListingSettings
+from transforms.formats.records.files import is_record_file
+from transforms.formats.records.shard_sets import is_record_name
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
 from transforms.listing.archives import Archives, is_archive_name, parent_and_name, roots_of, without_mounted
-from transforms.listing.file_types import holds_no_data
+from transforms.listing.file_types import holds_no_data, possible_labels
 from transforms.listing.ignoring import Ignored, without_ignored
 from transforms.listing.listing import Listing, is_ignored_folder, list_files
 from transforms.listing.name_lists import NameList, Spool
@@ -24,6 +26,7 @@ from transforms.model import names
 
 # These describe the folder that they lie in.
 _DESCRIPTOR_EXTENSIONS = ("yaml", "yml", "data", "names")
+_ANNOTATION_EXTENSIONS = ("xml", "txt", "csv", "tsv", "json", "jsonl")
 # VOC and the Oxford pets keep masks here, under the names of their images.
 _MASK_FOLDER = re.compile(r"(^|/)(Segmentation(Class|Object)\w*|trimaps)(/|$)")
 
@@ -37,6 +40,8 @@ class Argument(NamedTuple):
     is_folder: bool
     # Where the dataset lies: the folder itself, the file's, or the one that a descriptor points to.
     folder: str
+    # It is a file of records.
+    holds_images: bool = False
 
     @property
     def is_descriptor(self) -> bool:
@@ -61,7 +66,7 @@ def parse_source(source: storage.StrPath, settings: FormatSettings, archives: Ar
     _refuse_other_archive(path, location)
     has_paths = names.extension(location) in (*YAML_EXTENSIONS, "data")
     folder = described_folder(location, settings) if has_paths else names.folder_of(location) or "/"
-    return Argument(path, location, split, False, folder)
+    return Argument(path, location, split, False, folder, is_record_file(location))
 
 
 def _exists(location: str, archives: Archives) -> bool:
@@ -98,7 +103,8 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
     def listed(image_folders: list[str], only_from: list[str]) -> Listed:
         extra_folders = [*image_folders, *masks, *packed]
         # A table may lie in a home folder, so once the images are known, nothing else around it is listed.
-        needed = [*extra_folders, *(entry.folder for entry in arguments if not (entry.is_table and only_from))]
+        searched = (entry for entry in arguments if not (entry.holds_images or (entry.is_table and only_from)))
+        needed = [*extra_folders, *(entry.folder for entry in searched)]
         homes = [names.folder_of(entry.location) or "/" for entry in arguments if not entry.is_folder]
         passed = [*needed, *homes, *(entry.folder for entry in arguments)]
         outputs = spellings_of(output, passed)
@@ -129,7 +135,7 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
         packed += filter(None, map(archives.folder_at, _lone_archives(first.listing, folder)))
     if packed:
         first = listed(given, given)
-    without_images = [] if given else [entry for entry in arguments if not _has_images(first.listing, entry.folder)]
+    without_images = [] if given else [entry for entry in arguments if not _has_images(first.listing, entry)]
     if beside := [found for entry in without_images for found in _image_folders_beside(entry, first.listing, archives)]:
         return listed(beside, beside if len(without_images) == len(arguments) else [])
     return first
@@ -155,9 +161,15 @@ def _lone_archives(listing: Listing, folder: str) -> list[str]:
     return found
 
 
-def _has_images(listing: Listing, folder: str) -> bool:
-    top = listing.roots.relative(folder)
-    return any(names.is_within(own, top) for own in listing.images)
+def _has_images(listing: Listing, argument: Argument) -> bool:
+    """Whether a source has images of its own, as files or in records that are all of its data."""
+    top = listing.roots.relative(argument.folder)
+    if argument.holds_images or any(names.is_within(own, top) for own in listing.images):
+        return True
+    own = listing.within(top)
+    others = (name for _, files in possible_labels(own, own.files) for name in files)
+    labels = (name for name in others if names.extension(name) in _ANNOTATION_EXTENSIONS)
+    return argument.is_folder and not any(labels) and any(map(is_record_name, map(names.name_of, own.all_paths())))
 
 
 def _pictures(listing: Listing) -> dict[str, NameList]:

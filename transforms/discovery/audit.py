@@ -33,9 +33,8 @@ def audit(
         group.folder: group.files for group in groups if group.use == "images" and isinstance(group.files, NameList)
     }
     with_images = dataclasses.replace(listing, images=images)
-    coverage = Coverage(
-        [entry for choice in choices for entry in choice.readings], with_images, search.formats, settings
-    )
+    loose = [entry for choice in choices for entry in choice.readings if not entry.format.holds_images]
+    coverage = Coverage(loose, with_images, search.formats, settings)
     other_formats = {
         path: entry.format for choice in choices for entry in choice.others for path in entry.discovery.paths()
     }

@@ -13,6 +13,7 @@ from transforms.discovery.label_pictures import label_pictures
 from transforms.discovery.label_search import LabelSearch
 from transforms.formats.format import Reading
 from transforms.listing.listing import Listing
+from transforms.listing.name_lists import NameList
 from transforms.model import names
 from transforms.model.entries import FolderRole
 from transforms.model.findings import Code, Finding
@@ -31,6 +32,8 @@ def detect(
     choices = [choose_annotations(argument, photographs, search, settings) for argument in arguments]
     for choice in choices:
         listing = listing.without_images(choice.discovery.masks)
+    if not settings.has_image_folders:
+        listing = listing.without_images(_beside_records(listing, choices))
     parallel_folders = {names.without_roles(folder) for folder in listing.images}
     annotations = _distinct(
         [group for choice in choices for group in _annotation_groups(choice, choices, parallel_folders)]
@@ -52,6 +55,7 @@ def detect(
         for entry in dict.fromkeys(entry for choice in choices for entry in choice.lists)
     ]
     image_count = sum(len(group.files) for group in images)
+    has_loose_images = image_count or not all(choice.format.holds_images for choice in choices)
     notes = [note for choice in choices for note in choice.notes]
     notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
     if not any(reading.format.interpret for choice in choices for reading in choice.readings):
@@ -63,18 +67,32 @@ def detect(
     source = Source(
         roots=listing.roots,
         image_folder=image_folder,
-        image_count=image_count,
+        image_count=image_count + sum(group.images_inside for group in annotations),
         fallback_split="" if _is_divided(annotations, images) else "train",
         description=(
             *(part for choice in choices for part in _describe(choice)),
-            _describe_images(image_count, image_folder),
+            *([_describe_images(image_count, image_folder)] if has_loose_images else []),
         ),
         notes=tuple(dict.fromkeys(notes)),
     )
     return source, [*annotations, *lists, *images, *_unknown_groups(listing, image_tops, images, annotated)], choices
 
 
+def _beside_records(listing: Listing, choices: list[Choice]) -> dict[str, NameList]:
+    """The images that only a source of records reaches. Nothing labels them, so they count as unread files."""
+    tops = [choice.top for choice in choices if not choice.format.holds_images]
+    own = [choice.top for choice in choices if choice.format.holds_images]
+    return {
+        folder: files
+        for folder, files in listing.images.items()
+        if not tops
+        or (any(names.is_within(folder, t) for t in own) and not any(names.is_within(folder, t) for t in tops))
+    }
+
+
 def _is_divided(annotations: list[FileGroup], images: list[FileGroup]) -> bool:
+    # The splits of records say nothing of the loose images that are added to them.
+    annotations = [group for group in annotations if not group.images_inside]
     if all(group.role.has_images for group in annotations):
         # Copies that were sorted into folders for another tool divide nothing.
         images = [group for group in images if group.role.has_images]
@@ -100,7 +118,10 @@ def _annotation_groups(choice: Choice, choices: list[Choice], parallel_folders: 
             for name in files:
                 own = role._replace(named_split=names.as_split(names.table_split(names.join(below, name))))
                 details = discovery.details_of(names.join(folder, name))
-                yield FileGroup("annotations", folder, [name], own, file_format.name, details, is_fallback)
+                contents = discovery.contents.get(names.join(folder, name), (0, 0))
+                yield FileGroup(
+                    "annotations", folder, [name], own, file_format.name, details, is_fallback, {}, *contents
+                )
 
 
 def _distinct(groups: list[FileGroup]) -> list[FileGroup]:

@@ -13,9 +13,10 @@ from transforms.formats import (
     voc,
     yolo,
 )
+from transforms.formats.records import formats as records
 
 # In order of precedence, for a folder that holds several.
-DETECTION_FORMATS = (voc.FORMAT, cvat.FORMAT, coco.FORMAT, yolo.FORMAT, csv_table.FORMAT)
-SEGMENTATION_FORMATS = (masks.FORMAT,)
-CLASSIFICATION_FORMATS = (label_table.CLASS_FORMAT, class_folders.FORMAT)
-TEXT_FORMATS = (text_files.FORMAT, text_list.FORMAT, label_table.TEXT_FORMAT, text_names.FORMAT)
+DETECTION_FORMATS = (voc.FORMAT, cvat.FORMAT, coco.FORMAT, yolo.FORMAT, csv_table.FORMAT, records.DETECTION)
+SEGMENTATION_FORMATS = (masks.FORMAT, records.SEGMENTATION)
+CLASSIFICATION_FORMATS = (label_table.CLASS_FORMAT, class_folders.FORMAT, records.CLASSIFICATION)
+TEXT_FORMATS = (text_files.FORMAT, text_list.FORMAT, label_table.TEXT_FORMAT, text_names.FORMAT, records.TEXT)

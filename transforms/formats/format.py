@@ -44,6 +44,8 @@ class AnnotationFile(NamedTuple):
     details: Any
     # What was read ahead.
     content: bytes | None = None
+    # Gives a new location that lasts as long as the run, and that every worker can read.
+    new_scratch_file: Callable[[], str] | None = None
 
     @property
     def location(self) -> str:
@@ -102,7 +104,7 @@ class Discovery:
     declared_lists: tuple[tuple[str, str], ...] = ()
     declared_folders: tuple[tuple[str, str], ...] = ()
     notes: tuple[Finding, ...] = ()
-    # CheckedImage files that are labels and no images, by folder.
+    # Picture files that are labels and no images, by folder.
     masks: dict[str, NameList] = field(default_factory=dict)
     # Other files that were read, such as the one that names the classes.
     side_files: tuple[str, ...] = ()
@@ -111,6 +113,8 @@ class Discovery:
     doubtful: frozenset[str] = frozenset()
     # For labels from paths: why they are surely none, with the cure.
     refusal: str = ""
+    # For files that hold their images, by path: about how many images, and how many bytes.
+    contents: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
@@ -143,7 +147,7 @@ class Format:
     name: str
     title: str
     extensions: tuple[str, ...]
-    # The last argument is the descriptor file, such as data.yaml, where the user named one.
+    # The last argument is the file that the user named, if that is a descriptor such as data.yaml, or holds images.
     discover: Callable[[Listing, FormatSettings, str], Discovery]
     read: Callable[[AnnotationFile, Ledger], Iterable[Annotation]]
     one_file_an_image: bool = False
@@ -158,6 +162,8 @@ class Format:
     reads_paths: bool = False
     # For such a format: it may label the images that a table leaves out.
     adds_to_tables: bool = False
+    # Its files hold the images too. Beside loose images, they are read only if nothing else labels those.
+    holds_images: bool = False
     # For tables: what one holds, told from a sample of its rows and the classes that are known. None for no labels.
     interpret: Callable[[Sample, FormatSettings, Collection[str]], Interpretation | None] | None = None
 

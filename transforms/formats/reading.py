@@ -23,6 +23,7 @@ class SourceReader(NamedTuple):
     formats: Sequence[Format]
     roots: Roots
     settings: FormatSettings
+    new_scratch_file: Callable[[], str] | None = None
 
     def read(self, groups: Iterable[FileGroup], ledger: Ledger, on_file: Callable[[], None]) -> Iterator[Entries]:
         """The last of the entries has `ledger`. `on_file` is called after each annotation file."""
@@ -51,8 +52,9 @@ class SourceReader(NamedTuple):
     def _files(self, group: FileGroup) -> list[AnnotationFile]:
         folder = self.roots.locate(group.folder)
         refs = group.refs or [FileRef(f"{folder}/{name}") for name in group.files]
+        shared = group.role, self.settings, group.details, None, self.new_scratch_file
         return [
-            AnnotationFile(names.join(group.folder, name), ref, group.role, self.settings, group.details)
+            AnnotationFile(names.join(group.folder, name), ref, *shared)
             for name, ref in zip(group.files, refs, strict=True)
         ]
 
@@ -88,7 +90,7 @@ def _annotations(file: AnnotationFile, file_format: Format, ledger: Ledger) -> I
         for annotation in file_format.read(file, ledger):
             is_empty = False
             yield annotation
-        if is_empty and not file_format.one_file_an_image:
+        if is_empty and not (file_format.one_file_an_image or file_format.holds_images):
             ledger.findings.append(Finding(Code.EMPTY_TABLE, file.path, "annotates no image"))
     except (UnreadableFile, DamagedFile) as fault:
         if file_format.one_file_an_image:

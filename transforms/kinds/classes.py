@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from shardsmith.labels.label_map import LabelClass
+from shardsmith.labels.label_map import LabelClass, under_used_names
 from shardsmith.text import counted
 from transforms.config.settings import ClassSettings
 from transforms.model.findings import Code, Finding
@@ -44,9 +44,9 @@ def choose_classes(
     A class that the label map lacks fails the run, but still gets an id, so that `check` can go on.
     """
     if label_map is None:
-        classes = _declared_classes(declared, settings, findings)
+        classes = _declared_classes(declared, settings, findings, first_id)
     else:
-        classes = _under_used_names(label_map.classes, used)
+        classes = under_used_names(label_map.classes, used)
     known = [entry.name for entry in classes]
     unknown = sorted(set(used) - set(known))
     if label_map is None or label_map.may_grow:
@@ -59,20 +59,8 @@ def choose_classes(
     return (*classes, *(LabelClass(number, name) for number, name in enumerate(unknown, first)))
 
 
-def _under_used_names(classes: tuple[LabelClass, ...], used: Mapping[str, int]) -> tuple[LabelClass, ...]:
-    """The label map's classes under their display names, if the annotations use those.
-
-    COCO's usual label map has `/m/01g317` as the name and `person` as the display name.
-    """
-    shown = [entry.display_name or entry.name for entry in classes]
-    fits_better = len(used.keys() & shown) > len(used.keys() & {entry.name for entry in classes})
-    if fits_better and len(set(shown)) == len(shown):
-        return tuple(LabelClass(entry.id, name) for entry, name in zip(classes, shown, strict=True))
-    return classes
-
-
 def _declared_classes(
-    declared: Collection[tuple[int, str]], settings: ClassSettings, findings: list[Finding]
+    declared: Collection[tuple[int, str]], settings: ClassSettings, findings: list[Finding], first_id: int
 ) -> tuple[LabelClass, ...]:
     """The classes under the source's own ids, renumbered only where a label map cannot hold those."""
     renames, dropped = settings.renames, settings.dropped
@@ -88,12 +76,19 @@ def _declared_classes(
     elif max(names_by_id, default=0) > _LARGEST_ID:
         seen = f"Class id {max(names_by_id)} is too large for a label map"
     else:
-        if shift := int(0 in ids.values()):
+        findings += _several_ids(declared, ids)
+        if shift := first_id * (0 in ids.values()):
             seen = "A class has id 0, which is the background, so each id was raised by 1"
             findings.append(Finding(Code.RENUMBERED_CLASSES, "", seen))
         return tuple(sorted(LabelClass(number + shift, name) for name, number in ids.items()))
     findings.append(Finding(Code.RENUMBERED_CLASSES, "", f"{seen}, so the ids follow the sorted names"))
-    return tuple(LabelClass(number, name) for number, name in enumerate(sorted(ids), 1))
+    return tuple(LabelClass(number, name) for number, name in enumerate(sorted(ids), first_id))
+
+
+def _several_ids(declared: Collection[tuple[int, str]], ids: Mapping[str, int]) -> Iterator[Finding]:
+    for number, name in sorted(declared):
+        if ids.get(name, number) != number and (ids[name], name) in declared:
+            yield Finding(Code.RENUMBERED_CLASSES, "", f"The class {name!r} has the ids {ids[name]} and {number}")
 
 
 def _letters_and_digits(name: str) -> str:

@@ -1,10 +1,13 @@
 """Classification records, as Model Garden reads them."""
 
+from typing import Any
+
 from shardsmith.labels.features import Features
 from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.discovery.label_search import LABEL_MAP, LabelSearch
 from transforms.formats import CLASSIFICATION_FORMATS
+from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
@@ -23,6 +26,10 @@ class Classification(Kind):
         class_file=LABEL_MAP,
         labels_whole_images=True,
     )
+
+    @staticmethod
+    def options_of(dataset: SourceDataset) -> dict[str, Any]:
+        return {"layout": dataset.layout}
 
     def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
         if not labels:

@@ -23,6 +23,7 @@ from transforms.config.settings import (
     Settings,
 )
 from transforms.discovery.label_search import LabelSearch
+from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.kinds.classes import GivenClasses, choose_classes
@@ -85,6 +86,11 @@ class Kind(abc.ABC):
     def of(cls, settings: Settings) -> Self:
         """Makes the kind from the groups of settings that it needs."""
         return cls(settings.images, settings.classes)
+
+    @staticmethod
+    def options_of(dataset: SourceDataset) -> dict[str, Any]:
+        """The options that gave a dataset of this kind its shape, so that converting it again keeps that."""
+        return {}
 
     @property
     def schema(self) -> Schema:

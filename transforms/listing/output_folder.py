@@ -58,7 +58,7 @@ def hidden_by_output(roots: Roots, outputs: Collection[str], skip: Callable[[str
 def refuse_hidden_images(hidden: Listing, output: str) -> None:
     paths = paths_of(hidden.images)
     if first := next(
-        (path for path in paths if path in hidden.unopenable or _is_data(hidden.roots.locate(path))), None
+        (path for path in paths if path in hidden.unopenable or is_data_image(hidden.roots.locate(path))), None
     ):
         raise UsageError(
             f"{output}: lies in the source and holds {counted(1 + sum(1 for _ in paths), 'image')}, such as "
@@ -66,7 +66,7 @@ def refuse_hidden_images(hidden: Listing, output: str) -> None:
         )
 
 
-def _is_data(location: str) -> bool:
+def is_data_image(location: str) -> bool:
     """Whether a picture is more than a preview of the dataset, or a few bytes of litter."""
     from shardsmith.viewing.previewing import is_preview  # The viewers take long to import.
 

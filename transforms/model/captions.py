@@ -9,6 +9,8 @@ class Caption(NamedTuple):
     path: str
     line: int
     text: str
+    # From an FSNS record: how much of the image's width is no padding.
+    used_width: int = 0
 
     def finding(self, code: Code, seen: str) -> Finding:
         return Finding(code, self.path, seen, self.line)

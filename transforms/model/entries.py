@@ -36,6 +36,8 @@ class ImageFile(NamedTuple):
     file: FileRef | None = None
     # Why it cannot be opened, where the listing showed that.
     fault: str = ""
+    # For one inside a record: its image/filename. Any other is named by its path.
+    name: str = ""
 
 
 class ListRow(NamedTuple):
@@ -48,6 +50,15 @@ class ListRow(NamedTuple):
     scope: str
     # What `image` is if the row has a second column, where that cannot be told from a name with a space.
     first_word: str = ""
+
+
+class EmbeddedImage(NamedTuple):
+    """The image that an annotation holds itself, as a record does."""
+
+    file: FileRef
+    # Of the image's bytes, and of all else in the record.
+    digest: bytes
+    label_digest: bytes
 
 
 class Annotation(NamedTuple):
@@ -69,6 +80,8 @@ class Annotation(NamedTuple):
     follows_tag: bool = False
     # From a table that is known only by its content. It counts only where the image has no other annotation.
     is_fallback: bool = False
+    # With this, no image is looked for.
+    embedded: EmbeddedImage | None = None
 
 
 @dataclass

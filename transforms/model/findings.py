@@ -51,6 +51,7 @@ class Code(enum.Enum):
         "reject",
         "Left out. Check --palette, pass --color-tolerance for near misses, or --ignore-value for a void id.",
     )
+    DAMAGED_RECORD = "reject", "Left out. Restore the shard, or pass --max-rejects to keep its sound records."
     UNOPENABLE_IMAGE = "reject", "Left out. Fetch the file, as with dvc pull or git annex get, or delete the entry."
     DAMAGED_IMAGE = "reject", "Left out. Restore the file from its original, or download it again."
     NOT_AN_IMAGE = "reject", "Left out. Replace it with the real image, as a JPEG or PNG."
@@ -59,6 +60,8 @@ class Code(enum.Enum):
     MISSING_SIZE = "repair", "The image's own size was used."
     SIZE_DIFFERS = "repair", "The record has the image's own size, and the boxes sit on their objects."
     NORMALISED_BOXES = "repair", "Taken as shares of the image's size, not as pixels."
+    PIXEL_BOXES = "repair", "Taken as pixels, and written as shares of the image's size."
+    RENAMED_IMAGE = "repair", "Its folder or its hash was put before its name, so that one name is one image."
     CLIPPED_BOX = "repair", "Clipped to the image."
     EMPTY_BOX = "repair", "The box was dropped and the image kept. Delete the stray click in the annotation."
     DUPLICATE_BOX = "repair", "Written once."
@@ -91,6 +94,8 @@ class Code(enum.Enum):
     UNMATCHED_FILENAME = "note", "The image with the annotation's own name was used."
     INEXACT_FILENAME = "note", "That image was used."
     MERGED_ANNOTATIONS = "note", "One example has the boxes of all. Delete any file that is out of date."
+    REPEATED_IMAGE = "note", "Each record was written. Leave out any source or file that is a copy."
+    INCOMPLETE_SHARDS = "note", "The records that are there were read. Restore any shard that belongs to the set."
     UNLABELLED_IMAGE = "note", "Skipped. In detection, --unlabelled keep writes it as a negative."
     NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."
@@ -114,7 +119,8 @@ class Code(enum.Enum):
     SPACED_TEXT = "note", "The spaces were kept as characters. If they only separate, pass --spaced."
     CLASS_NOT_IN_TRAIN = "note", "No model can learn it. Add images of it, or try another --seed or --split."
     UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
-    RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt, or set them with --label-map."
+    RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt. --label-map sets them, or for masks --palette."
+    RENUMBERED_CHARACTERS = "note", "Take the ids from charset.txt, or set them with --charset."
     RENUMBERED_IMAGES = "note", "image/source_id was numbered anew. Match images by image/filename."
 
     def __new__(cls, level: str, advice: str) -> "Code":

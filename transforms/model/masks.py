@@ -11,3 +11,5 @@ class Mask(NamedTuple):
     # Relative to the source.
     path: str
     file: FileRef
+    # For a mask from a record: the folder of its file, whose dataset may say what its ids stand for.
+    dataset: str | None = None

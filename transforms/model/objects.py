@@ -45,6 +45,8 @@ class Drawing(NamedTuple):
     image: str = ""
     # The coordinates lie in 0..1 in a format that states no unit, so the whole source may correct `is_normalised`.
     unit_is_guessed: bool = False
+    # The shares were made by dividing by `size`, so they are wrong if that is. `area` is still in pixels.
+    is_divided_by_size: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle calls into Python twice for each named tuple, and boxes are most of what is shuffled.

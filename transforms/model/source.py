@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from shardsmith.storage import FileRef
 from transforms.model import names
-from transforms.model.entries import FolderRole
+from transforms.model.entries import FolderRole, ImageFile
 from transforms.model.findings import Finding
 from transforms.model.roots import Roots
 
@@ -45,5 +45,5 @@ class Source:
     description: tuple[str, ...]
     notes: tuple[Finding, ...]
 
-    def image_name(self, path: str) -> str:
-        return names.relative_to(path, self.image_folder)
+    def image_name(self, image: ImageFile) -> str:
+        return image.name or names.relative_to(image.path, self.image_folder)

@@ -1,5 +1,7 @@
 """Turns each match into an example, or accounts for why it is none."""
 
+import dataclasses
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from shardsmith import storage
@@ -12,6 +14,7 @@ from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.ledger import Ledger
 from transforms.model.names import name_of
 from transforms.model.source import Source
+from transforms.pairing.embedded import match_embedded
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
 
@@ -30,7 +33,7 @@ def make_examples(entries: Entries, pairing: Pairing) -> Batch:
     """The examples of entries that hold everything of some keys, with the account of what was left out."""
     batch = Batch(ledger=entries.ledger)
     found = 0
-    for match in match_entries(entries, pairing.source.image_folder):
+    for match in _matches(entries, pairing):
         found += 1
         if match.image and not match.image.is_certain:
             batch.ledger.counts[ODD_IMAGES][group_of(match.image.path)] += 1
@@ -42,6 +45,21 @@ def make_examples(entries: Entries, pairing: Pairing) -> Batch:
             batch.examples.append(example)
     batch.ledger.count("found", images=found)
     return batch
+
+
+def _matches(entries: Entries, pairing: Pairing) -> Iterator[Match]:
+    source = pairing.source
+    if not (embedded := [annotation for annotation in entries.annotations if annotation.embedded]):
+        yield from match_entries(entries, source.image_folder)
+        return
+    loose = dataclasses.replace(entries, annotations=[entry for entry in entries.annotations if not entry.embedded])
+    taken = set()
+    for match in match_entries(loose, source.image_folder):
+        if match.image and (match.annotations or match.image.role.is_negative or pairing.splits.keeps_unlabelled):
+            taken.add(source.image_name(match.image))
+        yield match
+    splits_anew = bool(pairing.splits.shares)
+    yield from match_embedded(embedded, taken, source.fallback_split, entries.ledger, splits_anew=splits_anew)
 
 
 def _as_named(match: Match) -> Match:
@@ -91,7 +109,7 @@ def _example(match: Match, pairing: Pairing, ledger: Ledger) -> Example | None:
     first = match.annotations[0] if match.annotations else None
     repairs = {found.code: found for found in reversed(findings) if found.code.level == "repair"} if findings else {}
     return Example(
-        pairing.source.image_name(image.path),
+        pairing.source.image_name(image),
         image.path,
         version,
         splits,

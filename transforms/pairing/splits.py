@@ -3,6 +3,7 @@
 from shardsmith.hashing import seeded_hash
 from transforms.config.settings import SplitSettings
 from transforms.model import names
+from transforms.model.entries import ImageFile
 from transforms.model.findings import Code, Finding
 from transforms.model.source import Source
 from transforms.pairing.matching import Match
@@ -12,7 +13,7 @@ def choose_splits(match: Match, source: Source, settings: SplitSettings, finding
     """Empty for an image that the source leaves out."""
     assert match.image is not None
     if settings.shares:
-        return (_drawn_split(match.image.path, source, settings, findings),)
+        return (_drawn_split(match.image, source, settings, findings),)
     own = match.image.role
     listed = {row.split for row in match.rows}.union(own.declared_splits)
     splits: set[str] = set()
@@ -26,15 +27,15 @@ def choose_splits(match: Match, source: Source, settings: SplitSettings, finding
     return tuple(sorted(splits - {""} or {source.fallback_split} - {""} if splits else ()))
 
 
-def _drawn_split(path: str, source: Source, settings: SplitSettings, findings: list[Finding]) -> str:
+def _drawn_split(image: ImageFile, source: Source, settings: SplitSettings, findings: list[Finding]) -> str:
     # Not image/filename, which grows a folder when images are added outside today's image folder.
-    inside = source.roots.inside(path)
+    inside = image.name or source.roots.inside(image.path)
     key = names.join(names.without_image_words(names.folder_of(inside)), names.name_of(inside))
     if pattern := settings.group_pattern:
-        if found := pattern.search(source.image_name(path)):
+        if found := pattern.search(source.image_name(image)):
             key = "/".join(group or "" for group in found.groups()) or found[0]
         else:
-            findings.append(Finding(Code.UNGROUPED_IMAGE, path, f"{source.image_name(path)!r} does not match"))
+            findings.append(Finding(Code.UNGROUPED_IMAGE, image.path, f"{source.image_name(image)!r} does not match"))
     draw = seeded_hash(b"split", settings.seed, key) / 2**64
     for split, share in settings.shares.items():  # noqa: B007
         if (draw := draw - share) < 0:

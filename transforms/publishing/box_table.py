@@ -31,6 +31,11 @@ from transforms.writing.shard_writer import receipt_for
 class UnjudgedBoxes(Detection):
     """Detection with no rules for boxes, so that each goes into the table as it was annotated."""
 
+    # The table names image files, and records have none.
+    search = dataclasses.replace(
+        Detection.search, formats=[entry for entry in Detection.search.formats if not entry.holds_images]
+    )
+
     def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
         return tuple(labels)
 

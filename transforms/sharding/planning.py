@@ -14,6 +14,7 @@ from shardsmith.hashing import seeded_hash
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from transforms.config.settings import ShardSettings
+from transforms.formats import unused_labels
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
@@ -100,6 +101,7 @@ def make_plan(
     shard_counts = {
         split: _shard_count(examples[split], total.counts["bytes"][split], shards) for split in sorted(examples)
     }
+    findings += unused_labels.notes(total.counts)
     decisions = kind.decide(total.counts, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.

@@ -22,6 +22,8 @@ def place_boxes(
     rejects: list[Finding] = []
     about_size: list[Finding] = []
     for drawing in drawings:
+        if drawing.is_divided_by_size and drawing.size not in (None, real):
+            drawing = _in_pixels(drawing)
         scale = _scale(drawing, image_path, real, settings, about_size)
         for box in drawing.boxes:
             xmin, ymin, xmax, ymax = (
@@ -46,7 +48,9 @@ def place_boxes(
                 findings.append(box_finding(Code.DUPLICATE_BOX, drawing, box, "stands twice"))
                 continue
             area = (xmax - xmin) * (ymax - ymin)
-            if box.area and not drawing.is_normalised:
+            if box.area and drawing.is_divided_by_size:
+                area = min(1.0, box.area / (real[0] * real[1]))
+            elif box.area and not drawing.is_normalised:
                 area = min(1.0, box.area / (scale[0] * scale[1]))
             placed[key] = Box(box.name, xmin, ymin, xmax, ymax, *box[5:10], area)
     if rejects:
@@ -63,6 +67,17 @@ def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, sto
         if min(after) < 1 - 1e-6 <= min(before):
             seen = "a {!r} box of {:.4g}x{:.4g} pixels shrinks to {:.3g}x{:.3g}".format(box.name, *before, *after)
             yield Finding(Code.TINY_BOX, image_path, seen)
+
+
+def _in_pixels(drawing: Drawing) -> Drawing:
+    """The drawing as it was before it was divided by its stated size, so that the rule for a wrong size applies."""
+    assert drawing.size is not None
+    width, height = drawing.size
+    boxes = tuple(
+        box._replace(xmin=box.xmin * width, ymin=box.ymin * height, xmax=box.xmax * width, ymax=box.ymax * height)
+        for box in drawing.boxes
+    )
+    return drawing._replace(boxes=boxes, is_normalised=False, is_divided_by_size=False)
 
 
 def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]) -> _Scale:

@@ -12,7 +12,7 @@ from transforms.config.settings import (
     Settings,
 )
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
-from transforms.formats import DETECTION_FORMATS, unused_labels
+from transforms.formats import DETECTION_FORMATS
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import store
 from transforms.kinds.detection import box_units
@@ -57,7 +57,6 @@ class Detection(Kind):
         return len(label[0].boxes) if len(label) == 1 else len(self.class_names(label))
 
     def decide(self, counts: Statistics, findings: list[Finding]) -> dict[str, box_units.Unit]:
-        findings += unused_labels.notes(counts)
         return box_units.decide(counts, findings)
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:

@@ -1,10 +1,8 @@
 """Segmentation records, as DeepLab and Model Garden read them."""
 
-import bisect
 import dataclasses
-import itertools
 import statistics as maths
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,25 +20,28 @@ from transforms.config.settings import (
 from transforms.discovery.label_search import OUTLINE, LabelSearch
 from transforms.formats import SEGMENTATION_FORMATS
 from transforms.formats.masks import instance_folder
+from transforms.formats.records.record import datasets_in
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
 from transforms.images.storing import store
+from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.segmentation import mask_pixels
 from transforms.kinds.segmentation.mask_alpha import without_alpha
 from transforms.kinds.segmentation.mask_evidence import Decisions, Trait, decide
 from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, names_files
 from transforms.kinds.segmentation.mask_pixels import ClassMask
+from transforms.kinds.segmentation.mask_samples import sample_masks, with_own_classes
 from transforms.kinds.segmentation.mask_verdict import judge_masks
 from transforms.kinds.segmentation.palettes import Palette, choose_palette
+from transforms.kinds.segmentation.record_classes import RecordClasses, merge_classes
 from transforms.listing.listing import Listing
-from transforms.model import names
 from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.masks import Mask
 from transforms.model.source import FileGroup
 
-_FEWEST_SAMPLED, _MOST_SAMPLED = 8, 128
+_FEWEST_SAMPLED = 8
 # These leave nothing to decide.
 _PLAIN_TRAITS = {
     Trait.GREY_IDS,
@@ -65,21 +66,31 @@ class Segmentation(Kind):
     class_names_file: ClassNames = ClassNames({})  # noqa: RUF009
     # A folder of the masks whose name says that they number objects, unless --masks vouches for it.
     instance_folder: str = ""
+    record_classes: RecordClasses = RecordClasses({}, {})  # noqa: RUF009
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         return cls(settings.images, settings.classes, settings.masks)
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
-        groups = [group for group in groups if group.use == "annotations"]
         palette = choose_palette(self.masks.palette, listing)
-        doubtful = "" if self.masks.has_mask_folder else instance_folder((group.folder for group in groups), listing)
+        datasets = with_own_classes(groups, listing)
+        groups = [
+            group for group in groups if group.use == "annotations" and not datasets.keys() & datasets_in([group])
+        ]
+        folders = (group.folder for group in groups if not group.images_inside)
+        doubtful = "" if self.masks.has_mask_folder else instance_folder(folders, listing)
         kind = dataclasses.replace(
             self, palette=palette, decisions=decide((), palette, self.masks), instance_folder=doubtful
         )
         traits, ids = kind._sample(groups, listing)
-        names_file = ClassNames({}) if palette else choose_names(listing, ids, self.masks.ignore_value)
-        return dataclasses.replace(kind, decisions=decide(traits, palette, self.masks), class_names_file=names_file)
+        names_file = choose_names(listing, ids, self.masks.ignore_value) if groups and not palette else ClassNames({})
+        kind = dataclasses.replace(kind, decisions=decide(traits, palette, self.masks), class_names_file=names_file)
+        if not datasets:
+            return kind
+        others, taken = kind._names if groups or palette else None, palette.ids.values() if palette else ()
+        merged = merge_classes(datasets.values(), others, taken, is_given=bool(self.masks.palette))
+        return dataclasses.replace(kind, record_classes=merged)
 
     def files_read(self) -> Collection[str]:
         return self.palette.paths if self.palette else self.class_names_file.paths
@@ -91,12 +102,25 @@ class Segmentation(Kind):
             )
         return labels[0] if labels else None
 
+    def number_classes(
+        self,
+        used: Mapping[str, int],
+        declared: Collection[tuple[int, str]],
+        label_map: GivenClasses | None,
+        findings: list[Finding],
+    ) -> Classes:
+        return ()  # Only the masks show them.
+
     def label_files(self, label: Mask) -> Sequence[tuple[str, storage.FileRef]]:
         return [(label.path, label.file)]
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         findings, path = encoding.findings, example.label.path
-        mask = self._decode(path, encoding.read(path, example.label.file), findings, set())
+        data, dataset = encoding.read(path, example.label.file), example.label.dataset
+        if dataset in self.record_classes.new_ids:
+            mask = self.record_classes.renumbered(self._decode(path, data, None, findings, set()), dataset, path)
+        else:
+            mask = self._decode(path, data, self.palette, findings, set())
         size = mask.ids.shape[1], mask.ids.shape[0]
         upright = labelled_upright([size], picture, self.images)
         if size != picture.size(upright):
@@ -138,16 +162,23 @@ class Segmentation(Kind):
         for split in statistics.values():
             total.merge(split)
         findings += judge_masks(total, self.decisions, self.palette, self.masks)
-        names_by_id = self.palette.names if self.palette else self._names_by_id(total, findings)
+        findings += self.record_classes.notes()
+        is_complete = self.palette or (self.record_classes.names and not self.class_names_file.names)
+        names_by_id = self._names if is_complete else self._names_by_id(total, findings)
         class_names = [names_by_id.get(number, "") for number in range(max(names_by_id, default=-1) + 1)]
         parameters: dict[str, Any] = {"num_classes": len(class_names), "ignore_id": IGNORE}
         if "train" in statistics:
             parameters["class_weights"] = class_weights(class_names, statistics["train"])
         return tuple(LabelClass(*pair) for pair in names_by_id.items()), parameters
 
+    @property
+    def _names(self) -> dict[int, str]:
+        """The names that are known before any mask is read, by id."""
+        return self.record_classes.names or (self.palette.names if self.palette else self.class_names_file.names)
+
     def _names_by_id(self, total: Statistics, findings: list[Finding]) -> dict[int, str]:
         """The classes of masks that hold ids. An id that no file names is its own name."""
-        named, paths, notes = self.class_names_file
+        named, (_, paths, notes) = self._names, self.class_names_file
         findings += notes
         unnamed = sorted(map(int, total["pixels_by_class"].keys() - set(named.values())))
         if named and unnamed:
@@ -163,31 +194,32 @@ class Segmentation(Kind):
         return {number: named.get(number, str(number)) for number in range(max([*named, *unnamed], default=-1) + 1)}
 
     def _pixels_by_class(self, mask: ClassMask) -> dict[str, int]:
-        named = self.palette.names if self.palette else self.class_names_file.names
+        named = self._names
         return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
 
-    def _decode(self, path: str, data: bytes, findings: list[Finding], traits: set[Trait]) -> ClassMask:
+    def _decode(
+        self, path: str, data: bytes, palette: Palette | None, findings: list[Finding], traits: set[Trait]
+    ) -> ClassMask:
         check_image(path, data, self.images)
         with opened(path, data, self.images) as image:
             image.load()
         with room_for_pixels(path, image.size):
-            flat = without_alpha(image, path, self.palette, self.decisions, self.masks, findings, traits)
-            return mask_pixels.class_mask(flat, path, self.palette, self.decisions, self.masks, findings, traits)
+            flat = without_alpha(image, path, palette, self.decisions, self.masks, findings, traits)
+            return mask_pixels.class_mask(flat, path, palette, self.decisions, self.masks, findings, traits)
 
     def _sample(self, groups: list[FileGroup], listing: Listing) -> tuple[set[Trait], set[int]]:
         """Reads masks from all over the source, and gives their traits and ids. A plain source needs only a few."""
         traits: set[Trait] = set()
         ids: set[int] = set()
-        paths = _spread(groups, _MOST_SAMPLED)
         is_wanted = self.palette.has_white_class and not self.palette.is_grey if self.palette else names_files(listing)
         plain = _PLAIN_TRAITS
         if self.palette and self.palette.is_grey and self.masks.ignore_value != IGNORE:
             plain = plain | {Trait.TOOK_GREYS_ARE_COLOURS}
-        unusable = 0
-        for count, path in enumerate(paths, 1):
-            data = storage.peek(listing.roots.locate(path), self.images.file_limit.bytes)
+        paths, unusable = [], 0
+        for count, (path, data) in enumerate(sample_masks(groups, listing, self.images.file_limit.bytes), 1):
+            paths.append(path)
             try:
-                ids.update(self._decode(path, data, [], traits).counts[:IGNORE].nonzero()[0].tolist())
+                ids.update(self._decode(path, data, self.palette, [], traits).counts[:IGNORE].nonzero()[0].tolist())
             except Rejected as rejection:
                 unusable += rejection.findings[0].code is Code.UNUSABLE_MASK
             if count >= _FEWEST_SAMPLED and not (is_wanted or unusable == count or traits - plain):
@@ -196,17 +228,6 @@ class Segmentation(Kind):
             # Says once, before the run, what would otherwise be said of each mask.
             raise UsageError(_no_ids(min(paths), bool(self.instance_folder)))
         return traits, ids
-
-
-def _spread(groups: list[FileGroup], most: int) -> list[str]:
-    """Paths at even steps through the groups, in such an order that the first few are far apart too."""
-    ends = list(itertools.accumulate(len(group.files) for group in groups))
-    count = min(most, ends[-1])
-    paths = []
-    for step in sorted(range(count), key=lambda step: f"{step:016b}"[::-1]):
-        at = bisect.bisect(ends, position := step * ends[-1] // count)
-        paths.append(names.join(groups[at].folder, groups[at].files[position - ends[at]]))
-    return paths
 
 
 def _no_ids(path: str, are_instances: bool) -> str:

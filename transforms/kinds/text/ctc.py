@@ -11,6 +11,7 @@ from transforms.config.settings import (
     CtcSettings,
     Settings,
 )
+from transforms.formats.records.record import SourceDataset
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, image_features
@@ -28,6 +29,10 @@ class Ctc(TextKind):
     @classmethod
     def of(cls, settings: Settings) -> Self:
         return cls(settings.images, settings.classes, settings.text, settings.ctc)
+
+    @staticmethod
+    def options_of(dataset: SourceDataset) -> dict[str, Any]:
+        return {"layout": dataset.layout, **{name: dataset.parameters[name] for name in ("height", "channels")}}
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         lines, text = self.lines, example.label.text

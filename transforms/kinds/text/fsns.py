@@ -18,6 +18,7 @@ from transforms.config.settings import (
     FsnsSettings,
     Settings,
 )
+from transforms.formats.records.record import SourceDataset
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
@@ -40,6 +41,12 @@ class Fsns(TextKind):
     def of(cls, settings: Settings) -> Self:
         return cls(settings.images, settings.classes, settings.text, settings.fsns)
 
+    @staticmethod
+    def options_of(dataset: SourceDataset) -> dict[str, Any]:
+        height, width, _ = dataset.parameters["image_shape"]
+        shape = {name: dataset.parameters[name] for name in ("views", "max_length")}
+        return {"size": f"{width}x{height}", "encode": "raw" if dataset.layout == "raw" else None, **shape}
+
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
         if self.images.encode == "jpeg":
             raise UsageError("--encode jpeg: fsns stores png or raw. Choose one of those.")
@@ -60,19 +67,29 @@ class Fsns(TextKind):
         upright, shape = self.images.exif == "upright", self.shape.size
         original = picture.size(upright)
         size = storing.scaled(original, min(shape[0] / original[0], shape[1] / original[1]))
-        # The reader reshapes and never resizes, and stretching would distort the letters.
-        canvas = Image.new("RGB", shape)
-        canvas.paste(storing.opaque(storing.pixels(picture, upright, size, self.images, encoding.findings), "RGB"))
-        image = storing.encode(canvas, self.images.encode or "png")
+        used_width = min(example.label.used_width, original[0])
+        if used_width and self._is_ready(picture):
+            image = storing.store(picture, upright, self.images, [])
+        else:
+            # The reader reshapes and never resizes, and stretching would distort the letters.
+            canvas = Image.new("RGB", shape)
+            canvas.paste(storing.opaque(storing.pixels(picture, upright, size, self.images, encoding.findings), "RGB"))
+            image = storing.encode(canvas, self.images.encode or "png")
         ids = [encoding.class_ids[character] for character in text]
         features: Features = {
             **image_features(example, image),
-            "image/orig_width": [size[0]],
+            "image/orig_width": [max(1, round(used_width * size[0] / original[0])) if used_width else size[0]],
             "image/class": ids + [null_id(encoding.class_ids.values())] * (self.shape.max_length - len(ids)),
             "image/unpadded_class": ids,
             "image/text": [text.encode()],
         }
         return Encoded(features, image, detail=text, findings=encoding.findings)
+
+    def _is_ready(self, picture: CheckedImage) -> bool:
+        """Whether an FSNS record's image can be stored as it is."""
+        header = picture.header
+        is_plain = header.format == "png" and header.channels == 3 and not header.oddity and picture.orientation == 1
+        return is_plain and picture.stored_size == self.shape.size
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]

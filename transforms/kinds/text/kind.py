@@ -9,7 +9,7 @@ from functools import cached_property
 
 from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest
-from shardsmith.labels.charset import format_charset, read_charset
+from shardsmith.labels.charset import format_charset, null_id, read_charset
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.statistics import Statistics
 from shardsmith.text import canonical
@@ -18,6 +18,7 @@ from transforms.config.settings import (
 )
 from transforms.discovery.label_search import ClassFile, LabelSearch
 from transforms.formats import TEXT_FORMATS
+from transforms.formats.records.record import datasets_in
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoded, Kind
 from transforms.listing.listing import Listing
@@ -50,9 +51,13 @@ class TextKind(Kind):
     text: TextSettings
     # Empty where it is built from the data.
     charset: Classes = dataclasses.field(default=(), kw_only=True)
+    # Those of the source's records, each with its folder. The first keeps its ids, and may grow.
+    source_charsets: tuple[tuple[str, Classes], ...] = dataclasses.field(default=(), kw_only=True, repr=False)
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
-        return dataclasses.replace(self, charset=read_charset(self.text.charset)) if self.text.charset else self
+        charsets = tuple((folder, own.classes) for folder, own in datasets_in(groups).items() if own.classes)
+        charset = read_charset(self.text.charset) if self.text.charset else ()
+        return dataclasses.replace(self, charset=charset, source_charsets=charsets)
 
     def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
         if not labels:
@@ -76,7 +81,17 @@ class TextKind(Kind):
         label_map: GivenClasses | None,
         findings: list[Finding],
     ) -> Classes:
-        return self.charset or tuple(LabelClass(*pair) for pair in enumerate(sorted(used)))
+        if self.charset:
+            return self.charset
+        charsets = [charset for _, charset in self.source_charsets]
+        if charsets and not self.text.lowercase:
+            classes = _grown(charsets[0], {*used, *(entry.name for charset in charsets for entry in charset)})
+        else:
+            classes = tuple(LabelClass(*pair) for pair in enumerate(sorted(used)))
+        for folder, charset in self.source_charsets:
+            if not set(charset) <= set(classes) or null_id(e.id for e in charset) != null_id(e.id for e in classes):
+                findings.append(Finding(Code.RENUMBERED_CHARACTERS, folder or ".", "has a charset with other ids"))
+        return classes
 
     def classes_in(self, encoded: Encoded) -> set[str]:
         return set(encoded.detail)
@@ -96,6 +111,13 @@ class TextKind(Kind):
 def count_with_null(classes: Classes) -> int:
     """The number of distinct ids, with the one that FSNS calls the null and CTC the blank."""
     return len({entry.id for entry in classes}) + 1
+
+
+def _grown(charset: Classes, characters: Collection[str]) -> Classes:
+    """The charset with the characters that it lacks. They come after its null, so that no id changes its meaning."""
+    ids = [entry.id for entry in charset]
+    new = sorted(set(characters) - {entry.name for entry in charset})
+    return (*charset, *(LabelClass(*pair) for pair in enumerate(new, max(*ids, null_id(ids)) + 1)))
 
 
 def _text(caption: Caption, settings: TextSettings) -> str:

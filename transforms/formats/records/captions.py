@@ -1,0 +1,70 @@
+"""The class of a classification record, and the text of an FSNS or CTC record."""
+
+from shardsmith.labels.charset import null_id, read_charset
+from transforms.formats.records import classes
+from transforms.formats.records.record import ClassFiles, LabelReader, RecordLabel, SourceRecord
+from transforms.model.captions import Caption
+from transforms.model.findings import Code
+
+_CLASS_IDS = ("image/class/label", "label", "class", "target", "image/label", "class_id")
+# Two of ImageNet's synsets have the same text.
+_CLASS_NAMES = ("image/class/synset", "image/class/text", "label", "class", "class_name", "label_text")
+_TEXTS = ("image/text", "text/string", "text", "transcription", "image/transcript", "label")
+_CHARACTER_IDS = ("image/unpadded_class", "image/labels", "label", "labels")
+_PADDED_IDS = "image/class"
+
+
+def _read_class(record: SourceRecord) -> RecordLabel:
+    numbers, texts = record.integers(*_CLASS_IDS), record.texts(*_CLASS_NAMES)
+    if (count := max(len(numbers), len(texts))) > 1:
+        record.note(Code.CONFLICTING_LABELS, f"has {count:,} classes, and an image has one")
+        return RecordLabel()
+    # TFDS gives the images of a test split the id -1.
+    name = classes.class_name(record, next(iter(numbers), None), "".join(texts))
+    return RecordLabel(Caption(record.path, 0, name) if name else None)
+
+
+def _read_text(record: SourceRecord) -> RecordLabel:
+    texts, padded = record.texts(*_TEXTS), record.integers(_PADDED_IDS)
+    numbers = _without_padding(record.integers(*_CHARACTER_IDS) or padded, record.class_names)
+    if len(texts) > 1:
+        record.note(Code.CONFLICTING_LABELS, f"has {len(texts):,} texts, and a line has one")
+        return RecordLabel()
+    if texts and numbers:
+        _note_other_ids(record, texts[0], numbers)
+    if (text := texts[0] if texts else _spelt(record, numbers)) is None:
+        return RecordLabel()
+    return RecordLabel(Caption(record.path, 0, text, max([0, *record.integers("image/orig_width")[:1]])))
+
+
+def _without_padding(numbers: list[int], characters: dict[int, str]) -> list[int]:
+    padding, end = (-1, null_id(characters)) if characters else (-1,), len(numbers)
+    while end and numbers[end - 1] in padding:
+        end -= 1
+    return numbers[:end]
+
+
+def _note_other_ids(record: SourceRecord, text: str, numbers: list[int]) -> None:
+    if not record.class_names:
+        record.file_notes[Code.RENUMBERED_CHARACTERS] = "has no charset beside it, so its texts were numbered anew"
+    elif "".join(record.class_names.get(number, "") for number in numbers) != text:
+        # Characters may share an id, and `class_names` has only the first of them.
+        ids = {entry.name: entry.id for entry in record.dataset.classes}
+        if [ids.get(character) for character in text] != numbers:
+            seen = "has ids that do not spell their texts, so the texts were numbered anew"
+            record.file_notes[Code.RENUMBERED_CHARACTERS] = seen
+
+
+def _spelt(record: SourceRecord, numbers: list[int]) -> str | None:
+    characters = record.class_names
+    if unknown := [number for number in numbers if number not in characters]:
+        cause = f"the charset lacks the id {unknown[0]}" if characters else "--charset must say what its ids spell"
+        record.note(Code.UNUSABLE_LABEL, f"has no text, and {cause}")
+    return "".join(characters[number] for number in numbers) if numbers and not unknown else None
+
+
+_CHARSETS = ClassFiles(
+    r".*charset.*\.txt", read_charset, lambda settings: read_charset(settings.charset) if settings.charset else ()
+)
+CLASS_READER = LabelReader(("classification",), "classes", (*_CLASS_IDS, *_CLASS_NAMES), _read_class, classes.OF_IMAGES)
+TEXT_READER = LabelReader(("fsns", "ctc"), "texts", (*_TEXTS, *_CHARACTER_IDS, _PADDED_IDS), _read_text, _CHARSETS)

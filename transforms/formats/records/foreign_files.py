@@ -1,0 +1,118 @@
+"""Another tool's record files as a source: a sample shows what they hold, and a file beside them names their ids."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from shardsmith import storage
+from shardsmith.containers import container_of_file
+from shardsmith.errors import UsageError
+from shardsmith.labels.kinds import KINDS, kind_of_record
+from shardsmith.labels.label_map import under_used_names
+from shardsmith.text import printable, shortened
+from transforms.config.settings import FormatSettings
+from transforms.formats.records import shard_sets
+from transforms.formats.records.found import FoundRecords
+from transforms.formats.records.pictures import IMAGE_KEYS, stated_name
+from transforms.formats.records.record import Classes, LabelReader, RecordFile, SourceDataset, SourceRecord
+from transforms.formats.records.sampling import Sampled, first_records, some_files
+from transforms.listing.listing import Listing
+from transforms.model import names
+from transforms.model.findings import Code, Finding
+
+# The ids and the names that records give their classes.
+_Stated = Collection[tuple[int, str]]
+
+_KEYS_SHOWN = 12
+
+
+def foreign_files(
+    listing: Listing, paths: Sequence[str], reader: LabelReader, settings: FormatSettings
+) -> FoundRecords:
+    """Raises `UsageError` if the records have no images, or no labels of this kind."""
+    found, splits = FoundRecords(), shard_sets.splits_of(paths)
+    by_folder = defaultdict(list)
+    for path in paths:
+        by_folder[names.folder_of(path)].append(path)
+    samples = {folder: _sample(listing, own) for folder, own in by_folder.items()}
+    _require_labelled_images([entry.record for sample in samples.values() for entry in sample], reader, listing)
+    given = reader.class_files.given(settings)
+    for folder, own in by_folder.items():
+        sample = samples[folder]
+        stated = _stated_classes([entry.record for entry in sample], reader)
+        classes = _classes_beside(listing, own, reader, stated, found) or given
+        dataset = SourceDataset(folder, container_of_file(own[0]), classes)
+        if classes is given and _conflict(given, stated):  # It then only says which ids to write.
+            dataset = dataset._replace(classes=())
+        record_bytes = sum(entry.size for entry in sample) // max(1, len(sample))
+        for path in own:
+            size = (listing.ref(path).version or storage.file_version(listing.roots.locate(path))).size
+            found.files[path] = RecordFile(dataset, splits[path])
+            found.contents[path] = max(1, size // (record_bytes or size or 1)), size
+    return found
+
+
+def _sample(listing: Listing, paths: Sequence[str]) -> list[Sampled]:
+    dataset = SourceDataset(names.folder_of(paths[0]), container_of_file(paths[0]))
+    return [entry for path in some_files(paths) for entry in first_records(listing.ref(path), path, dataset)]
+
+
+def _require_labelled_images(records: Sequence[SourceRecord], reader: LabelReader, listing: Listing) -> None:
+    if not records:  # The reader says what is wrong with each file.
+        return
+    first = records[0]
+    if not any(record.has_any(IMAGE_KEYS) or stated_name(record) for record in records):
+        lacking, cure = "image", f"An image must be under one of {', '.join(IMAGE_KEYS)}"
+    elif not any(record.has_any(reader.keys) for record in records):
+        kind = kind_of_record({key: [] for key in first.keys}).name
+        lacking, cure = reader.noun, f"They must be under keys such as {reader.keys[0]}"
+        if kind in KINDS and kind not in reader.kinds:
+            cure = f"They look like {kind} records: run convert {kind}"
+    else:
+        return
+    keys = ", ".join(shortened(key, 40) for key in first.keys[:_KEYS_SHOWN]) + ", ..." * (len(first.keys) > _KEYS_SHOWN)
+    file = listing.roots.locate(first.path.rpartition("[")[0])
+    raise UsageError(printable(f"{file}: its records have no {lacking}. Their keys are {keys or 'none'}. {cure}."))
+
+
+def _stated_classes(records: Sequence[SourceRecord], reader: LabelReader) -> _Stated:
+    for record in records:
+        reader.read(record)
+    return {(number, name) for record in records for number, name in record.classes if name != str(number)}
+
+
+def _classes_beside(
+    listing: Listing, paths: Sequence[str], reader: LabelReader, stated: _Stated, found: FoundRecords
+) -> Classes:
+    """The classes of the label map or the charset in the files' folder, if there is just one that fits them."""
+    folder = names.folder_of(paths[0])
+    listed = (name for files in listing.files.get(folder, {}).values() for name in files)
+    fitting = {}
+    for path in (names.join(folder, name) for name in listed if re.fullmatch(reader.class_files.name, name)):
+        with contextlib.suppress(UsageError):  # The account of files says that it was not read.
+            classes = under_used_names(
+                reader.class_files.read(listing.roots.locate(path)), {name for _, name in stated}
+            )
+            if conflict := _conflict(classes, stated):
+                found.notes.append(Finding(Code.UNUSED_LABELS, path, f"{conflict}, so it was not used"))
+            else:
+                fitting[path] = classes
+    # As `cars_label_map.pbtxt` is for `cars.tfrecord`.
+    sets = {shard_sets.set_name(path) for path in paths}
+    own = {path: classes for path, classes in fitting.items() if all(map(names.name_of(path).startswith, sets))}
+    if len(set((chosen := own or fitting).values())) != 1:
+        return ()
+    found.side_files += chosen
+    return next(iter(chosen.values()))
+
+
+def _conflict(classes: Classes, stated: _Stated) -> str:
+    """How a file of classes contradicts the records, as the rest of a sentence about it. Empty if it does not."""
+    by_id, by_name = {entry.id: entry.name for entry in classes}, {entry.name: entry.id for entry in classes}
+    for number, name in sorted(stated):
+        if by_id.get(number, name) != name:
+            return f"calls the id {number} {by_id[number]!r}, and the records call it {name!r}"
+        if by_name.get(name, number) != number:
+            return f"gives {name!r} the id {by_name[name]}, and the records give it {number}"
+    return ""

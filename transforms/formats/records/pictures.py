@@ -1,0 +1,40 @@
+"""The image of a record, under the keys that tools give it, as the bytes of a picture file."""
+
+from PIL import Image
+
+from shardsmith.images.decoding import is_jpeg_or_png
+from transforms.formats.records.record import SourceRecord
+from transforms.images import storing
+
+IMAGE_KEYS = ("image/encoded", "image_raw", "image", "img_raw", "img", "image_bytes", "image/data", "encoded")
+_NAME_KEYS = ("image/filename", "filename", "file_name", "image_name", "image/name", "image/path", "path")
+# They say nothing that the image itself does not.
+_DERIVED_KEYS = ("image/format", "format", "image/colorspace", "image/key/sha256")
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+
+
+def stated_size(record: SourceRecord) -> tuple[int, int] | None:
+    """The width and the height, or None where the record lacks either."""
+    width = record.integers("image/width", "width", "w", "img_width", "image_width")
+    height = record.integers("image/height", "height", "h", "img_height", "image_height")
+    return (width[0], height[0]) if width and height and min(width[0], height[0]) > 0 else None
+
+
+def stated_name(record: SourceRecord) -> str:
+    return next(iter(record.texts(*_NAME_KEYS)), "").strip()
+
+
+def images_in(record: SourceRecord) -> list[bytes]:
+    record.pass_over(*_DERIVED_KEYS)
+    channels = record.integers("image/channels", "image/depth", "channels", "depth", "c")
+    return [as_file(data, record, channels[:1] or [3, 1]) for data in record.strings(*IMAGE_KEYS)]
+
+
+def as_file(data: bytes, record: SourceRecord, channels: list[int]) -> bytes:
+    """Bare pixels become a PNG, which the same checks then read. `channels` has the numbers that they may have."""
+    if (size := stated_size(record)) is None or (is_jpeg_or_png(data) and record.dataset.layout != "raw"):
+        return data
+    fitting = (count for count in channels if count in _MODES and len(data) == size[0] * size[1] * count)
+    if (count := next(fitting, None)) is None:
+        return data
+    return storing.encode(Image.frombytes(_MODES[count], size, data), "png").data
