@@ -14,6 +14,7 @@ from shardsmith.hashing import seeded_hash
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from transforms.config.settings import ShardSettings
+from transforms.formats import unused_labels
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
@@ -119,6 +120,7 @@ def make_plan(
             examples[split], sizes[split] = len(sample), sum(candidate.size for candidate in sample)
             last_ranks[split] = sample[-1].rank
     shard_counts = {split: _shard_count(examples[split], sizes[split], shards) for split in sorted(examples)}
+    findings += unused_labels.notes(total.counts)
     decisions = kind.decide(total.counts, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.

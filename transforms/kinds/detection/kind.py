@@ -12,7 +12,7 @@ from transforms.config.settings import (
     Settings,
 )
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
-from transforms.formats import DETECTION_FORMATS, unused_labels
+from transforms.formats import DETECTION_FORMATS
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import StoredImage, store
 from transforms.kinds.detection import box_units, shape_survey, skeletons
@@ -74,7 +74,7 @@ class Detection(Kind):
         shape_survey.count_shapes(label, self.boxes.include, counts)
 
     def decide(self, counts: Statistics, findings: list[Finding]) -> Decisions:
-        findings += (*unused_labels.notes(counts), *shape_survey.notes(self.boxes.include, counts))
+        findings += shape_survey.notes(self.boxes.include, counts)
         return Decisions(box_units.decide(counts, findings), skeletons.decide(counts, findings))
 
     def decided_parameters(self, decisions: Decisions) -> dict[str, Any]:
