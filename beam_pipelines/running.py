@@ -84,7 +84,8 @@ def worker_count(job: Job) -> int:
     if not job.options.runs_locally:
         return 1
     effort = 1 + 4 * (job.options.check == "decode") + 10 * (job.options.compression == "gzip")
-    effort += 20 * bool(job.options.max_side or job.options.resize or job.options.encode or job.options.is_raw)
+    stored = job.settings.images
+    effort += 20 * bool(stored.max_side or stored.resize or stored.encode or stored.is_raw or stored.tiles)
     images = max(job.source.image_count, job.annotation_files)
     share_read = min(1, _USUAL_SPLITS * job.options.limit / max(images, 1)) if job.options.limit else 1
     seconds = images * job.kind.seconds_an_image + job.estimated_bytes * share_read * _SECONDS_A_BYTE * effort

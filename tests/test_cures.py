@@ -65,6 +65,10 @@ def boxes(result):
     return [box for name in sorted(result.boxes) for box in result.boxes[name]]
 
 
+def box_counts(result):
+    return result.box_counts
+
+
 def ids(result):
     return [sorted(set(example["mask"].ravel().tolist())) for _, example in sorted(result.examples.items())]
 
@@ -103,6 +107,7 @@ BLACK, RED, BLUE, NEAR_RED = (0, 0, 0), (200, 0, 0), (0, 0, 200), (198, 1, 0)
 COLOURS = {"../colours.txt": "0 0 0 ground\n200 0 0 red\n0 0 200 blue"}
 MAP, PALETTE = {"label_map": "../map.txt"}, {"palette": "../colours.txt"}
 CAT_AND_DOG = pair("a") | pair("b", [("dog", 60, 5, 90, 25)])
+ON_A_CORNER = pair(boxes=[("cat", 20, 20, 30, 30)])
 KITTEN = pair("a") | pair("b", [("Cat", *CAT[1:])])
 CLIP = {name: content for number in range(8) for name, content in pair(f"clip_frame{number}").items()}
 HALVES = {"split": "train=0.5,val=0.5"}
@@ -278,6 +283,8 @@ CURES = [
     Cure("unlisted-image", D, CAT_AND_DOG | {"train.txt": "a"}, {"split": "train=1"}, boxes, [CAT_OUT, DOG_OUT]),
     Cure("ungrouped-image", D, CLIP, {"group_by": "^(clip)"}, has_no_leak, True, HALVES | {"group_by": "(frame0)"}),
     Cure("empty-split", D, CAT_AND_DOG, {"seed": SEED_APART}, split_count, [1, 1], HALVES | {"seed": SEED_TOGETHER}),
+    Cure("box-in-no-tile", D, ON_A_CORNER, {"tile_overlap": "0.5"}, box_counts, (1, 1, 0, 0), {"tile": 25}),
+    Cure("box-in-no-tile", D, pair(), {"tile": 100}, boxes, [CAT_OUT], {"tile": 16}),
     Cure("sampled-split", D, CAT_AND_DOG, {"seed": 1}, boxes, [DOG_OUT], {"limit": 1}),
     Cure("leakage-listed-twice", D, pair() | {"train.txt": "a", "val.txt": "a"}, HALVES, split_count, [1]),
     Cure(

@@ -15,6 +15,9 @@ from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
 from shardsmith.statistics import PlainStatistics
 
+# Among the statistics of a split whose examples are tiles: the source's `images` and `boxes` that they hold.
+TILED = "tiled"
+
 _LATEST_FORMAT_VERSION = 2
 
 

@@ -1,12 +1,13 @@
 """Checks a dataset folder against its manifest: the shards, the side files and the counts."""
 
 import json
+import operator
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
 
 from shardsmith import layout, storage
-from shardsmith.dataset.manifest import Manifest, SplitEntry, read_manifest
+from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry, read_manifest
 from shardsmith.dataset.sample_index import read_sample_index
 from shardsmith.dataset.shards import Shard
 from shardsmith.errors import DataError, UsageError
@@ -144,6 +145,10 @@ def _check_accounts(manifest: Manifest) -> Iterator[str]:
     ):
         if not account.balances:
             yield f"{unit} found are not the sum of those written, rejected and skipped"
+        if any(TILED in split.statistics for split in splits):
+            in_tiles, in_splits = in_splits, [split.statistics.get(TILED, {}).get(unit, 0) for split in splits]
+            if any(map(operator.lt, in_tiles, in_splits)):
+                yield f"the tiles of a split are too few to hold the {unit} that are said to be tiled"
         # An image may be in several splits, and is counted once.
         if not max(in_splits, default=0) <= account.written <= sum(in_splits):
             yield f"{account.written:,} {unit} are said to be written, but the splits hold {sum(in_splits):,}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from shardsmith.errors import UsageError
 from shardsmith.text import canonical
-from transforms.config.settings import SHAPES, RejectBudget, SizeLimit
+from transforms.config.settings import SHAPES, RejectBudget, SizeLimit, TileSettings
 
 SPLIT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -100,6 +100,16 @@ def parse_dimensions(option: str, text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
+def parse_tiles(side: int | None, overlap: float | str) -> TileSettings | None:
+    """The tiles of --tile, whose overlap is a share such as `0.2` or `20%`."""
+    share = _share(str(overlap).strip())
+    if not 0 <= share < 1:
+        raise bad_value("tile_overlap", overlap, "Give a share of the tile's side, from 0 to under 1: 0.2 or 20%.")
+    if share and not side:
+        raise UsageError("--tile-overlap steers --tile. Add one, such as --tile 1024.")
+    return TileSettings(side, max(1, side - round(share * side))) if side else None
+
+
 def parse_pattern(option: str, text: str | None) -> re.Pattern[str] | None:
     try:
         return re.compile(text) if text else None
@@ -111,10 +121,7 @@ def parse_budget(value: float | str) -> RejectBudget:
     text = str(value).strip()
     if text.isdecimal():
         return RejectBudget(text, images=int(text))
-    try:
-        share = Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        share = Fraction(-1)
+    share = _share(text)
     if not 0 <= share <= 1:
         raise bad_value("max_rejects", value, "Give a count such as 10, or a share such as 5%.")
     return RejectBudget(text, share=share)
@@ -131,3 +138,11 @@ def parse_size(option: str, value: int | str) -> int:
     if size < 1:
         raise bad_value(option, value, "Give a size with its unit, such as 200MB or 1GiB.")
     return size
+
+
+def _share(text: str) -> Fraction:
+    """The number in a text such as `0.2` or `20%`, or -1 for any other text."""
+    try:
+        return Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        return Fraction(-1)

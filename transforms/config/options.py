@@ -16,7 +16,18 @@ from transforms.config import settings as groups
 from transforms.config.defaults import DefaultNumber, DefaultText, is_default
 from transforms.config.option_text import flag_name
 
-_COUNTS = ("workers", "limit", "max_side", "max_megapixels", "views", "max_length", "height", "max_width", "stride")
+_COUNTS = (
+    "workers",
+    "limit",
+    "tile",
+    "max_side",
+    "max_megapixels",
+    "views",
+    "max_length",
+    "height",
+    "max_width",
+    "stride",
+)
 _RANGES: dict[str, Sequence[object]] = {
     "shards": range(1, 100_000),
     "ignore_value": range(256),
@@ -42,6 +53,7 @@ class Flag(NamedTuple):
 _BOXES, _MASKS, _TEXT = ("detection",), ("segmentation",), ("fsns", "ctc")
 _CLASSED = ("detection", "classification")
 _TABLED = (*_CLASSED, *_TEXT)
+_TILED = (*_BOXES, *_MASKS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +152,13 @@ class Options:
     max_side: Annotated[
         int | None,
         Flag("Images", "PIXELS", "Shrink images with a longer side. Labels follow.", kinds=(*_CLASSED, *_MASKS)),
+    ] = None
+    tile: Annotated[
+        int | None, Flag("Images", "PIXELS", "Cut each image into square tiles. Labels follow.", kinds=_TILED)
+    ] = None
+    tile_overlap: Annotated[
+        float | str | None,
+        Flag("Images", "SHARE", "How much of a tile the next one repeats, such as 0.2.", str | None, _TILED),
     ] = None
 
     resize: Annotated[
@@ -305,6 +324,7 @@ class Options:
                 resize=option_text.parse_dimensions("resize", self.resize) if self.resize else None,
                 encode=self.encode,
                 is_raw=self.is_raw,
+                tiles=option_text.parse_tiles(self.tile, self.tile_overlap or 0),
             ),
             boxes=groups.BoxSettings(self.inverted, self.size_mismatch, self.skip_difficult, include),
             masks=groups.MaskSettings(self.ignore_value, self.color_tolerance, self.palette, bool(self.masks)),

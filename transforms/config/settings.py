@@ -86,6 +86,13 @@ class ClassSettings:
     dropped: frozenset[str]
 
 
+class TileSettings(NamedTuple):
+    """The side of each tile, and how far the next one starts from it, in pixels."""
+
+    side: int
+    step: int
+
+
 @dataclass(frozen=True)
 class ImageSettings:
     """How images are checked and stored."""
@@ -98,6 +105,7 @@ class ImageSettings:
     resize: tuple[int, int] | None
     encode: Literal["jpeg", "png", "raw"] | None
     is_raw: bool
+    tiles: TileSettings | None = None
 
 
 @dataclass(frozen=True)

@@ -33,10 +33,12 @@ _ASPECT_TOLERANCE = 0.01
 _DECODER_BYTES_A_PIXEL = 8
 
 Size = tuple[int, int]
+# Left, top, right and bottom, in pixels.
+Window = tuple[int, int, int, int]
 
 
 class CheckedImage(NamedTuple):
-    """An image file that passed its checks, not yet decoded."""
+    """An image file that passed its checks."""
 
     path: str
     data: bytes
@@ -45,6 +47,8 @@ class CheckedImage(NamedTuple):
     # EXIF's 1 to 8.
     orientation: int
     crop: Crop | None = None
+    # The whole image's stored pixels, where several crops share them.
+    decoded: Image.Image | None = None
 
     @property
     def stored_size(self) -> Size:
@@ -57,7 +61,7 @@ class CheckedImage(NamedTuple):
         left, top, right, bottom = self.crop_in_pixels(upright)
         return right - left, bottom - top
 
-    def crop_in_pixels(self, upright: bool) -> tuple[int, int, int, int]:
+    def crop_in_pixels(self, upright: bool) -> Window:
         """The crop's left, top, right and bottom at the nearest pixels. It keeps at least one."""
         assert self.crop is not None
         width, height = self.upright_size if upright else self.stored_size

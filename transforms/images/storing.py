@@ -9,7 +9,8 @@ from PIL import Image
 
 from shardsmith.images.decoding import MOST_DECODED
 from transforms.config.settings import ImageSettings
-from transforms.images.checking import CheckedImage, Size, opened
+from transforms.images.checking import CheckedImage, Size, Window, opened
+from transforms.images.pillow_limit import allowing_pixels
 from transforms.model import names
 from transforms.model.findings import Code, Finding, Rejected
 
@@ -37,7 +38,7 @@ def store(picture: CheckedImage, upright: bool, settings: ImageSettings, finding
 
     `upright` says whether to turn the pixels as the tag asks before it is dropped.
     """
-    path, data, header, orientation, crop = picture
+    path, data, header, orientation, crop, _ = picture
     original = picture.size(upright)
     size = settings.resize or original
     if settings.max_side and max(size) > settings.max_side:
@@ -72,23 +73,29 @@ def pixels(
     picture: CheckedImage, upright: bool, size: Size, settings: ImageSettings, findings: list[Finding]
 ) -> Image.Image:
     """Decodes the image or its crop, resizes it to `size`, and turns it if `upright` says so."""
-    if picture.crop:
-        whole = picture._replace(crop=None)
-        part = pixels(whole, upright, whole.size(upright), settings, findings).crop(picture.crop_in_pixels(upright))
-        return part.resize(size, Image.Resampling.LANCZOS)
     orientation = picture.orientation
     turns = upright and orientation > 1
+    if orientation > 1:
+        findings.append(_orientation_finding(picture, upright))
+    if picture.crop:
+        # Only the part is converted and turned, as each of those copies its pixels.
+        whole, window = picture.decoded or decode(picture, settings), picture.crop_in_pixels(upright)
+        with allowing_pixels(whole.width * whole.height):
+            part = _eight_bit(whole.crop(_stored_window(window, picture) if turns else window))
+        return (part.transpose(_TO_UPRIGHT[orientation]) if turns else part).resize(size, Image.Resampling.LANCZOS)
     unturned = size[::-1] if turns and orientation >= 5 else size
     with opened(picture.path, picture.data, settings) as file:
         drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
-        is_turned_already = file.format == "TIFF" and orientation > 1
-        file.load()
-        image = _eight_bit(file.transpose(_TO_STORED[orientation]) if is_turned_already else file)
+        image = _eight_bit(_loaded(file, orientation))
     if image.size != unturned:
         image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
-    if orientation > 1:
-        findings.append(_orientation_finding(picture, upright))
     return image.transpose(_TO_UPRIGHT[orientation]) if turns else image
+
+
+def decode(picture: CheckedImage, settings: ImageSettings) -> Image.Image:
+    """The whole image's pixels, as they are stored and in the file's own mode. Raises `Rejected`."""
+    with opened(picture.path, picture.data, settings) as file:
+        return _loaded(file, picture.orientation)
 
 
 def opaque(image: Image.Image, mode: str) -> Image.Image:
@@ -119,15 +126,32 @@ def _orientation_finding(picture: CheckedImage, upright: bool) -> Finding:
     return Finding(code, picture.path, f"has EXIF orientation {picture.orientation}")
 
 
+def _loaded(file: Image.Image, orientation: int) -> Image.Image:
+    """An opened file's stored pixels. Raises ValueError where `_eight_bit` could not convert them."""
+    file.load()
+    if file.mode == "F" or (file.mode == "I" and not all(0 <= end <= 0xFFFF for end in np.ravel(file.getextrema()))):
+        raise ValueError("its samples are floating point, signed or over 16 bits, and have no one scale")
+    if file.mode == "P" and not file.getpalette():
+        raise ValueError("its palette is empty")
+    is_turned_already = file.format == "TIFF" and orientation > 1
+    return file.transpose(_TO_STORED[orientation]) if is_turned_already else file
+
+
+def _stored_window(window: Window, picture: CheckedImage) -> Window:
+    """Where a window of the upright image lies among the stored pixels."""
+    left, top, right, bottom = window
+    width, height = picture.upright_size
+    if picture.orientation in (2, 3, 6, 7):
+        left, right = width - right, width - left
+    if picture.orientation in (3, 4, 7, 8):
+        top, bottom = height - bottom, height - top
+    return (top, left, bottom, right) if picture.orientation >= 5 else (left, top, right, bottom)
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     """The image as 8-bit grey or RGB, with alpha where there is any."""
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
-        if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
-            raise ValueError("its samples are floating point, signed or over 16 bits, and have no one scale")
-        return Image.fromarray((values >> 8).astype(np.uint8))  # Pillow's own conversion clips at 255.
-    if image.mode == "P" and not image.getpalette():
-        raise ValueError("its palette is empty")
+    if image.mode.startswith("I"):
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))  # Pillow's own conversion clips at 255.
     mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
     return image.convert(mode)
 

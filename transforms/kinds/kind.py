@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from shardsmith import layout
 from shardsmith.dataset.manifest import Manifest
+from shardsmith.errors import UsageError
 from shardsmith.labels.features import Features
 from shardsmith.labels.keypoints import KeypointSet
 from shardsmith.labels.kinds import schema_called
@@ -27,6 +28,7 @@ from transforms.discovery.label_search import LabelSearch
 from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
+from transforms.images.tiling import Tile
 from transforms.kinds.classes import GivenClasses, choose_classes
 from transforms.listing.listing import Listing
 from transforms.model.examples import Example
@@ -160,6 +162,17 @@ class Kind(abc.ABC):
     @abc.abstractmethod
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         """The features of the example's record. Raises `Rejected`."""
+
+    def cut(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[list[Tile], int]:
+        """For --tile: checks the label against the whole image, and gives its tiles and how many boxes reach one.
+
+        Raises `Rejected`. Once a tile is written, the image can no longer be left out, so every check belongs here.
+        """
+        raise UsageError(f"--tile is not for {self.name}. Leave it out.")
+
+    def encode_tile(self, tile: Tile, encoding: Encoding) -> Encoded:
+        """The features of the record of a tile that `cut` gave."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     def classes_in(self, encoded: Encoded) -> Collection[str]:

@@ -109,6 +109,7 @@ class Code(enum.Enum):
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."
     IGNORED_SHAPE = "note", "Not written, as it is no box."
     TINY_BOX = "note", "Written, though no model can see it. Raise --max-side, or delete the box."
+    BOX_IN_NO_TILE = "note", "Skipped. Raise --tile-overlap, or --tile for an object that is larger than a tile."
     SKIPPED_LABEL = "note", "Not written, as asked."
     SKIPPED_BY_STEP = "note", "Skipped."
     SAMPLED_SPLIT = "note", "The rest were skipped, and their images not read. Another --seed takes another sample."

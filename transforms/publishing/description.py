@@ -29,7 +29,9 @@ def _sample_index(split: str, totals: Totals, run: Publication) -> SampleIndex:
     shards = totals.shards[split]
     # Dropping an empty shard gives the others new numbers.
     is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
-    return gather_sample_index(shards, run.destination.shards.seed if is_as_planned else None)
+    # A tile lies where the name of its image puts it, and not its own.
+    is_by_name = is_as_planned and not run.kind.images.tiles
+    return gather_sample_index(shards, run.destination.shards.seed if is_by_name else None)
 
 
 def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, run: Publication) -> Manifest:

@@ -71,6 +71,8 @@ def judge(totals: Totals, run: Publication) -> Summary:
     planned = totals.plan.classes if totals.plan else ()
     classes, parameters = run.kind.conclude(planned, statistics, findings)
     parameters |= run.kind.decided_parameters(totals.plan.decisions) if totals.plan else {}
+    if tiles := run.kind.images.tiles:
+        parameters |= {"tile": tiles.side, "tile_step": tiles.step}
     findings += _not_in_train(statistics, run)
     files, unread_notes = run.work.read_account().settled(totals.counts)
     findings += unread_notes

@@ -15,6 +15,7 @@ from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from transforms.config.settings import ShardSettings
 from transforms.formats import unused_labels
+from transforms.images import tiling
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
@@ -56,7 +57,7 @@ def survey(batch: Batch, kind: Kind, shards: ShardSettings) -> Survey:
     ids: defaultdict[str, list[int]] = defaultdict(list)
     candidates: defaultdict[str, list[sampling.Candidate]] = defaultdict(list)
     for example in batch.examples:
-        size = example.stamp.size
+        size = tiling.estimated_bytes(example, kind.images)
         for name in kind.class_names(example.label):
             classes[name] += 1
         kind.survey(example.label, counts)
@@ -104,9 +105,14 @@ def make_plan(
     with_ids = sorted(
         split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]
     )
+    fault = "are not all present, distinct and under 2^24"
+    if tiles := kind.images.tiles:
+        with_ids, fault = [], "cannot tell the tiles of an image apart"
+        if (max_side := kind.images.max_side) and max_side >= tiles.side:
+            seen = f"--max-side {max_side} shrinks tiles, not the images that they are cut from, and no tile is larger"
+            findings.append(Finding(Code.UNUSED_OPTION, "", seen))
     for split in sorted(total.image_ids.keys() - with_ids):
-        seen = f"The image ids of {split} are not all present, distinct and under 2^24"
-        findings.append(Finding(Code.RENUMBERED_IMAGES, "", seen))
+        findings.append(Finding(Code.RENUMBERED_IMAGES, "", f"The image ids of {split} {fault}"))
     for flag, named in (
         ("--rename", kind.classes.renames),
         ("--drop-class", kind.classes.dropped),

@@ -1,34 +1,36 @@
 """Reads, checks, encodes and writes the images of one shard. No other step touches image bytes."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 
 from shardsmith import storage
-from shardsmith.containers.container import Container, Record
+from shardsmith.containers.container import Record
 from shardsmith.labels.features import Features
 from shardsmith.labels.schemas import Schema
 from shardsmith.machine import process_name
 from shardsmith.statistics import Statistics
-from shardsmith.text import byte_size
 from transforms.images.checking import CheckedImage, check_image
-from transforms.images.memory import room_for_file, room_for_pixels
-from transforms.kinds.kind import Encoded, Encoding, Kind
+from transforms.images.memory import room_for_file
+from transforms.kinds.kind import Encoded, Kind
 from transforms.model.examples import Example
-from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.findings import Finding, Rejected
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Assignment, Plan, Shard
 from transforms.model.receipts import LeakKey, Receipt, WrittenShard
 from transforms.workdir.progress import ProgressMeter
 from transforms.workdir.sorted_parts import write_part
 from transforms.workdir.work_folder import WorkFolder
-from transforms.writing import leakage, saved_shards
+from transforms.writing import saved_shards
 from transforms.writing.destination import Destination
+from transforms.writing.encoding import ShardEncoder
 from transforms.writing.image_reads import Read, reading_images
 from transforms.writing.measuring import measure
 from transforms.writing.saved_shards import SavedShard
 
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
+_GROUP_TILES = 2
 
 
 def write_assignment(assignment: Assignment, kind: Kind, destination: Destination) -> Receipt:
@@ -76,8 +78,7 @@ def _write(
     fingerprint: str, shard: Shard, plan: Plan, kind: Kind, destination: Destination, meter: ProgressMeter
 ) -> SavedShard:
     container = destination.container
-    ledger, statistics, contents = Ledger(), Statistics(), container.contents()
-    leak_keys: list[LeakKey] = []
+    contents = container.contents()
     path = saved_shards.staged_path(destination, fingerprint)
     destination.work.require_current()
     groups = _grouped(shard.examples)
@@ -85,11 +86,10 @@ def _write(
         _shard_file(path, kind.schema, plan, destination) as write,
         reading_images(_files_in_order(groups, kind), kind.images) as read,
     ):
-        for group in _encode_all(shard, groups, read, plan, kind, container, ledger, meter):
+        encoder = ShardEncoder(shard, plan, kind, container, read)
+        ledger, statistics = encoder.ledger, encoder.statistics
+        for group in _encode_all(groups, encoder, meter):
             measure(group, statistics, kind)
-            if len(plan.shard_counts) > 1:
-                for example, encoded in group:
-                    leak_keys += leakage.keys_of(example, shard.split, encoded.image.sha256)
             if write:
                 for example, encoded in group:
                     with room_for_file(example.path, example.stamp.size):
@@ -101,7 +101,7 @@ def _write(
         counts=ledger.counts.plain(),
         statistics=statistics.plain(),
         findings=[finding.to_row() for finding in ledger.findings],
-        leak_keys=[list(leak_key) for leak_key in leak_keys],
+        leak_keys=[list(leak_key) for leak_key in encoder.leak_keys],
         identity=storage.identity(path) if destination.writes_shards else [],
         run_id=destination.work.run_id,
         writer=process_name(),
@@ -124,59 +124,16 @@ def _shard_file(
 
 
 def _encode_all(
-    shard: Shard,
-    groups: list[list[Example]],
-    read: Read,
-    plan: Plan,
-    kind: Kind,
-    container: Container,
-    ledger: Ledger,
-    meter: ProgressMeter,
+    groups: list[list[Example]], encoder: ShardEncoder, meter: ProgressMeter
 ) -> Iterator[list[tuple[Example, Encoded]]]:
-    """Yields the encoded examples of each group, and counts the written and the rejected in `ledger`."""
-    class_ids = {entry.name: entry.id for entry in plan.classes}
-    keeps_ids = shard.split in plan.splits_with_ids
-    next_id = shard.number + 1
+    """Yields the records of each group. Those of a tiled image come a few at a time, as all may not fit in memory."""
     for group in groups:
-        written = []
-        for example, picture in zip(group, [_checked(example, read, kind) for example in group], strict=True):
-            # An image in several splits is counted, and its findings are reported, in the first.
-            account = ledger if shard.split == example.splits[0] else Ledger()
-            boxes = kind.count_boxes(example.label)
-            source_id = example.image_id if keeps_ids and example.image_id is not None else next_id
-            findings: list[Finding] = []
-            try:
-                if isinstance(picture, Rejected):
-                    raise picture
-                encoding = Encoding(class_ids, source_id, findings, read, plan.decisions)
-                encoded = _encoded(example, picture, encoding, kind, container)
-            except Rejected as rejection:
-                account.findings += rejection.findings
-                account.count("rejected", 1, boxes)
-                continue
-            account.findings += findings
-            account.count("written", 1, encoded.boxes)
-            if boxes != encoded.boxes:
-                account.count("skipped", boxes=boxes - encoded.boxes)
-            next_id += plan.shard_counts[shard.split]
-            written.append((example, encoded))
+        pictures = [_checked(example, encoder.read, encoder.kind) for example in group]
+        records = itertools.chain.from_iterable(map(encoder.records_of, group, pictures))
+        while some := list(itertools.islice(records, _GROUP_TILES if encoder.kind.images.tiles else None)):
+            yield some
+        del pictures
         meter.advance(len(group))
-        yield written
-
-
-def _encoded(example: Example, picture: CheckedImage, encoding: Encoding, kind: Kind, container: Container) -> Encoded:
-    files = " with ".join([example.path, *(path for path, _ in kind.label_files(example.label))])
-    with room_for_pixels(files, picture.stored_size):
-        encoded = kind.encode(example, picture, encoding)
-    size = len(encoded.image.data) + encoded.label_bytes
-    largest = container.largest_example
-    if largest // 2 < size <= largest:  # Only here can the labels tip it.
-        with room_for_file(example.path, example.stamp.size):
-            size = container.size_of(kind.schema, encoded.features)
-    if size > largest:
-        seen = f"takes {byte_size(size)}, and a record holds under {largest / 2**30:.3g} GiB (--max-side shrinks it)"
-        raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, seen))
-    return encoded
 
 
 def _grouped(examples: list[Example]) -> list[list[Example]]:

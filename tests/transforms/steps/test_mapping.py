@@ -75,9 +75,9 @@ def test_a_crop_keeps_at_least_one_pixel(classes):
     assert [example["image"].shape for example in result.examples.values()] == [(1, 1, 3)] * 2
 
 
-def test_a_crop_is_never_written_with_the_mask_of_the_whole_image(source):
+def test_a_crop_gets_its_part_of_the_images_mask(source):
     source.kind = "segmentation"
     source.image("a.png")
-    source.write("a_mask.png", encoded(Image.new("L", (100, 50), 1), "PNG"))
-    result = run(lambda example: [example, example._replace(name="b", crop=(0, 0, 0.5, 1))], source, max_rejects=1)
-    assert (list(result.records), result.codes["mask-size"]) == (["a.png"], 1)
+    source.write("a_mask.png", encoded(Image.fromarray(ids := PIXELS[..., 0] // 64), "PNG"))
+    result = run(lambda example: [example._replace(crop=(0.5, 0.2, 0.9, 1))], source)
+    np.testing.assert_array_equal(np.squeeze(result.examples["a.png"]["mask"]), ids[10:, 50:90])

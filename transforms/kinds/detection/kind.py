@@ -13,9 +13,10 @@ from transforms.config.settings import (
 )
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
 from transforms.formats import DETECTION_FORMATS
+from transforms.images import tiling
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import StoredImage, store
-from transforms.kinds.detection import box_units, shape_survey, skeletons
+from transforms.kinds.detection import box_units, shape_survey, skeletons, tile_boxes
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.detection.box_rules import clean_drawings
 from transforms.kinds.detection.shape_features import shape_features
@@ -86,6 +87,19 @@ class Detection(Kind):
         if image.size != real:
             encoding.findings.extend(shrunk_below_a_pixel(boxes, picture.path, real, image.size))
         return self._encoded(example, image, boxes, View.whole(real, image.size), encoding)
+
+    def cut(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[list[tiling.Tile], int]:
+        upright, boxes = self._placed(example, picture, encoding)
+        tiles = tiling.cut(example, picture, upright, self.images)
+        windows = [tile.window for tile in tiles]
+        labels, reached = tile_boxes.divide(boxes, picture.size(upright), windows, picture.path, encoding.findings)
+        return [tile._replace(label=label) for tile, label in zip(tiles, labels, strict=True)], reached
+
+    def encode_tile(self, tile: tiling.Tile, encoding: Encoding) -> Encoded:
+        (boxes, view), image = tile.label, store(tile.picture, tile.upright, self.images, encoding.findings)
+        if image.size != view.size:
+            encoding.findings.extend(shrunk_below_a_pixel(boxes, tile.picture.path, view.size, image.size))
+        return self._encoded(tile.example, image, boxes, view._replace(size=image.size), encoding)
 
     def _placed(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[bool, list[Box]]:
         """Whether the upright image was labelled, and its objects as `place_boxes` gives them. Raises `Rejected`."""

@@ -21,6 +21,7 @@ from transforms.discovery.label_search import OUTLINE, LabelSearch
 from transforms.formats import SEGMENTATION_FORMATS
 from transforms.formats.masks import instance_folder
 from transforms.formats.records.record import datasets_in
+from transforms.images import tiling
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
 from transforms.images.storing import store
@@ -115,24 +116,42 @@ class Segmentation(Kind):
         return [(label.path, label.file)]
 
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
+        return self._record(example, picture, *self._mask_of(example, picture, encoding), encoding.findings)
+
+    def cut(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[list[tiling.Tile], int]:
+        mask, upright = self._mask_of(example, picture, encoding)
+        return [tile._replace(label=mask) for tile in tiling.cut(example, picture, upright, self.images)], 0
+
+    def encode_tile(self, tile: tiling.Tile, encoding: Encoding) -> Encoded:
+        mask = mask_pixels.cropped(tile.label, tile.window)._replace(is_repeat=tile.window[:2] != (0, 0))
+        return self._record(tile.example, tile.picture, mask, tile.upright, encoding.findings)
+
+    def _mask_of(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[ClassMask, bool]:
+        """The mask of the image or its crop, and whether it is of the upright pixels. Raises `Rejected`."""
         findings, path = encoding.findings, example.label.path
         data, dataset = encoding.read(path, example.label.file), example.label.dataset
         if dataset in self.record_classes.new_ids:
             mask = self.record_classes.renumbered(self._decode(path, data, None, findings, set()), dataset, path)
         else:
             mask = self._decode(path, data, self.palette, findings, set())
-        size = mask.ids.shape[1], mask.ids.shape[0]
-        upright = labelled_upright([size], picture, self.images)
-        if size != picture.size(upright):
-            seen = "is {}x{}, but {} is {}x{}".format(*size, picture.path, *picture.size(upright))
+        size, whole = (mask.ids.shape[1], mask.ids.shape[0]), picture._replace(crop=None)
+        if picture.crop and size == whole.size(upright := labelled_upright([size], whole, self.images)):
+            mask = mask_pixels.cropped(mask, picture.crop_in_pixels(upright))
+        elif size != picture.size(upright := labelled_upright([size], picture, self.images)):
+            seen = "is {}x{}, but {} is {}x{}".format(*size, picture.path, *whole.size(upright))
             raise Rejected(Finding(Code.MASK_SIZE, path, seen))
         if self.masks.ignore_value != IGNORE and mask.has_255:
             if Trait.ONLY_0_AND_255 in mask.traits:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has no values but 0 and 255"))
             elif Trait.SOFT_0_AND_255 in mask.traits:
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has 0 and 255, and only edges or noise between"))
+        return mask, upright
+
+    def _record(
+        self, example: Example, picture: CheckedImage, mask: ClassMask, upright: bool, findings: list[Finding]
+    ) -> Encoded:
         image = store(picture, upright, self.images, findings)
-        if image.size != size:
+        if image.size != mask.ids.shape[::-1]:
             mask = mask_pixels.resized(mask, image.size)
         stored = mask_pixels.encode_png(mask.ids)
         features: Features = {
@@ -152,8 +171,9 @@ class Segmentation(Kind):
             statistics["pixels_by_class"].update(pixels)
             statistics["pixels_of_images_by_class"].update(dict.fromkeys(pixels, mask.ids.size))
             statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
-            statistics["masks"].update(["all", *map(str, mask.traits), *["with_255"] * mask.has_255])
-            statistics["masks_by_index_colour"].update(mask.index_colours)
+            if not mask.is_repeat:
+                statistics["masks"].update(["all", *map(str, mask.traits), *["with_255"] * mask.has_255])
+                statistics["masks_by_index_colour"].update(mask.index_colours)
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]

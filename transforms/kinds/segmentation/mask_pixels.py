@@ -11,6 +11,7 @@ from PIL import Image
 from shardsmith.images.png import PNG_SIGNATURE
 from shardsmith.labels.schemas import IGNORE
 from transforms.config.settings import MaskSettings
+from transforms.images.checking import Window
 from transforms.kinds.segmentation.mask_evidence import Decisions, Trait
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding, Rejected
@@ -23,7 +24,7 @@ _MOST_STRAY_IDS = 2
 _MOST_SHADES = 8
 # How far compression moves black and white, the grey that any soft edge reaches, and a number of pixels.
 _NOISE, _LOWEST_EDGE, _MOST_SPECKS = 16, 64, 16
-_COLOURS_AT_ONCE = 4096
+_COLOURS_AT_ONCE, _PIXELS_AT_ONCE = 4096, 1 << 23
 
 _Array = NDArray[Any]
 
@@ -39,6 +40,8 @@ class ClassMask(NamedTuple):
     has_255: bool
     # Of a palette PNG whose indexes were taken as ids: "index colour" for each one in use.
     index_colours: list[str]
+    # A tile after its image's first. What was learnt of the file is counted once.
+    is_repeat: bool = False
 
 
 def class_mask(
@@ -162,6 +165,12 @@ def resized(mask: ClassMask, size: tuple[int, int]) -> ClassMask:
     return mask._replace(ids=np.asarray(image), counts=np.array(image.histogram()))
 
 
+def cropped(mask: ClassMask, window: Window) -> ClassMask:
+    left, top, right, bottom = window
+    ids = mask.ids[top:bottom, left:right].copy()
+    return mask._replace(ids=ids, counts=np.array(Image.fromarray(ids).histogram()))
+
+
 def encode_png(ids: NDArray[np.uint8]) -> bytes:
     """The ids as an 8-bit grey PNG.
 
@@ -194,13 +203,28 @@ def _values(image: Image.Image, path: str) -> tuple[_Array, _Array | None]:
         return values.astype(np.uint8), np.arange(256) * GREY
     if image.mode in ("1", "L", "LA"):
         return np.asarray(image.convert("L")).ravel(), np.arange(256) * GREY
-    return np.frombuffer((image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "RGBX"), "<u4"), None
+    image = image if image.mode == "RGB" else image.convert("RGB")
+    if image.width * image.height > _PIXELS_AT_ONCE and (counted := image.getcolors(1 << 16)):
+        return _numbered_colours(image, np.sort(np.array([colour for _, colour in counted]) @ (1, 1 << 8, 1 << 16)))
+    return np.frombuffer(image.tobytes("raw", "RGBX"), "<u4"), None
+
+
+def _numbered_colours(image: Image.Image, colours: _Array) -> tuple[_Array, _Array]:
+    """`_values` of a large colour mask, a band at a time. All its colours at once take eight times the memory."""
+    numbers = np.empty(image.width * image.height, np.min_scalar_type(len(colours) - 1))
+    rows = max(1, _PIXELS_AT_ONCE // 4 // image.width)
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        values, run_values, lengths = runs_of(np.frombuffer(band.tobytes("raw", "RGBX"), "<u4"))
+        of_runs = colours.searchsorted(values & 0xFFFFFF).astype(numbers.dtype)[run_values]
+        numbers[top * image.width : (top + rows) * image.width] = np.repeat(of_runs, lengths)
+    return numbers, colours
 
 
 def _holds_numbers(image: Image.Image, colours_by_value: _Array | None) -> bool:
     """Whether the file stores numbers, not colours: it is grey, or its palette shows each index as that grey."""
     if image.mode != "P":
-        return colours_by_value is not None
+        return image.mode.startswith(("1", "L", "I", "F")) and image.mode != "LAB"
     listed = len(image.getpalette() or ()) // 3
     return (
         colours_by_value is not None and listed > 1 and bool((colours_by_value == np.arange(256) * GREY)[:listed].all())

@@ -1,0 +1,112 @@
+"""Encodes the checked images of one shard as its records, and accounts for each image and box."""
+
+import hashlib
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+
+from shardsmith.containers.container import Container
+from shardsmith.dataset.manifest import TILED
+from shardsmith.errors import UsageError
+from shardsmith.statistics import Statistics
+from shardsmith.text import byte_size
+from transforms.images.checking import CheckedImage
+from transforms.images.memory import room_for_file, room_for_pixels
+from transforms.kinds.kind import Encoded, Encoding, Kind
+from transforms.model.examples import Example
+from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.ledger import Ledger
+from transforms.model.plan import Plan, Shard
+from transforms.model.receipts import LeakKey
+from transforms.writing import leakage
+from transforms.writing.image_reads import Read
+
+# Yields an image's records, and returns how many of its boxes they hold.
+_Records = Generator[tuple[Example, Encoded], None, int]
+
+
+@dataclass
+class ShardEncoder:
+    """Takes a shard's images in order, and gathers their counts, findings and leak keys."""
+
+    shard: Shard
+    plan: Plan
+    kind: Kind
+    container: Container
+    read: Read
+    ledger: Ledger = field(default_factory=Ledger)
+    statistics: Statistics = field(default_factory=Statistics)
+    leak_keys: list[LeakKey] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._class_ids = {entry.name: entry.id for entry in self.plan.classes}
+        self._records = 0
+
+    def records_of(self, example: Example, picture: CheckedImage | Rejected) -> Iterator[tuple[Example, Encoded]]:
+        """An image's record or its tiles', each encoded only when it is asked for. A rejected image gives none."""
+        # An image in several splits is counted, and its findings are reported, in the first.
+        account = self.ledger if self.shard.split == example.splits[0] else Ledger()
+        boxes = self.kind.count_boxes(example.label)
+        findings: list[Finding] = []
+        encode = self._tiles if self.kind.images.tiles else self._whole
+        try:
+            if isinstance(picture, Rejected):
+                raise picture
+            files = " with ".join([example.path, *(path for path, _ in self.kind.label_files(example.label))])
+            with room_for_pixels(files, picture.stored_size):
+                written = yield from encode(example, picture, findings)
+        except Rejected as rejection:
+            account.findings += rejection.findings
+            account.count("rejected", 1, boxes)
+            return
+        account.findings += findings
+        account.count("written", 1, written)
+        if boxes != written:
+            account.count("skipped", boxes=boxes - written)
+
+    def _whole(self, example: Example, picture: CheckedImage, findings: list[Finding]) -> _Records:
+        encoded = self._accept(example, self.kind.encode(example, picture, self._encoding(example, findings)))
+        if len(self.plan.shard_counts) > 1:
+            self.leak_keys += leakage.keys_of(example, self.shard.split, encoded.image.sha256)
+        yield example, encoded
+        return encoded.boxes
+
+    def _tiles(self, example: Example, picture: CheckedImage, findings: list[Finding]) -> _Records:
+        (first, *others), boxes = self.kind.cut(example, picture, self._encoding(example, findings))
+        yield first.example, self._accept(example, self.kind.encode_tile(first, self._encoding(example, findings)))
+        # What is found of the image, such as its EXIF tag, is reported once, and with its first tile.
+        known = set(findings)
+        for tile in others:
+            own: list[Finding] = []
+            try:
+                encoded = self._accept(example, self.kind.encode_tile(tile, self._encoding(example, own)))
+            except Rejected as rejection:  # The tiles before it are written, so the image cannot be left out.
+                raise UsageError(f"{rejection.findings[0]} That is its tile {tile.example.name}.") from None
+            new = [finding for finding in own if finding not in known]
+            known.update(new)
+            findings += new
+            yield tile.example._replace(repairs=()), encoded._replace(findings=new)
+        self.statistics[TILED].update(images=1, boxes=boxes)
+        if len(self.plan.shard_counts) > 1:
+            # The image's hash, and not the tiles': blank tiles are alike in any two images.
+            self.leak_keys += leakage.keys_of(example, self.shard.split, hashlib.sha256(picture.data).hexdigest())
+        return boxes
+
+    def _encoding(self, example: Example, findings: list[Finding]) -> Encoding:
+        """What the kind needs for the shard's next record."""
+        source_id = self.shard.number + 1 + self._records * self.plan.shard_counts[self.shard.split]
+        if self.shard.split in self.plan.splits_with_ids and example.image_id is not None:
+            source_id = example.image_id
+        return Encoding(self._class_ids, source_id, findings, self.read, self.plan.decisions)
+
+    def _accept(self, example: Example, encoded: Encoded) -> Encoded:
+        """Takes `encoded` as the shard's next record. Raises `Rejected` if no record can hold it."""
+        size = len(encoded.image.data) + encoded.label_bytes
+        largest = self.container.largest_example
+        if largest // 2 < size <= largest:  # Only here can the labels tip it.
+            with room_for_file(example.path, example.stamp.size):
+                size = self.container.size_of(self.kind.schema, encoded.features)
+        if size > largest:
+            limit = f"a record holds under {largest / 2**30:.3g} GiB (--max-side shrinks it)"
+            raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, f"takes {byte_size(size)}, and {limit}"))
+        self._records += 1
+        return encoded
