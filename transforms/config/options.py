@@ -175,7 +175,8 @@ class Options:
 
     masks: Annotated[StrPath | None, Flag("Masks", "DIR", "Take the masks from here.", str | None, _MASKS)] = None
     palette: Annotated[
-        StrPath | None, Flag("Masks", "NAME|FILE", "camvid11, camvid32, voc, binary, or a file.", str | None, _MASKS)
+        StrPath | None,
+        Flag("Masks", "NAME|FILE", "camvid11, camvid32, cityscapes, voc, binary, or a file.", str | None, _MASKS),
     ] = None
     ignore_value: Annotated[int | None, Flag("Masks", "ID", "A void id, which becomes 255.", kinds=_MASKS)] = None
     color_tolerance: Annotated[

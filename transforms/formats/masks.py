@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from transforms.config.settings import FormatSettings
+from transforms.formats import cityscapes
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
@@ -17,9 +18,14 @@ _SUFFIX = re.compile(r"[_.-](L|P|(?i:masks?|labels?|gt|seg|segmentation|annot))$
 _INSTANCES = re.compile(r"(^|/)SegmentationObject")
 _OBJECT_WORDS = re.compile(r"panoptic|instance|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
 _CLASS_WORDS = re.compile(r"sem(antic|seg)|stuff|class", re.IGNORECASE)
+# The details of a folder whose masks are named so. Any other's say whether its masks have a suffix.
+_CITYSCAPES = "cityscapes"
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
+    files, masks = cityscapes.find_masks(listing)
+    if files:
+        return Discovery(files, dict.fromkeys(files, _CITYSCAPES), masks=masks)
     pictures = listing.with_extension(*names.IMAGE_EXTENSIONS)
     masks = {folder: files for folder, files in pictures.items() if names.is_mask_folder(folder)}
     if masks.keys() == pictures.keys() and listing.images.keys() <= masks.keys():
@@ -130,8 +136,14 @@ def _beside_images(files: NameList) -> NameList:
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    name = _SUFFIX.sub("", file.own_name) if file.details else file.own_name
-    yield Annotation(file.path, file.role, "", name, Mask(file.path, file.ref._replace(version=file.version)))
+    mask = Mask(file.path, file.ref._replace(version=file.version))
+    yield Annotation(file.path, file.role, "", _image_of(file), mask)
 
 
-FORMAT = Format("masks", "mask", (), _discover, _read, one_file_an_image=True)
+def _image_of(file: AnnotationFile) -> str:
+    if file.details == _CITYSCAPES:
+        return cityscapes.image_of(file.own_name)
+    return _SUFFIX.sub("", file.own_name) if file.details else file.own_name
+
+
+FORMAT = Format("masks", "mask", (), _discover, _read, one_file_an_image=True, image_of=_image_of)

@@ -34,7 +34,7 @@ from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, n
 from transforms.kinds.segmentation.mask_pixels import ClassMask
 from transforms.kinds.segmentation.mask_samples import sample_masks, with_own_classes
 from transforms.kinds.segmentation.mask_verdict import judge_masks
-from transforms.kinds.segmentation.palettes import Palette, choose_palette
+from transforms.kinds.segmentation.palettes import BUILT_IN, Palette, choose_palette
 from transforms.kinds.segmentation.record_classes import RecordClasses, merge_classes
 from transforms.listing.listing import Listing
 from transforms.model.examples import Example
@@ -258,7 +258,7 @@ def _no_ids(path: str, are_instances: bool) -> str:
         )
     return (
         f"{path}: the masks hold no class ids, and no palette file lies beside them. "
-        "Pass --palette camvid11, camvid32, voc or binary, or a file with r g b name on each line."
+        f"Pass --palette {BUILT_IN}, or a file with r g b name on each line."
     )
 
 

@@ -52,6 +52,8 @@ def decide(traits: Collection[str], palette: Palette | None, settings: MaskSetti
     has_clear_background = has_shapes or Trait.CLASSES_ON_CLEAR in traits
     if palette is None:
         are_colours = False
+    elif palette.has_label_ids:
+        are_colours = Trait.GREY_IDS_AND_255 not in traits
     elif palette.is_grey:
         are_colours = settings.ignore_value != 255 or Trait.GREY_IDS_AND_255 not in traits
     else:

@@ -1,5 +1,6 @@
 """Turns a mask's pixels into class ids. Masks are long runs of one value, so each run is looked up once."""
 
+import re
 import struct
 import zlib
 from typing import Any, NamedTuple
@@ -61,7 +62,9 @@ def class_mask(
     is_grey = bool((colours == (colours & 0xFF) * GREY).all())
 
     index_colours, by_colour = [], palette is not None
-    if palette and is_grey and (palette.is_grey or _holds_numbers(image, colours_by_value)):
+    if palette and is_grey and palette.has_label_ids:
+        by_colour = _are_label_ids(set((colours & 0xFF).tolist()), path, palette, decisions, traits)
+    elif palette and is_grey and (palette.is_grey or _holds_numbers(image, colours_by_value)):
         if image.mode == "1" or image.format == "JPEG":
             by_colour = palette.is_grey or palette.has_white_class
         else:
@@ -140,6 +143,17 @@ def _greys_are_colours(
         traits.add(Trait.TOOK_GREYS_ARE_COLOURS)
         return decisions.greys_are_colours
     return palette.is_grey or palette.has_white_class
+
+
+def _are_label_ids(greys: set[int], path: str, palette: Palette, decisions: Decisions, traits: set[Trait]) -> bool:
+    """Whether a grey mask holds Cityscapes' label ids, and not the training ids that the records have."""
+    if named := re.search(r"label_?(train)?_?ids?(?![a-z])", path.rpartition("/")[2], re.IGNORECASE):
+        return not named[1]
+    if greys - palette.names.keys() - {IGNORE}:
+        traits.add(Trait.GREY_COLOURS)
+        return True
+    traits.add(Trait.GREY_IDS_AND_255 if IGNORE in greys else Trait.TOOK_GREYS_ARE_COLOURS)
+    return IGNORE not in greys and decisions.greys_are_colours
 
 
 def _is_soft(greys: _Array, pixels: _Array, rows: _Array, values: _Array) -> bool:

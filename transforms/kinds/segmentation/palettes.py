@@ -51,6 +51,22 @@ _VOC = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
     "pottedplant sheep sofa train tvmonitor"
 )
+# The 19 training classes in order, each with its id in `_labelIds` and its colour.
+_CITYSCAPES: dict[str, tuple[int, Colour]] = {
+    "road": (7, (128, 64, 128)), "sidewalk": (8, (244, 35, 232)), "building": (11, (70, 70, 70)),
+    "wall": (12, (102, 102, 156)), "fence": (13, (190, 153, 153)), "pole": (17, (153, 153, 153)),
+    "traffic light": (19, (250, 170, 30)), "traffic sign": (20, (220, 220, 0)), "vegetation": (21, (107, 142, 35)),
+    "terrain": (22, (152, 251, 152)), "sky": (23, (70, 130, 180)), "person": (24, (220, 20, 60)),
+    "rider": (25, (255, 0, 0)), "car": (26, (0, 0, 142)), "truck": (27, (0, 0, 70)), "bus": (28, (0, 60, 100)),
+    "train": (31, (0, 80, 100)), "motorcycle": (32, (0, 0, 230)), "bicycle": (33, (119, 11, 32)),
+}  # fmt: skip
+_CITYSCAPES_LABEL_IDS = range(34)
+# The colours of the labels that training ignores, besides black.
+_CITYSCAPES_VOID = (
+    (111, 74, 0), (81, 0, 81), (250, 170, 160), (230, 150, 140), (180, 165, 180), (150, 100, 100), (150, 120, 90),
+    (0, 0, 90), (0, 0, 110),
+)  # fmt: skip
+BUILT_IN = "camvid11, camvid32, cityscapes, voc or binary"
 _FILE_NAME = re.compile(r"colou?r|palette|class_?dict|label_?map", re.IGNORECASE)
 _NUMBERS_FIRST = re.compile(r"(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[\s,;]+(?!\d+[\s,;]+\S)(.+)")
 _NAME_FIRST = re.compile(r"(?!\d+[\s,;])(.+?)[\s,;:]+(\d+)[\s,;]+(\d+)[\s,;]+(\d+)(?:[:,;]*|:[^:]*:[^:]*)")
@@ -67,6 +83,8 @@ class Palette(NamedTuple):
     ids: dict[Colour, int]
     # The files of the listing that hold it.
     paths: tuple[str, ...] = ()
+    # Its darkest greys are the dataset's own label ids, which the classes are a selection of.
+    has_label_ids: bool = False
 
     @property
     def is_grey(self) -> bool:
@@ -91,7 +109,7 @@ def choose_palette(choice: storage.StrPath | None, listing: Listing) -> Palette 
         if palette := _built_in(name):
             return palette
         if not storage.exists(storage.absolute(choice)):
-            raise UsageError(f"--palette {name}: no such file. Name one, or camvid11, camvid32, voc or binary.")
+            raise UsageError(f"--palette {name}: no such file. Name one, or {BUILT_IN}.")
         location = storage.absolute(choice)
         paths = [listing.roots.relative(location)] if listing.roots.hold(location) else []
         return _read(name, os.path.basename(name))._replace(paths=tuple(paths))
@@ -110,6 +128,11 @@ def _built_in(name: str) -> Palette | None:
         return _numbered(
             name, ((merged, _CAMVID[part]) for merged, parts in _CAMVID_11.items() for part in parts.split())
         )
+    if name == "cityscapes":
+        ids = dict.fromkeys([*((grey,) * 3 for grey in _CITYSCAPES_LABEL_IDS), *_CITYSCAPES_VOID, WHITE], IGNORE)
+        for number, (grey, colour) in enumerate(_CITYSCAPES.values()):
+            ids[grey, grey, grey] = ids[colour] = number
+        return Palette(name, dict(enumerate(_CITYSCAPES)), ids, has_label_ids=True)
     if name == "voc":
         classes = dict(enumerate(_VOC.split()))
         return Palette(name, classes, {_voc_colour(number): number for number in (*classes, IGNORE)})
