@@ -156,7 +156,7 @@ def _discover_all(
     found: list[Reading] = []
     for entry in formats:
         try:
-            found += [Reading(entry, seen)] if (seen := entry.discover(listing, settings, descriptor)).files else []
+            found += [entry.reading(seen)] if (seen := entry.discover(listing, settings, descriptor)).files else []
         except (DataError, UsageError):
             if not found:  # A fault in a format that is not read harms nothing.
                 raise

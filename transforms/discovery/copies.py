@@ -23,7 +23,7 @@ def without_copies(
         copies = rivals.rival_folders(listing, discovery.files)
     else:
         splits = {table: names.table_split(names.relative_to(table, top)) for table in discovery.paths()}
-        if strays := _stray_tables(listing, settings, splits):
+        if not reading.format.in_reserve and (strays := _stray_tables(listing, settings, splits)):
             splits = {table: split for table, split in splits.items() if table not in strays}
             discovery = discovery.without(strays)
         if paths := _spare_tables(listing, reading, settings, splits):

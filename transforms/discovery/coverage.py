@@ -12,13 +12,14 @@ from typing import NamedTuple
 from shardsmith import storage
 from shardsmith.labels.label_map import read_label_map
 from transforms.config.settings import FormatSettings
-from transforms.formats.format import Format, Reading, listed_file
+from transforms.formats.format import Format, Reading, UnreadableFile, listed_file
 from transforms.formats.table import Certainty, Interpretation, Sample
 from transforms.formats.tables.sampling import TABLE_EXTENSIONS, sample_table
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import MARKUP_EXTENSIONS, ImageNames, keys_in_own_name, mentions_by_block
 from transforms.listing.name_lists import NameList, NameSet
 from transforms.model import names
+from transforms.model.ledger import Ledger
 
 _TABLES_SAMPLED = 8
 
@@ -142,6 +143,11 @@ class Coverage:
                 yield from known.among({*keys_in_own_name(path), names.pairing_key(reading.format.image_of(file))})
                 self._may_have_tags |= names.extension(path) in MARKUP_EXTENSIONS
                 if not self._reads_tags or names.extension(path) not in MARKUP_EXTENSIONS:
+                    continue
+            elif reading.format.in_reserve:  # A tool may write a URL, or a name of its own, for the image.
+                file = listed_file(listing, path, self._settings, reading.discovery.details_of(path))
+                with contextlib.suppress(UnreadableFile, storage.DamagedFile):
+                    yield from (names.pairing_key(entry.image) for entry in reading.format.read(file, Ledger()))
                     continue
             with contextlib.suppress(storage.DamagedFile):  # Its reader reports it.
                 for _, mentions in mentions_by_block(listing.roots.locate(path), self._settings.text_encoding):

@@ -32,7 +32,7 @@ def find_reserves(listing: Listing, formats: Sequence[Format], settings: FormatS
             fault = fault or (None if readings else error)
             continue
         if discovery.files:
-            readings.append(Reading(entry, discovery))
+            readings.append(entry.reading(discovery))
             listing = listing.without_names(discovery.files)
     return Reserves(readings, listing, fault)
 

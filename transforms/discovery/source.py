@@ -59,7 +59,9 @@ def detect(
     notes = [note for choice in choices for note in choice.notes]
     notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
     if not any(reading.format.interpret for choice in choices for reading in choice.readings):
-        defaults = {"box_format": None, "class_name": DEFAULT_CLASS_NAME}
+        defaults: dict[str, object] = {"box_format": None}
+        if not any(choice.format.column_roles for choice in choices):
+            defaults["class_name"] = DEFAULT_CLASS_NAME
         given = (name for name, default in defaults.items() if getattr(settings, name) != default)
         notes += (
             Finding(Code.UNUSED_OPTION, "", f"{flag_name(name)} is for tables, and none is read") for name in given

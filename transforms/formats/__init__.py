@@ -3,20 +3,41 @@
 from transforms.formats import (
     class_folders,
     coco,
+    createml,
     csv_table,
     cvat,
+    label_studio,
     label_table,
+    labelme,
     masks,
     text_files,
     text_list,
     text_names,
+    via,
     voc,
     yolo,
 )
 from transforms.formats.records import formats as records
 
 # In order of precedence, for a folder that holds several.
-DETECTION_FORMATS = (voc.FORMAT, cvat.FORMAT, coco.FORMAT, yolo.FORMAT, csv_table.FORMAT, records.DETECTION)
+DETECTION_FORMATS = (
+    voc.FORMAT,
+    cvat.FORMAT,
+    coco.FORMAT,
+    yolo.FORMAT,
+    csv_table.FORMAT,
+    labelme.FORMAT,
+    label_studio.FORMAT,
+    via.FORMAT,
+    createml.FORMAT,
+    records.DETECTION,
+)
 SEGMENTATION_FORMATS = (masks.FORMAT, records.SEGMENTATION)
-CLASSIFICATION_FORMATS = (label_table.CLASS_FORMAT, class_folders.FORMAT, records.CLASSIFICATION)
+CLASSIFICATION_FORMATS = (
+    label_table.CLASS_FORMAT,
+    class_folders.FORMAT,
+    labelme.CLASS_FORMAT,
+    label_studio.CLASS_FORMAT,
+    records.CLASSIFICATION,
+)
 TEXT_FORMATS = (text_files.FORMAT, text_list.FORMAT, label_table.TEXT_FORMAT, text_names.FORMAT, records.TEXT)

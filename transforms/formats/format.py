@@ -106,6 +106,8 @@ class Discovery:
     notes: tuple[Finding, ...] = ()
     # Picture files that are labels and no images, by folder.
     masks: dict[str, NameList] = field(default_factory=dict)
+    # For a format whose files may hold any number of images: here each is named after its one image.
+    one_file_an_image: bool = False
     # Other files that were read, such as the one that names the classes.
     side_files: tuple[str, ...] = ()
     # For labels from paths: the class of each folder, and the folders whose labels may be none.
@@ -171,6 +173,12 @@ class Format:
     in_reserve: bool = False
     # For a format that is no table: the roles that `--column` may name a field for. Its `discover` checks the names.
     column_roles: frozenset[str] = frozenset()
+
+    def reading(self, discovery: Discovery) -> "Reading":
+        """The reading of the files that its `discover` found."""
+        return Reading(
+            dataclasses.replace(self, one_file_an_image=True) if discovery.one_file_an_image else self, discovery
+        )
 
     def takes(self, roles: Collection[str]) -> bool:
         """Whether `--column` was passed, and only for its `column_roles`."""

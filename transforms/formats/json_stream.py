@@ -24,6 +24,16 @@ def items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
         yield item
 
 
+def entries(file: AnnotationFile) -> Iterator[dict[str, Any]]:
+    """The objects of a file that is a list, or the one object that it is. Raises `UnreadableFile`."""
+    with file.open_text() as text:
+        prefix = "item" if text.read(4096).lstrip().startswith("[") else ""
+    for entry in _streamed(file, lambda stream: ijson.items(stream, prefix)):
+        if not isinstance(entry, dict):
+            raise UnreadableFile("has an entry that is no object")
+        yield entry
+
+
 def has_list(file: AnnotationFile, key: str) -> bool:
     return any((prefix, event) == (key, "start_array") for prefix, event, _ in _streamed(file, ijson.parse))
 

@@ -104,6 +104,7 @@ class Code(enum.Enum):
     MERGED_ANNOTATIONS = "note", "One example has the boxes of all. Delete any file that is out of date."
     REPEATED_IMAGE = "note", "Each record was written. Leave out any source or file that is a copy."
     INCOMPLETE_SHARDS = "note", "The records that are there were read. Restore any shard that belongs to the set."
+    SEVERAL_ANNOTATIONS = "note", "Only that one was used. To use another, mark it as the ground truth."
     UNLABELLED_IMAGE = "note", "Skipped. In detection, --unlabelled keep writes it as a negative."
     NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."

@@ -101,7 +101,7 @@ def _naming_notes(match: Match) -> Iterator[Finding]:
             seen = f"names {annotation.image!r}, and the nearest match is {path}"
             yield Finding(Code.INEXACT_FILENAME, annotation.path, seen, annotation.line)
             break
-    if len(files := [entry for entry in match.annotations if entry.own_name]) > 1:
+    if len(files := list({entry.path: entry for entry in match.annotations if entry.own_name}.values())) > 1:
         yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files)}")
 
 
