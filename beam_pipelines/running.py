@@ -86,6 +86,7 @@ def worker_count(job: Job) -> int:
     effort = 1 + 4 * (job.options.check == "decode") + 10 * (job.options.compression == "gzip")
     stored = job.settings.images
     effort += 20 * bool(stored.max_side or stored.resize or stored.encode or stored.is_raw or stored.tiles)
+    effort += 20 * ("masks" in job.settings.boxes.include)
     images = max(job.source.image_count, job.annotation_files)
     share_read = min(1, _USUAL_SPLITS * job.options.limit / max(images, 1)) if job.options.limit else 1
     seconds = images * job.kind.seconds_an_image + job.estimated_bytes * share_read * _SECONDS_A_BYTE * effort

@@ -2,6 +2,7 @@
 
 import io
 import random
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -35,21 +36,27 @@ def build_corpus(parent: Path, count: int, scale: float = 1) -> Path:
     if (finished := folder / ".finished").exists():
         return folder
     width, height = round(WIDTH * scale), round(HEIGHT * scale)
-    for part in ("images", "annotations"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
-    pictures = [_picture(seed, width, height) for seed in range(_DISTINCT_PICTURES)]
+    (folder / "annotations").mkdir(parents=True, exist_ok=True)
     chance = random.Random(0)
-    for number in range(count):
-        name = f"image_{number:07d}"
-        # A comment segment makes each file's bytes its own, at no cost of encoding.
-        comment = b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode()
-        picture = pictures[number % len(pictures)]
-        (folder / "images" / f"{name}.jpg").write_bytes(picture[:20] + comment + picture[20:])
+    for name in write_images(folder / "images", count, width, height):
         objects = "".join(_object(chance, scale) for _ in range(chance.randint(1, 5)))
         annotation = _ANNOTATION.format(name=name, width=width, height=height, objects=objects)
         (folder / "annotations" / f"{name}.xml").write_text(annotation)
     finished.touch()
     return folder
+
+
+def write_images(folder: Path, count: int, width: int = WIDTH, height: int = HEIGHT) -> Iterator[str]:
+    """Writes JPEGs that all differ, and yields the name of each without its extension."""
+    folder.mkdir(parents=True, exist_ok=True)
+    pictures = [_picture(seed, width, height) for seed in range(min(count, _DISTINCT_PICTURES))]
+    for number in range(count):
+        name = f"image_{number:07d}"
+        # A comment segment makes each file's bytes its own, at no cost of encoding.
+        comment = b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode()
+        picture = pictures[number % len(pictures)]
+        (folder / f"{name}.jpg").write_bytes(picture[:20] + comment + picture[20:])
+        yield name
 
 
 def as_voc(corpus: Path) -> Path:
