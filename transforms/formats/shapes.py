@@ -46,7 +46,7 @@ def turned(box: Box, angle: float, include: Collection[str], about: tuple[float,
     if "rotated" not in include:
         stated = upright(box[1:5], angle)
         if about is None:
-            return Box(box.name, *stated, *box[5:])
+            return box.with_edges(*stated)
     points = _turn(corners_of(box), 90 * quarters if is_upright else angle, about or centre)
     result = with_corners(box, points)
     return result if "rotated" in include else result._replace(corners=())
@@ -60,7 +60,7 @@ def corners_of(box: Box) -> Quadrilateral:
 def with_corners(box: Box, corners: Sequence[tuple[float, float]]) -> Box:
     """The object with these corners, and with their bounding box as its upright one."""
     xs, ys = zip(*corners, strict=True)
-    return box._replace(xmin=min(xs), ymin=min(ys), xmax=max(xs), ymax=max(ys), corners=tuple(corners))
+    return box.with_edges(min(xs), min(ys), max(xs), max(ys))._replace(corners=tuple(corners))
 
 
 def _turn(points: Sequence[tuple[float, float]], angle: float, about: tuple[float, float]) -> Quadrilateral:

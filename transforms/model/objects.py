@@ -62,18 +62,28 @@ class Box(NamedTuple):
     # Without one, the keypoints are named by their positions. An object with no keypoints may have its class's too.
     skeleton: Skeleton | None = None
 
+    def with_edges(self, xmin: float, ymin: float, xmax: float, ymax: float) -> "Box":
+        """The object with another upright box, and its other shapes as they are."""
+        return _as_box((self.name, xmin, ymin, xmax, ymax, *self[5:]))
+
     def moved(self, right: float, down: float) -> "Box":
         """The object with all its shapes moved, as into the coordinates of a crop."""
-        steps = right, down
+        box = self._mapped((1, 1), (right, down))
+        return box._replace(raster=box.raster._replace(is_whole=False)) if box.raster else box
 
-        def shifted(values: Sequence[float]) -> Any:
-            return tuple(value + steps[at % 2] for at, value in enumerate(values))
+    def scaled(self, across: float, down: float) -> "Box":
+        """The object with the coordinates of all its shapes multiplied. `area` stays."""
+        return self._mapped((across, down), (0, 0))
 
-        return Box(self.name, *shifted(self[1:5]), *self[5:])._replace(
-            outline=tuple(map(shifted, self.outline)),
-            keypoints=tuple((x + right, y + down, visibility) for x, y, visibility in self.keypoints),
-            corners=tuple(map(shifted, self.corners)),
-            raster=self.raster and self.raster._replace(region=shifted(self.raster.region), is_whole=False),
+    def _mapped(self, factors: tuple[float, float], steps: tuple[float, float]) -> "Box":
+        def mapped(values: Sequence[float]) -> Any:
+            return tuple(value * factors[at % 2] + steps[at % 2] for at, value in enumerate(values))
+
+        return self.with_edges(*mapped(self[1:5]))._replace(
+            outline=tuple(map(mapped, self.outline)),
+            keypoints=tuple(mapped(point[:2]) + tuple(point[2:]) for point in self.keypoints),
+            corners=tuple(map(mapped, self.corners)),
+            raster=self.raster and self.raster._replace(region=mapped(self.raster.region)),
         )
 
     def __str__(self) -> str:

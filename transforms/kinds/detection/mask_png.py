@@ -22,6 +22,10 @@ _PAGE, _BAND = 1 << 11, 1 << 20
 def encode_mask(patch: Patch, size: Size) -> bytes:
     """An 8-bit grey PNG of this size, which is 1 at the patch's pixels and 0 elsewhere."""
     stride = size[0] + 1  # Each row starts with its filter, which is 0 for none.
+    # Without its empty rows, so that equal masks give equal bytes.
+    marked = np.flatnonzero(patch.pixels.any(axis=1))
+    if marked.size:
+        patch = Patch(patch.left, patch.top + int(marked[0]), patch.pixels[marked[0] : marked[-1] + 1])
     height, width = patch.pixels.shape
     before, after = patch.top * stride, (size[1] - patch.top - height) * stride
     lead, tail = bytes(before % _PAGE), bytes(after % _PAGE)

@@ -50,7 +50,7 @@ class ShapePlacer:
             result = self._placed(stated, placed, scale, faults)
         except BadBox as error:
             raise Rejected(box_finding(error.code, drawing, stated, f"is unusable: {error.seen}")) from None
-        except (TypeError, ValueError):  # A step of the user's own may put anything there.
+        except (TypeError, ValueError, AttributeError):  # A step of the user's own may put anything there.
             fault = "has a shape whose values are not as `transforms.Box` describes them"
             raise Rejected(box_finding(Code.UNUSABLE_SHAPE, drawing, stated, fault)) from None
         findings += (box_finding(code, drawing, stated, fault) for code, fault in faults)
@@ -136,7 +136,7 @@ class ShapePlacer:
             return None
         width, height = self.real
         grown = min(box.xmin, left / width), min(box.ymin, top / height)
-        return Box(box.name, *grown, max(box.xmax, right / width), max(box.ymax, bottom / height), *box[5:])
+        return box.with_edges(*grown, max(box.xmax, right / width), max(box.ymax, bottom / height))
 
     def _in_pixels(self, box: Box) -> rasters.Region:
         width, height = self.real
