@@ -67,8 +67,8 @@ def parse_columns(value: Mapping[str, str | int] | Sequence[str]) -> dict[str, s
 def parse_shapes(value: str | Sequence[str]) -> tuple[str, ...]:
     """The shapes that --include names, in one order. A value may name several, with commas between them."""
     named = {name.strip().lower() for text in listed(value) for name in str(text).split(",")}
-    if unknown := sorted(named.difference(SHAPES)):
-        raise bad_value("include", unknown[0], f"Choose from {choices(SHAPES)}.")
+    if named != {"none"} and (unknown := sorted(named.difference(SHAPES))):
+        raise bad_value("include", unknown[0], f"Choose from {choices(SHAPES)}, or give none alone.")
     return tuple(shape for shape in SHAPES if shape in named)
 
 

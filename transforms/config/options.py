@@ -79,13 +79,7 @@ class Options:
     ] = "skip"
     include: Annotated[
         Sequence[str],
-        Flag(
-            "Source",
-            "SHAPES",
-            "Write these with the boxes: masks, keypoints or rotated. Repeatable.",
-            list[str],
-            _BOXES,
-        ),
+        Flag("Source", "masks|keypoints|rotated", "Write these shapes too. Repeatable.", list[str], _BOXES),
     ] = ()
 
     column: Annotated[
@@ -263,6 +257,8 @@ class Options:
         """
         inherited: dict[str, Any] = {}
         for name in sorted({name for values in by_dataset.values() for name in values}):
+            if name == "include" and not self.include:  # Datasets with different shapes are merged with all of them.
+                inherited[name] = tuple(sorted({shape for values in by_dataset.values() for shape in values[name]}))
             if not (is_default(given := getattr(self, name)) or given is None) or (name == "layout" and self.encode):
                 continue
             folders = {values[name]: folder for folder, values in by_dataset.items()}

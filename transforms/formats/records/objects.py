@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from transforms.formats import values
-from transforms.formats.records import classes
+from transforms.formats.records import classes, object_shapes
 from transforms.formats.records.pictures import stated_size
 from transforms.formats.records.record import LabelReader, RecordLabel, SourceRecord
 from transforms.formats.values import BadBox
@@ -32,10 +32,12 @@ def _read(record: SourceRecord) -> RecordLabel:
         if uneven := next((name for name, own in lists.items() if len(own) != count), None):
             raise BadBox(f"has {count:,} boxes, and {len(lists[uneven]):,} {uneven} values, so they cannot be paired")
         boxes = tuple(_box(record, *row) for row in itertools.zip_longest(*corners, *others.values()))
+        in_pixels = _are_pixels(boxes)
+        boxes = tuple(object_shapes.with_shapes(record, boxes, in_pixels))
     except BadBox as error:
         record.note(error.code, error.seen)
         return RecordLabel(None, count)
-    if in_pixels := _are_pixels(boxes):
+    if in_pixels:
         record.note(Code.PIXEL_BOXES, "its boxes are not in 0..1")
     size = stated_size(record)
     return RecordLabel(Drawing(record.path, 0, size, boxes, not in_pixels, is_divided_by_size=not in_pixels), count)

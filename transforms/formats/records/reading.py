@@ -75,7 +75,9 @@ def _records(file: AnnotationFile, ledger: Ledger) -> Iterator[tuple[int, Source
                 losses.add_damage(number, Damage("is no tf.train.Example", 0))
                 continue
             losses.add_sound(found.record)
-            yield number, SourceRecord(features, f"{file.path}[{number}]", dataset, class_names), features, found
+            path = f"{file.path}[{number}]"
+            record = SourceRecord(features, path, dataset, class_names, file.settings.include, ledger.counts)
+            yield number, record, features, found
     losses.settle(ledger)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from shardsmith.containers.container import Container, ShardEntry
 from shardsmith.labels.features import TypedFeatures
 from shardsmith.labels.label_map import LabelClass
+from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from transforms.config.settings import FormatSettings
 from transforms.model.findings import Code, Finding
@@ -41,11 +42,21 @@ class RecordFile(NamedTuple):
 class SourceRecord:
     """A record's features. It remembers which keys were asked for, so that the rest can be reported."""
 
-    def __init__(self, stored: TypedFeatures, path: str, dataset: SourceDataset, class_names: dict[int, str]) -> None:
+    def __init__(
+        self,
+        stored: TypedFeatures,
+        path: str,
+        dataset: SourceDataset,
+        class_names: dict[int, str],
+        include: tuple[str, ...] = (),
+        counts: Statistics | None = None,
+    ) -> None:
         self._stored, self._asked = stored, set[str]()
         # The file's path and the record's number, as in `train.record[12]`.
         self.path = path
         self.dataset, self.class_names = dataset, class_names
+        # The shapes that are asked for, and where the others are counted.
+        self.include, self.counts = include, counts or Statistics()
         self.findings: list[Finding] = []
         # What is said once of the whole file.
         self.file_notes: dict[Code, str] = {}

@@ -86,11 +86,7 @@ def shrunk_below_a_pixel(placed: Sequence[Box], image_path: str, real: Size, sto
 def _in_pixels(drawing: Drawing) -> Drawing:
     """The drawing as it was before it was divided by its stated size, so that the rule for a wrong size applies."""
     assert drawing.size is not None
-    width, height = drawing.size
-    boxes = tuple(
-        box._replace(xmin=box.xmin * width, ymin=box.ymin * height, xmax=box.xmax * width, ymax=box.ymax * height)
-        for box in drawing.boxes
-    )
+    boxes = tuple(box.scaled(*drawing.size) for box in drawing.boxes)
     return drawing._replace(boxes=boxes, is_normalised=False, is_divided_by_size=False)
 
 

@@ -13,6 +13,7 @@ from transforms.config.settings import (
 )
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
 from transforms.formats import DETECTION_FORMATS
+from transforms.formats.records.record import SourceDataset
 from transforms.images import tiling
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import StoredImage, store
@@ -57,6 +58,10 @@ class Detection(Kind):
     @classmethod
     def of(cls, settings: Settings) -> Self:
         return cls(settings.images, settings.classes, settings.boxes)
+
+    @staticmethod
+    def options_of(dataset: SourceDataset) -> dict[str, Any]:
+        return {"include": tuple(dataset.parameters.get("include", ()))}
 
     @property
     def parameters(self) -> dict[str, Any]:
