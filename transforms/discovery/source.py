@@ -42,6 +42,8 @@ def detect(
     roles = {folder: _image_role(folder, listing, choices, annotated, bool(image_tops)) for folder in listing.images}
     # Among all pictures, so that setting masks aside renames no image.
     in_use = [folder for folder, role in roles.items() if role.is_negative or role.has_images]
+    if {group.folder for group in annotations}.issuperset(in_use or listing.images):
+        in_use += (folder for choice in choices for folder in choice.discovery.may_hold_images)
     image_folder = posixpath.commonpath(image_tops or in_use or list(listing.images) or [""])
     faults: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for path, fault in listing.unopenable.items():

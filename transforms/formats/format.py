@@ -117,6 +117,8 @@ class Discovery:
     refusal: str = ""
     # For files that hold their images, by path: about how many images, and how many bytes.
     contents: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # The folders whose files may hold copies of images that are absent.
+    may_hold_images: tuple[str, ...] = ()
 
     @property
     def count(self) -> int:

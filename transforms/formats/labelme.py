@@ -9,7 +9,7 @@ from typing import Any
 
 from shardsmith.text import counted, shortened
 from transforms.config.settings import FormatSettings
-from transforms.formats import drawn_shapes, json_files, values
+from transforms.formats import drawn_shapes, json_files, labelme_images, values
 from transforms.formats.drawn_objects import DrawnObjects, Point
 from transforms.formats.drawn_shapes import Shape
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
@@ -65,13 +65,13 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         others = set(listing.passing(folder, doubtful, is_other_json))
         return files.where(lambda name: name not in others) if others else files
 
-    return Discovery(
-        {
-            folder: without_other_json(folder, files)
-            for folder, files in listing.with_extension("json").items()
-            if listing.any_passes(folder, files, lambda path: _is_labelme(listing.peek(path)))
-        }
-    )
+    found = {
+        folder: without_other_json(folder, files)
+        for folder, files in listing.with_extension("json").items()
+        if listing.any_passes(folder, files, lambda path: _is_labelme(listing.peek(path)))
+    }
+    absent = labelme_images.absent_images(listing, found) if found else {}
+    return Discovery(found, absent, may_hold_images=tuple(absent))
 
 
 def _discover_flags(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
@@ -95,7 +95,8 @@ def _document(file: AnnotationFile) -> dict[str, Any]:
 
 def _annotation(file: AnnotationFile, document: dict[str, Any], label: object) -> Annotation:
     image = str(document.get("imagePath") or "").strip().replace("\\", "/")
-    return Annotation(file.path, file.role, image, file.own_name, label)
+    annotation = Annotation(file.path, file.role, image, file.own_name, label)
+    return labelme_images.with_image(annotation, file, document.get("imageData"))
 
 
 def _set_flags(owner: dict[str, Any]) -> list[str]:
@@ -110,8 +111,9 @@ def _read_flags(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         ledger.findings.append(Finding(Code.UNUSED_LABELS, file.path, seen))
     if IGNORE in (flags := _set_flags(document)):
         ledger.findings.append(Finding(Code.SKIPPED_LABEL, file.path, f"has the flag {IGNORE}"))
-    else:
-        yield from (_annotation(file, document, Caption(file.path, 0, name)) for name in flags)
+    elif flags:
+        yield (first := _annotation(file, document, Caption(file.path, 0, flags[0])))
+        yield from (first._replace(label=Caption(file.path, 0, name), findings=(), embedded=None) for name in flags[1:])
 
 
 def _read_objects(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -128,7 +130,7 @@ def _read_objects(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     boxes, found = objects.finish()
     size = values.stated_size(document.get("imageWidth"), document.get("imageHeight"))
     annotation = _annotation(file, document, Drawing(file.path, 0, size, boxes))
-    yield annotation._replace(boxes_found=found, findings=tuple(objects.findings))
+    yield annotation._replace(boxes_found=found, findings=(*annotation.findings, *objects.findings))
 
 
 def _type(entry: dict[str, Any]) -> str:

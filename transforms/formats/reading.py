@@ -40,6 +40,11 @@ class SourceReader(NamedTuple):
             files = self._files(group)
             for file in self._read_ahead(files) if file_format.reads_ahead else files:
                 for annotation in _annotations(file, file_format, ledger):
+                    if annotation.embedded and not file_format.holds_images:
+                        # It stands in for a file beside the annotation, so that names and splits are as with that.
+                        path = names.join(group.folder, annotation.image)
+                        entries.images.append(ImageFile(path, group.role, file=annotation.embedded.file))
+                        annotation = annotation._replace(embedded=None)
                     entries.annotations.append(
                         annotation._replace(is_fallback=True) if group.is_fallback else annotation
                     )
@@ -70,7 +75,7 @@ class SourceReader(NamedTuple):
                 if content is None:
                     yield file
                 else:
-                    yield AnnotationFile(file.path, FileRef(ref.location, version, ref.extent), *file[2:5], content)
+                    yield file._replace(ref=FileRef(ref.location, version, ref.extent), content=content)
 
 
 def _images(group: FileGroup) -> Iterator[ImageFile]:

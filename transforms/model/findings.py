@@ -101,6 +101,7 @@ class Code(enum.Enum):
     )
     UNMATCHED_FILENAME = "note", "The image with the annotation's own name was used."
     INEXACT_FILENAME = "note", "That image was used."
+    EMBEDDED_IMAGE = "note", "The copy of it that the annotation holds was used."
     MERGED_ANNOTATIONS = "note", "One example has the boxes of all. Delete any file that is out of date."
     REPEATED_IMAGE = "note", "Each record was written. Leave out any source or file that is a copy."
     INCOMPLETE_SHARDS = "note", "The records that are there were read. Restore any shard that belongs to the set."

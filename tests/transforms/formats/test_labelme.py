@@ -1,11 +1,12 @@
 """LabelMe's files: each shape type, groups, flags, and files that are damaged."""
 
+import base64
 import json
 
 import numpy as np
 import pytest
 
-from tests.datasets import CAT, Folder, pictures
+from tests.datasets import CAT, CAT_OUT, Folder, dataset_bytes, pictures
 from tests.tool_files import pixels_of, png_text, read
 
 TRIANGLE = [[10, 10], [50, 10], [50, 40]]
@@ -148,6 +149,36 @@ def test_windows_paths_find_the_images_of_their_own_folder(source):
     source.fill(pictures("day/a.jpg", "night/a.jpg"))
     source.fill({"json/a.json": document(RECTANGLE, image="..\\night\\a.jpg")})
     assert list(source.convert().boxes) == ["night/a.jpg"]
+
+
+def with_own_image(source, stem):
+    data = base64.b64encode(source.image(f"{stem}.jpg")).decode()
+    source.fill({f"{stem}.json": document(RECTANGLE, image=f"C:\\{stem.rpartition('/')[2]}.jpg", imageData=data)})
+
+
+def shards(result):
+    return {name: data for name, data in dataset_bytes(result.output).items() if name.endswith(".tfrecord")}
+
+
+def test_image_data_gives_the_shards_that_the_absent_file_gave(source):
+    for stem in ("day/a", "day/b", "night/a"):
+        with_own_image(source, stem)
+    source.fill({"train.txt": "day/a.jpg\nnight/a.jpg", "val.txt": "day/b.jpg"})
+    with_files = source.convert()
+    expected = shards(with_files)
+    assert (len(expected), with_files.codes) == (2, {})
+    (source / "day/b.jpg").unlink()
+    (source / "day/a.jpg").unlink()
+    result = source.convert(force=True)
+    assert (shards(result), result.codes) == (expected, {"embedded-image": 2})
+
+
+def test_image_data_is_no_rival_of_a_file_that_the_path_names(source):
+    with_own_image(source, "a")
+    (source / "a.json").rename(source / "renamed.json")
+    source.fill({"b.json": document(RECTANGLE, image="b.jpg", imageData="not base 64!")})
+    result = source.convert(max_rejects=1)
+    assert (result.boxes, result.codes) == ({"a.jpg": [CAT_OUT]}, {"malformed-annotation": 1})
 
 
 def test_flags_give_classes(tmp_path):
