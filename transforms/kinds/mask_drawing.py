@@ -76,8 +76,9 @@ def layers(box: Box, scale: tuple[float, float], real: Size) -> Iterator[Raster]
     for polygon in box.outline:
         if len(polygon) < 6 or len(polygon) % 2:
             raise BadBox(f"a polygon has {len(polygon)} coordinates, not three or more pairs", Code.UNUSABLE_SHAPE)
-        points = np.array(polygon, np.float64).reshape(-1, 2) * (across, down)
-        length = np.abs(points[1:] - points[:-1]).sum() + np.abs(points[0]).sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            points = np.array(polygon, np.float64).reshape(-1, 2) * (across, down)
+            length = np.abs(points[1:] - points[:-1]).sum() + np.abs(points[0]).sum()
         if not math.isfinite(length):
             raise BadBox("a polygon has a value that is no coordinate", Code.UNUSABLE_SHAPE)
         if length > _LONGEST_OUTLINE:

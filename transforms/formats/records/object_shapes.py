@@ -22,16 +22,13 @@ from transforms.model.objects import Box, Raster, Skeleton
 _KEYS = tuple(field.key for fields in keys.INCLUDED_FIELDS.values() for field in fields)
 
 
-def with_shapes(record: SourceRecord, boxes: Sequence[Box], in_pixels: bool) -> Sequence[Box]:
+def with_shapes(record: SourceRecord, boxes: Sequence[Box]) -> Sequence[Box]:
     """The boxes with the shapes that are asked for. The others are counted. Raises `BadBox`."""
     if not record.has_any(_KEYS):
         return boxes
     record.pass_over(keys.KEYPOINT_COUNT)
     for add in (_with_masks, _with_keypoints, _with_corners):
         boxes = add(record, boxes)
-    values = [value for box in boxes for point in (*box.keypoints, *box.corners) for value in point[:2]]
-    if in_pixels and 0 < max(values, default=0) <= 1:
-        raise BadBox("has its boxes in pixels, and their points in shares of the size", Code.UNUSABLE_SHAPE)
     return boxes
 
 

@@ -32,12 +32,11 @@ def _read(record: SourceRecord) -> RecordLabel:
         if uneven := next((name for name, own in lists.items() if len(own) != count), None):
             raise BadBox(f"has {count:,} boxes, and {len(lists[uneven]):,} {uneven} values, so they cannot be paired")
         boxes = tuple(_box(record, *row) for row in itertools.zip_longest(*corners, *others.values()))
-        in_pixels = _are_pixels(boxes)
-        boxes = tuple(object_shapes.with_shapes(record, boxes, in_pixels))
+        boxes = tuple(object_shapes.with_shapes(record, boxes))
     except BadBox as error:
         record.note(error.code, error.seen)
         return RecordLabel(None, count)
-    if in_pixels:
+    if in_pixels := _are_pixels(boxes):
         record.note(Code.PIXEL_BOXES, "its boxes are not in 0..1")
     size = stated_size(record)
     return RecordLabel(Drawing(record.path, 0, size, boxes, not in_pixels, is_divided_by_size=not in_pixels), count)

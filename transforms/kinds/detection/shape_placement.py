@@ -171,6 +171,10 @@ class ShapePlacer:
         if 2 * lost > visible:
             seen = "more than half of its visible keypoints lie outside its image ({}x{})".format(*self.real)
             raise BadBox(seen, Code.UNUSABLE_SHAPE)
+        farthest = max(max(point[:2]) for point in points)
+        is_apart = max(stated.xmin * factors[0], stated.ymin * factors[1]) > _SLACK_PIXELS
+        if 0 < farthest <= 1 and is_apart and not self.is_crop:
+            raise BadBox("it is in pixels, and its keypoints are shares of the image's size", Code.UNUSABLE_SHAPE)
         return tuple(points)
 
 

@@ -106,6 +106,7 @@ def test_two_objects_with_one_box_and_different_masks_are_both_written():
         ({"keypoints": ((20, 20, 2),), "skeleton": FACE}, "keypoint-count", "1 keypoint, and its class has 3"),
         ({"keypoints": ((20, 20, 0.9),)}, "unusable-shape", "visibility 0.9"),
         ({"keypoints": ((20, float("nan"), 2),)}, "unusable-shape", "no coordinate"),
+        ({"keypoints": ((0.2, 0.4, 2), (0.3, 0.5, 1))}, "unusable-shape", "keypoints are shares"),
         ({"keypoints": ((20, 20),)}, "unusable-shape", "not as `transforms.Box` describes"),
         ({"keypoints": ((20, 20, 2), (200, 20, 2), (20, 90, 2))}, "unusable-shape", "more than half of its visible"),
         ({"corners": ((10, 10), (50, 10), (50, 40))}, "unusable-shape", "3 corners"),
