@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from tests import beam_caches, samples
 from tests.datasets import Folder
+from tests.shaped import build_multi_label, build_shaped
 
 PROJECT = Path(__file__).resolve().parent.parent
 
@@ -96,3 +97,15 @@ def every_kind(tmp_path_factory):
 @pytest.fixture
 def source(tmp_path):
     return Folder(tmp_path / "source")
+
+
+@pytest.fixture(scope="session")
+def shaped(tmp_path_factory):
+    """The folder of a small dataset with masks, keypoints and rotated boxes."""
+    return build_shaped(tmp_path_factory.mktemp("shaped"))
+
+
+@pytest.fixture(scope="session")
+def multi_label(tmp_path_factory):
+    """The folder of a small dataset with several classes an image."""
+    return build_multi_label(tmp_path_factory.mktemp("multi-label"))

@@ -127,6 +127,23 @@ LINE_RECORD = {"image/encoded": jpeg(), "image/text": "ab", "image/unpadded_clas
 D, S, C, T = "detection", "segmentation", "classification", "ctc"
 
 CURES = [
+    Cure(
+        "listed-classes",
+        "classification",
+        pictures("a.jpg") | {"labels.csv": "filename,label\na.jpg,cat;dog\n"},
+        {"multi_label": True},
+        classes,
+        {"cat": 0, "dog": 1},
+    ),
+    Cure(
+        "split-at-spaces",
+        "classification",
+        pictures("a.jpg") | {"labels.csv": "filename,label\na.jpg,sea lion cat\n", "../names.txt": "cat\nsea lion\n"},
+        {"label_map": "../names.txt"},
+        lambda result: result.records["a.jpg"]["image/class/text"],
+        [b"cat", b"sea lion"],
+        {"multi_label": True},
+    ),
     Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"rename": ["Cat=cat"]}, boxes, [CAT_OUT] * 2, MAP),
     Cure("unknown-class", D, KITTEN | {"../map.txt": "cat"}, {"drop_class": ["Cat"]}, boxes, [CAT_OUT], MAP),
     Cure("rotated-box", D, TILTED, {"include": ["rotated"]}, corner_count, [4]),

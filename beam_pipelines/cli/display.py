@@ -93,7 +93,8 @@ def _split_table(summary: Summary, in_full: bool) -> Table:
     table.add_row("examples", *(f"{split.examples:,}" for split in splits))
     if summary.output:
         table.add_row("shards", *(f"{split.shards:,}" for split in splits))
-    table.add_row(summary.unit, *(f"{sum(split.by_class.values()):,}" for split in splits))
+    unit = "labels" if summary.parameters.get("multi_label") else summary.unit
+    table.add_row(unit, *(f"{sum(split.by_class.values()):,}" for split in splits))
     totals = sum((Counter(split.by_class) for split in splits), Counter[str]())
     shown = {name for name, _ in totals.most_common(None if in_full else _CLASSES_SHOWN)}
     for number, name, _ in summary.classes:

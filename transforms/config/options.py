@@ -105,6 +105,9 @@ class Options:
     drop_class: Annotated[
         Sequence[str], Flag("Classes", "NAME", "Leave out a class. Repeatable.", list[str], _CLASSED)
     ] = ()
+    multi_label: Annotated[
+        bool, Flag("Classes", "", "Give each image any number of classes.", kinds=("classification",))
+    ] = False
     skip_difficult: Annotated[bool, Flag("Classes", "", "Leave out boxes that are marked difficult.", kinds=_BOXES)] = (
         False
     )
@@ -259,7 +262,8 @@ class Options:
         for name in sorted({name for values in by_dataset.values() for name in values}):
             if name == "include" and not self.include:  # Datasets with different shapes are merged with all of them.
                 inherited[name] = tuple(sorted({shape for values in by_dataset.values() for shape in values[name]}))
-            if not (is_default(given := getattr(self, name)) or given is None) or (name == "layout" and self.encode):
+            given = getattr(self, name)
+            if not (is_default(given) or given is None or given is False) or (name == "layout" and self.encode):
                 continue
             folders = {values[name]: folder for folder, values in by_dataset.items()}
             if len(folders) > 1:
@@ -302,6 +306,7 @@ class Options:
                 charset=self.charset,
                 label_pattern=option_text.parse_pattern("label_pattern", self.label_pattern),
                 spaced=self.spaced,
+                multi_label=self.multi_label,
                 has_image_folders=bool(image_folders),
                 replaces_splits=bool(shares),
                 include=include,

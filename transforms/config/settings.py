@@ -65,6 +65,7 @@ class FormatSettings:
     replaces_splits: bool
     # Those of `SHAPES` that objects keep besides their box.
     include: tuple[str, ...] = ()
+    multi_label: bool = False
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,8 @@ def _loose_annotations(
     for at, reading in enumerate(readings):
         readings[at], spare = without_copies(reading, argument, listing, top, settings)
         others += spare
+        if settle := reading.format.settle:
+            readings[at] = readings[at]._replace(discovery=settle(readings[at].discovery, listing, settings))
     lists, repeated = choose_lists(readings, second_formats, listing, top, settings, is_divided=bool(argument.split))
     return Choice(argument, top, readings, lists, repeated, [*others, *only_noted], is_forced)
 

@@ -1,14 +1,18 @@
 """Classification with a folder a class, with or without split folders."""
 
+import dataclasses
 import posixpath
 from collections.abc import Iterator
 
 from transforms.config.settings import FormatSettings
+from transforms.formats.folder_copies import Copies, find_copies
 from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.tables import class_lists
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.captions import Caption
 from transforms.model.entries import Annotation
+from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
 
 
@@ -81,12 +85,38 @@ def _without_split_folders(folders: list[str]) -> dict[str, tuple[str, str]]:
     return {folder: (name, "train" if names.split_called(name) else "") for folder, name in classes.items()}
 
 
+def _with_copies(found: Discovery, listing: Listing, settings: FormatSettings) -> Discovery:
+    if not settings.multi_label:
+        return found
+    copies = find_copies(listing, found.files, found.details)
+    return dataclasses.replace(
+        found, details=found.details | {folder: (*found.details[folder], own) for folder, own in copies.items()}
+    )
+
+
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    name, split = file.details
+    name, split, *more = file.details
+    copies: Copies = more[0] if more else Copies({}, {})
     role = file.role._replace(named_split=names.as_split(split)) if split else file.role
-    yield Annotation(file.path, role, names.name_of(file.path), file.own_name, Caption(file.path, 0, name))
+    image = names.name_of(file.path)
+    if written := copies.written.get(image):
+        note = Finding(Code.MERGED_COPY, file.path, f"is a copy of {written}")
+        yield Annotation(file.path, role, image, file.own_name, None, findings=(note,))
+        return
+    classes = copies.classes.get(image, [name])
+    if file.settings.multi_label:
+        classes = [part for whole in classes for part in class_lists.names_in(whole, by_spaces=False) or [whole]]
+    yield from (Annotation(file.path, role, image, file.own_name, Caption(file.path, 0, text)) for text in classes)
 
 
 FORMAT = Format(
-    "folders", "folder names", (), _discover, _read, one_file_an_image=True, reads_paths=True, adds_to_tables=True
+    "folders",
+    "folder names",
+    (),
+    _discover,
+    _read,
+    one_file_an_image=True,
+    reads_paths=True,
+    adds_to_tables=True,
+    settle=_with_copies,
 )

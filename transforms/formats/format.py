@@ -170,6 +170,8 @@ class Format:
     holds_images: bool = False
     # For tables: what one holds, told from a sample of its rows and the classes that are known. None for no labels.
     interpret: Callable[[Sample, FormatSettings, Collection[str]], Interpretation | None] | None = None
+    # Adds to the details of the files that were chosen what only all of them together can tell.
+    settle: Callable[[Discovery, Listing, FormatSettings], Discovery] | None = None
     # It is read only when it is named, or where nothing sound is found without it. Beside other labels it gets a note
     # and affects no split. No other format sees the files that it finds, so its `discover` must be sure of them.
     in_reserve: bool = False

@@ -1,14 +1,18 @@
 """A table with a file name and a label a row: a class, or a text."""
 
+import contextlib
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator
 
+from shardsmith.labels.label_map import read_label_map
+from shardsmith.storage import DamagedFile
 from shardsmith.text import canonical, shortened
 from transforms.config.settings import FormatSettings
-from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile, listed_file
 from transforms.formats.table import Layout
-from transforms.formats.tables import label_columns
+from transforms.formats.tables import class_lists, label_columns, multi_label
 from transforms.formats.tables.bare_text import bare_cells
 from transforms.formats.tables.columns import FILENAME, role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
@@ -74,7 +78,12 @@ def _label_table(file: AnnotationFile, columns: Columns, ledger: Ledger) -> Labe
 
 
 def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    table, known = _label_table(file, _CLASS_TABLE, ledger)
+    details = _label_table(file, _CLASS_TABLE, ledger)
+    if file.settings.multi_label:
+        for line, row, found in multi_label.read_classes(file, details, ledger.findings):
+            yield from (_annotation(file, line, row, name) for name in found or [""])
+        return
+    table, known = details.table, details.known_classes
     folder_names = file.details if isinstance(file.details, frozenset) else known
 
     @functools.cache
@@ -87,6 +96,7 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         return [name] if name and (name in folder_names or name in cells()) else label_columns.classes_in(cell, known)
 
     is_noted = False
+    first_lines: dict[str, int] = {}
     for line, row in read_rows(file, table):
         if "label" in row:
             found = classes_in(cell := row["label"])
@@ -94,9 +104,31 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
                 seen = f"cells such as {shortened(cell, 60)!r} were read as a class, {found[0]!r}, and numbers"
                 ledger.findings.append(Finding(Code.UNUSED_LABELS, file.path, seen, line))
                 is_noted = True
+            if len(first_lines) < multi_label.MOST_CELLS and found[0] not in folder_names:
+                first_lines.setdefault(found[0], line)
         else:
             found = [role[3:] for role, cell in row.items() if role.startswith("is ") and cell.lower() in ONES]
         yield from (_annotation(file, line, row, name) for name in found or [""])
+    if cell := next(filter(class_lists.is_punctuated, first_lines), "") or class_lists.spaced_list_among(first_lines):
+        seen = f"cells such as {shortened(cell, 60)!r} look like lists of classes"
+        ledger.findings.append(Finding(Code.LISTED_CLASSES, file.path, seen, first_lines[cell]))
+
+
+def _settle_separator(found: Discovery, listing: Listing, settings: FormatSettings) -> Discovery:
+    """Under --multi-label, tells each table's reader whether spaces part its classes, and which classes are known."""
+    if not settings.multi_label:
+        return found
+    tables, notes = {}, Ledger()
+    for path in found.paths():
+        file = listed_file(listing, path, settings, found.details_of(path))
+        with contextlib.suppress(UnreadableFile, DamagedFile):  # Its reader reports it.
+            tables[path] = file, _label_table(file, _CLASS_TABLE, notes)
+    by_spaces = multi_label.spaces_separate((file, details.table) for file, details in tables.values())
+    known = frozenset(entry.name for entry in (read_label_map(settings.label_map, None) if settings.label_map else ()))
+    settled = {
+        path: details._replace(known_classes=known, spaces_separate=by_spaces) for path, (_, details) in tables.items()
+    }
+    return dataclasses.replace(found, details=found.details | settled, notes=(*found.notes, *notes.findings))
 
 
 def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -106,13 +138,17 @@ def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 
 def _annotation(file: AnnotationFile, line: int, row: Row, label: str) -> Annotation:
-    faults = (Finding(Code.MALFORMED_ANNOTATION, file.path, row["overflow"], line),) if "overflow" in row else ()
+    fault = row.get("overflow") or row.get("fault")
+    faults = (Finding(Code.MALFORMED_ANNOTATION, file.path, fault, line),) if fault else ()
     role, caption = role_of(row, file.role, line), Caption(file.path, line, label)
     return Annotation(file.path, role, unguard(row["filename"]), "", caption, 0, faults, line)
 
 
 _format = functools.partial(Format, "csv", "CSV", ("csv", "tsv"))
 CLASS_FORMAT = _format(
-    functools.partial(_discover, _CLASS_TABLE), _read_classes, interpret=label_columns.interpret_classes
+    functools.partial(_discover, _CLASS_TABLE),
+    _read_classes,
+    interpret=label_columns.interpret_classes,
+    settle=_settle_separator,
 )
 TEXT_FORMAT = _format(functools.partial(_discover, _TEXT_TABLE), _read_texts, interpret=label_columns.interpret_texts)

@@ -16,10 +16,11 @@ class Caption(NamedTuple):
         return Finding(code, self.path, seen, self.line)
 
 
-def only_caption(captions: list[Caption]) -> Caption:
+def only_caption(captions: list[Caption], remark: str = "") -> Caption:
+    """The one label of an image. Raises `Rejected`, with the remark, if its captions differ."""
     first = captions[0]
     if other := next((caption for caption in captions if caption.text != first.text), None):
         where = f"{other.path}:{other.line}" if other.line else other.path
-        seen = f"says {first.text[:200]!r}, and {where} says {other.text[:200]!r}"
+        seen = f"says {first.text[:200]!r}, and {where} says {other.text[:200]!r}{remark}"
         raise Rejected(first.finding(Code.CONFLICTING_LABELS, seen))
     return first

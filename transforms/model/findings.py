@@ -94,6 +94,10 @@ class Code(enum.Enum):
     DOUBTFUL_LABELS = "note", "They were taken as the labels. If they are none, add a table of file names and labels."
     UNUSED_LABELS = "note", "They were not written."
     NO_SHAPES = "note", "The records have only what the boxes give. Name the annotations that have those shapes."
+    LISTED_CLASSES = "note", "Each cell was taken as one class. If they list several, pass --multi-label."
+    SPLIT_AT_SPACES = "note", "If a class has a space in its name, list the classes in a file and pass --label-map."
+    NO_CLASS = "note", "Written as an example of no class. If it is only unlabelled, delete its row."
+    MERGED_COPY = "note", "Skipped. That image was written with the classes of both."
     EMPTY_TABLE = "note", "Nothing was taken from it."
     STALE_FILENAME = (
         "note",

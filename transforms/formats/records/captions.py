@@ -1,4 +1,6 @@
-"""The class of a classification record, and the text of an FSNS or CTC record."""
+"""The classes of a classification record, and the text of an FSNS or CTC record."""
+
+import itertools
 
 from shardsmith.labels.charset import null_id, read_charset
 from transforms.formats.records import classes
@@ -16,12 +18,25 @@ _PADDED_IDS = "image/class"
 
 def _read_class(record: SourceRecord) -> RecordLabel:
     numbers, texts = record.integers(*_CLASS_IDS), record.texts(*_CLASS_NAMES)
-    if (count := max(len(numbers), len(texts))) > 1:
-        record.note(Code.CONFLICTING_LABELS, f"has {count:,} classes, and an image has one")
-        return RecordLabel()
+    if len(numbers) > 1 or len(texts) > 1 or (not numbers and not texts and record.has_any(_CLASS_IDS[:2])):
+        return _read_classes(record, numbers, texts)
     # TFDS gives the images of a test split the id -1.
     name = classes.class_name(record, next(iter(numbers), None), "".join(texts))
     return RecordLabel(Caption(record.path, 0, name) if name else None)
+
+
+def _read_classes(record: SourceRecord, numbers: list[int], texts: list[str]) -> RecordLabel:
+    """The label of a multi-label record: a tuple of captions, with one that is blank where it has no class."""
+    if len(numbers) > 2 and set(numbers) <= {0, 1} and len(texts) != len(numbers):  # A 0 or a 1 for each class.
+        numbers = [number for number, is_set in enumerate(numbers) if is_set]
+    if numbers and texts and len(numbers) != len(texts):
+        record.note(Code.UNUSABLE_LABEL, f"has {len(numbers):,} class ids, and {len(texts):,} names for them")
+        return RecordLabel()
+    if len(set(numbers)) < len(numbers) and not texts:
+        record.note(Code.UNUSABLE_LABEL, f"has the class ids {numbers[:10]}, which repeat and so may be no ids")
+        return RecordLabel()
+    names = [classes.class_name(record, number, text or "") for number, text in itertools.zip_longest(numbers, texts)]
+    return RecordLabel(tuple(Caption(record.path, 0, name) for name in names or [""]))
 
 
 def _read_text(record: SourceRecord) -> RecordLabel:

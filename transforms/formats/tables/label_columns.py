@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shardsmith.text import canonical
 from transforms.config.settings import FormatSettings
 from transforms.formats.table import Certainty, Interpretation, Sample, Table
-from transforms.formats.tables import columns
+from transforms.formats.tables import class_lists, columns
 from transforms.formats.tables.headers import plain, spelt_columns
 from transforms.formats.tables.json_records import NESTED
 from transforms.listing.mentions import has_image_extension, is_small_number
@@ -16,8 +16,9 @@ from transforms.model import names
 CLASS = "label / class classname labels category target breed species / classid categoryid labelid"
 TEXT = "text / label labels word words transcription transcript gt identity"
 ONES = ("1", "1.0", "1,0", "true", "yes")
+ZEROS = ("0", "0.0", "0,0", "false", "no", "")
 
-_ZEROS = ("0", "0.0", "0,0", "false", "no", "")
+_MINUS_ONES = ("-1", "-1.0")
 # Nothing but numbers is a list of classes, and stays whole.
 _WORDS_THEN_NUMBERS = re.compile(r"(?![-+\d., ]+$)(.+?)((?:[ ,]+[-+]?[\d.]+(?![^ ,]))+)[ ,]*")
 _NUMBERS_OF_A_BOX = 4
@@ -34,6 +35,9 @@ class LabelTable(NamedTuple):
     # With the role "label", or else a role "is NAME" for each class.
     table: Table
     known_classes: frozenset[str] = frozenset()
+    # These two are for --multi-label. A class's column has one of `absent` for an image that lacks the class.
+    spaces_separate: bool = False
+    absent: tuple[str, ...] = ZEROS
 
 
 def interpret_classes(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
@@ -48,24 +52,69 @@ def interpret_classes(sample: Sample, settings: FormatSettings, known: Collectio
     with_known = [at for at in chosen or others if _holds_known_classes(sample, at, known)]
     if len(chosen) != 1 and with_known:
         chosen, certainty = with_known, Certainty.NAMED
+    if settings.multi_label:
+        return _several_classes(sample, chosen, certainty, others, splits, known, "label" in given)
     flags = [] if chosen else _one_hot_columns(sample, others)
     if flags and not any(columns.has_text(sample, at) for at in others if at not in flags):
-        titles = [canonical(sample.layout.header[at]) or str(number) for number, at in enumerate(flags)]
-        positions = {f"is {title}": at for title, at in zip(titles, flags, strict=True)}
-        details = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
-        certainty = Certainty.LIKELY if set(titles).isdisjoint(known) else Certainty.NAMED
-        return Interpretation(
-            certainty, _how_it_was_read(sample, "a column for each class"), details, frozenset(titles)
-        )
+        return _column_a_class(sample, flags, splits, known, "a column for each class")
     if not chosen and not flags and len(others) > 1 and _boolean_columns(sample, others) == others:
-        remark = f"gives an image any number of the classes {sample.listing(others)}, and a record holds one"
-        return Interpretation(Certainty.POSSIBLE, f"{remark}. Leave one 1 in each row")
+        remark = f"gives an image any number of the classes {sample.listing(others)}"
+        return Interpretation(Certainty.POSSIBLE, f"{remark}. Pass --multi-label, or leave one 1 in each row")
     if not chosen:
         chosen, certainty = _likely_columns(sample, others) if not flags else (others, Certainty.POSSIBLE)
+        # True and False are text, but one such column among several is not the class.
+        if len(marked := _boolean_columns(sample, others)) > 1 and set(chosen) <= set(marked):
+            chosen = marked
     if len(chosen) > 1 or ("label" not in given and not _could_be_classes(sample, chosen[0], certainty)):
-        return _undecided(sample, chosen, certainty, "class")
+        undecided = _undecided(sample, chosen, certainty, "class")
+        has_lists = len(chosen) == 1 and any(cell.startswith("[") for cell in sample.values(chosen[0]))
+        if has_lists or len(_flag_columns(sample, chosen, ())) > 1:
+            return undecided._replace(remark=f"{undecided.remark}. For several classes an image, pass --multi-label")
+        return undecided
     found = frozenset(name for cell in sample.values(chosen[0]) for name in classes_in(cell, known))
     return _decided(sample, chosen[0], splits, certainty, "class", frozenset(known))._replace(classes=found)
+
+
+def _several_classes(
+    sample: Sample,
+    chosen: list[int],
+    certainty: Certainty,
+    others: list[int],
+    splits: dict[str, int],
+    known: Collection[str],
+    is_given: bool,
+) -> Interpretation:
+    """What a table holds under --multi-label. `chosen` are the columns that a title or known classes point to."""
+    layout = sample.layout
+    flags = [] if is_given else _flag_columns(sample, others, (sample.name_column, *splits.values()))
+    # Among columns of 0 and 1, `species` or `target` is the name of a class.
+    if len(flags) > 1 and set(chosen) <= set(flags):
+        if len(titles := [layout.header[at] for at in flags if layout.header[at]]) > len(set(titles)):
+            return Interpretation(
+                Certainty.LIKELY, f"has two columns called {max(titles, key=titles.count)!r}. Join them"
+            )
+        cells = {cell for at in flags for cell in sample.values(at)}
+        # CelebA has 1 and -1. Beside 0, as in CheXpert, -1 means uncertain.
+        absent = _MINUS_ONES if cells.isdisjoint(ZEROS) and not cells.isdisjoint(_MINUS_ONES) else ZEROS
+        unread = [at for at in others if at not in flags]
+        remark = f"a column for each class{f', but not {sample.listing(unread)}' if unread else ''}"
+        found = _column_a_class(sample, flags, splits, known, remark)
+        return found._replace(details=found.details._replace(absent=absent))
+    is_rest_of_row = not any(layout.header) and others == list(range(others[0] if others else 0, len(layout.header)))
+    if others and not is_given and is_rest_of_row and layout.syntax in ("csv", "words"):
+        syntax = "name first" if layout.syntax == "words" else layout.syntax
+        sample = sample._replace(layout=layout._replace(syntax=syntax, header=layout.header[: others[0] + 1]))
+        chosen, certainty = others[:1], certainty if chosen else Certainty.LIKELY
+    elif not chosen:
+        chosen, certainty = _likely_columns(sample, others)
+    values = sample.values(chosen[0])
+    by_spaces = not any(map(class_lists.is_punctuated, values))
+    listed = [name for cell in values for name in class_lists.names_in(cell, by_spaces, known)]
+    are_scores = certainty is not Certainty.NAMED and any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", name) for name in listed)
+    if len(chosen) > 1 or (not is_given and (are_scores or NESTED in values)):
+        return _undecided(sample, chosen, certainty, "list of classes")
+    decided = _decided(sample, chosen[0], splits, certainty, "classes", frozenset(known))
+    return decided._replace(classes=frozenset(listed))
 
 
 def interpret_texts(sample: Sample, settings: FormatSettings, known: Collection[str]) -> Interpretation | None:
@@ -164,7 +213,7 @@ def _holds_known_classes(sample: Sample, position: int, known: Collection[str]) 
 
 
 def _boolean_columns(sample: Sample, others: list[int]) -> list[int]:
-    return [at for at in others if all(row[at].lower() in (*ONES, *_ZEROS) for row in sample.rows)]
+    return [at for at in others if all(row[at].lower() in (*ONES, *ZEROS) for row in sample.rows)]
 
 
 def _one_hot_columns(sample: Sample, others: list[int]) -> list[int]:
@@ -173,6 +222,35 @@ def _one_hot_columns(sample: Sample, others: list[int]) -> list[int]:
     ones = [sum(row[at].lower() in ONES for at in flags) for row in sample.rows]
     # The few other rows become rejects.
     return flags if len(flags) > 1 and ones.count(1) >= 0.9 * len(ones) else []
+
+
+def _flag_columns(sample: Sample, others: list[int], taken: Collection[int]) -> list[int]:
+    """The columns that each say whether an image has one class. A stray value in one costs only its row."""
+    header, marks = sample.layout.header, {*ONES, *ZEROS, *_MINUS_ONES}
+
+    def is_flag(at: int) -> bool:
+        values = sample.values(at)
+        odd = sum(cell.lower() not in marks for cell in values)
+        if columns.is_incidental(header[at]):
+            return bool(values) and not odd
+        # A rare class may have no mark among the first rows.
+        return 2 * odd < len(values) if values else bool(header[at]) and bool(taken)
+
+    unmarked = [at for at in range(len(header)) if at not in taken and not any(row[at] for row in sample.named_rows)]
+    flags = [at for at in sorted({*others, *unmarked}) if is_flag(at)]
+    # With no titles, only rows of nothing but marks are no list of class ids.
+    is_plain = all(len(row) <= len(header) and row[at] in marks - {""} for row in sample.rows for at in others)
+    return flags if set(flags) & set(others) and (any(header) or is_plain) else []
+
+
+def _column_a_class(
+    sample: Sample, flags: list[int], splits: dict[str, int], known: Collection[str], remark: str
+) -> Interpretation:
+    titles = [canonical(sample.layout.header[at]) or str(number) for number, at in enumerate(flags)]
+    positions = {f"is {title}": at for title, at in zip(titles, flags, strict=True)}
+    details = LabelTable(Table(sample.layout, {"filename": sample.name_column, **splits, **positions}))
+    certainty = Certainty.LIKELY if set(titles).isdisjoint(known) else Certainty.NAMED
+    return Interpretation(certainty, _how_it_was_read(sample, remark), details, frozenset(titles))
 
 
 def _could_be_classes(sample: Sample, position: int, certainty: Certainty) -> bool:
