@@ -52,7 +52,8 @@ def test_the_commands_run_and_print_what_is_shown(project, clone, page):
 @pytest.mark.parametrize("page", ["segmentation", "classification", "text", "training"])
 @pytest.mark.slow
 def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
-    for name, folder in {"BCCD": "bccd", "CamVid": "camvid", "hymenoptera": "ants-bees", "lines": "text-lines"}.items():
+    folders = {"BCCD": "bccd", "CamVid": "camvid", "hymenoptera": "ants-bees", "lines": "text-lines", "coco": "coco"}
+    for name, folder in folders.items():
         (tmp_path / name).symlink_to(data / folder)
     signs = Folder(tmp_path / "signs")
     signs.image("1.jpg")
@@ -61,7 +62,7 @@ def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
     assert len(run_commands(project / f"docs/{page}.md", tmp_path)) == len(list(tmp_path.glob("out/*/manifest.json")))
 
 
-@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 4)])
+@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 5)])
 @pytest.mark.slow
 def test_the_python_examples_run(request, project, clone, page, count):
     programs = blocks(project / f"docs/{page}.md", "python")

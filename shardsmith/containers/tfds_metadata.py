@@ -50,11 +50,9 @@ def _feature(field: Field, dataset: DatasetOutline) -> dict[str, Any]:
         channels = field.channels or dataset.channels
         image = {"shape": {"dimensions": ["-1", "-1", str(channels)]}, "dtype": "uint8"}
         picture = {"pythonClassName": f"{_FEATURES}.image_feature.Image", "image": image}
-        pictures = {"feature": picture, "length": "-1"}
-        return (
-            {"pythonClassName": f"{_FEATURES}.sequence_feature.Sequence", "sequence": pictures}
-            if field.per
-            else picture
-        )
+        if not field.per:
+            return picture
+        sequence = {"feature": picture, "length": "-1"}
+        return {"pythonClassName": f"{_FEATURES}.sequence_feature.Sequence", "sequence": sequence}
     tensor = {"shape": {"dimensions": ["-1"]} if field.per else {}, "dtype": _DTYPES[field.type], "encoding": "none"}
     return {"pythonClassName": f"{_FEATURES}.tensor_feature.Tensor", "tensor": tensor}

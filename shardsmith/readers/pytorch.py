@@ -5,13 +5,16 @@ from typing import Any
 
 import torch
 from torchvision import tv_tensors
+from torchvision.transforms import v2
 
 from shardsmith import storage
+from shardsmith.dataset.manifest import read_manifest
+from shardsmith.labels.keypoints import KeypointSet
 from shardsmith.labels.kinds import KINDS
 from shardsmith.labels.torch_batches import TextBatch
 from shardsmith.readers.plain import Reader, WeightScheme
 
-__all__ = ["Dataset", "ExactDistributedSampler", "TextBatch"]
+__all__ = ["Dataset", "ExactDistributedSampler", "RandomMirror", "TextBatch", "box_fields"]
 
 _Pair = tuple[Any, Any]
 
@@ -44,6 +47,31 @@ class Dataset(torch.utils.data.Dataset[_Pair]):
         images, targets = map(list, zip(*pairs, strict=True))
         manifest = self.reader.manifest
         return KINDS[manifest.kind].collate_torch(images, targets, manifest.parameters)
+
+
+class RandomMirror:
+    """A horizontal flip for a dataset with keypoints. Unlike torchvision's, it also swaps left and right points."""
+
+    def __init__(self, folder: storage.StrPath, p: float = 0.5) -> None:
+        keypoints = KeypointSet.of(read_manifest(folder).parameters)
+        partners = {one: other for pair in keypoints.flip_pairs for one, other in (pair, pair[::-1])}
+        self._order = [partners.get(number, number) for number in range(len(keypoints.names))]
+        self._flip = v2.RandomHorizontalFlip(1)
+        self.p = p
+
+    def __call__(self, image: Any, target: Any) -> _Pair:
+        if torch.rand(1) >= self.p:
+            return image, target
+        image, target = self._flip(image, target)
+        if self._order:
+            target["keypoints"] = tv_tensors.wrap(target["keypoints"][:, self._order], like=target["keypoints"])
+            target["visibility"] = target["visibility"][:, self._order]
+        return image, target
+
+
+def box_fields(pair: _Pair) -> list[torch.Tensor]:
+    """The `labels_getter` with which `SanitizeBoundingBoxes` drops a box's keypoints and flags too."""
+    return [value for value in pair[1].values() if not isinstance(value, tv_tensors.BoundingBoxes | tv_tensors.Mask)]
 
 
 class ExactDistributedSampler(torch.utils.data.DistributedSampler[int]):

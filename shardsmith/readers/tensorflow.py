@@ -11,7 +11,7 @@ from shardsmith.errors import RESTORE, UsageError
 from shardsmith.labels.kinds import KINDS
 from shardsmith.readers.plain import Reader
 
-__all__ = ["load"]
+__all__ = ["load", "resize"]
 
 _Example = dict[str, Any]
 
@@ -67,6 +67,25 @@ def load(
     if batch_size:
         dataset = _batched(dataset, manifest, batch_size, drop_remainder)
     return dataset.prefetch(tf.data.AUTOTUNE)
+
+
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+def resize(example: _Example, size: tuple[int, int]) -> _Example:
+    """Stretches an example to a height and a width, for a `transform`. Boxes, masks and points follow the image."""
+    image = example["image"]
+    scale = tf.cast(size[::-1], tf.float32) / tf.cast(tf.shape(image)[1::-1], tf.float32)
+    stretched = tf.image.resize(image, size, antialias=True)
+    changed = {"image": tf.saturate_cast(tf.round(stretched), image.dtype) if image.dtype.is_integer else stretched}
+    for key, value in example.items():
+        if key == "boxes":
+            changed[key] = value * tf.tile(scale, [2])
+        elif key in ("keypoints", "rotated_boxes"):
+            changed[key] = value * scale
+        elif key in ("mask", "masks"):
+            changed[key] = tf.image.resize(value[..., None], size, "nearest")[..., 0]
+        elif key == "width":
+            changed[key] = tf.cast(size[1], value.dtype)
+    return example | changed
 
 
 @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]

@@ -1,4 +1,4 @@
-"""Runs in Model Garden's environment: parses each KIND=FOLDER for training, and prints what it saw as JSON.
+"""Runs in Model Garden's environment: parses each FUNCTION=FOLDER for training, and prints what it saw as JSON.
 
 Standard input has the page of the manual whose configurations are to be tried.
 """
@@ -42,6 +42,21 @@ def classification(folder):
     return {"images_by_id": np.bincount([label for _, label in parsed(folder, decoder, parser, True)]).tolist()}
 
 
+def masks(folder):
+    records = tf.data.TFRecordDataset(tf.io.gfile.glob(f"{folder}/*.tfrecord"))
+    decoded = records.map(tf_example_decoder.TfExampleDecoder(include_mask=True).decode).as_numpy_iterator()
+    return {
+        example["source_id"].decode(): example["groundtruth_instance_masks"].sum((1, 2), int).tolist()
+        for example in decoded
+    }
+
+
+def multi_label(folder):
+    decoder = classification_input.Decoder(is_multilabel=True)
+    parser = classification_input.Parser([64, 64], 3, is_multilabel=True)
+    return sorted(label.tolist() for _, label in parsed(folder, decoder, parser, True))
+
+
 def first_batches(page):
     """Each configuration in the manual, through its experiment's own task."""
     shapes = {}
@@ -55,6 +70,6 @@ def first_batches(page):
 
 
 if __name__ == "__main__":
-    kinds = {function.__name__: function for function in (detection, segmentation, classification)}
+    kinds = {function.__name__: function for function in (detection, segmentation, classification, masks, multi_label)}
     seen = {kind: kinds[kind](folder) for kind, folder in (word.split("=", 1) for word in sys.argv[1:])}
     print(json.dumps(seen | {"batches": first_batches(sys.stdin.read())}))

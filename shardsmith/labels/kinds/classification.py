@@ -1,7 +1,9 @@
-"""Classification: one class for the whole image, under ImageNet's keys or those of the raw-pixel tutorials."""
+"""Classification: one class or several for an image, under ImageNet's keys or those of the raw-pixel tutorials."""
 
 import dataclasses
 from collections.abc import Collection, Iterator
+
+import numpy as np
 
 from shardsmith.labels.checks import Expectations, Problem, check_classes
 from shardsmith.labels.features import Features, TypedFeatures
@@ -44,10 +46,20 @@ class Classification(Kind):
         return check_classes(features[_ID_KEYS[expected.schema.layout]], names, expected, self.first_id)
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
-        return {"label": features[_ID_KEYS[schema.layout]][0]}
+        ids = features[_ID_KEYS[schema.layout]]
+        if not parameters.get("multi_label"):
+            return {"label": ids[0]}
+        multi_hot = np.zeros(parameters["num_classes"], np.float32)
+        multi_hot[ids] = 1
+        return {"label": multi_hot}
 
     def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
-        return {"label": features[_ID_KEYS[schema.layout]]}
+        import tensorflow as tf
+
+        ids = features[_ID_KEYS[schema.layout]]
+        if not parameters.get("multi_label"):
+            return {"label": ids}
+        return {"label": tf.reduce_sum(tf.one_hot(ids, parameters["num_classes"]), axis=0)}
 
     def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
         tag = tag_of(record.values("int64", *_ID_KEYS.values()), record.texts(_NAME.key), classes)

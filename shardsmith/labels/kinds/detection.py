@@ -1,4 +1,4 @@
-"""Detection: upright boxes with classes, under the keys of the TensorFlow Object Detection API."""
+"""Detection: boxes with classes, and any masks, keypoints and corners, under the Object Detection API's keys."""
 
 import dataclasses
 import hashlib
@@ -12,7 +12,8 @@ from shardsmith.labels.checks import Expectations, Problem, check_classes
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, count_boxes
 from shardsmith.labels.kind import Decoded, Kind, Parameters
-from shardsmith.labels.object_keys import INCLUDED_FIELDS
+from shardsmith.labels.object_arrays import shapes_to_numpy, shapes_to_tensorflow, shapes_to_torch, with_visibility
+from shardsmith.labels.object_keys import INCLUDED_FIELDS, MASK
 from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
 from shardsmith.labels.schemas import IMAGE, Field, Schema
 from shardsmith.statistics import Statistics
@@ -102,6 +103,7 @@ class Detection(Kind):
             "boxes": (corners * (width, height, width, height)).astype(np.float32),
             "labels": np.array(features[_IDS], np.int64),
             **{flag: np.array(features[key], bool) for flag, key in _FLAGS.items()},
+            **shapes_to_numpy(features, len(corners), (width, height), parameters),
         }
 
     def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
@@ -114,6 +116,7 @@ class Detection(Kind):
             "boxes": corners * tf.cast(tf.stack([width, height, width, height]), tf.float32),
             "labels": features[_IDS],
             **{flag: features[key] > 0 for flag, key in _FLAGS.items()},
+            **shapes_to_tensorflow(features, tf.shape(corners)[0], (width, height), parameters),
         }
 
     def to_torch(self, example: Decoded) -> Any:
@@ -121,10 +124,11 @@ class Detection(Kind):
         from torchvision import tv_tensors
 
         boxes = tv_tensors.BoundingBoxes(example["boxes"], format="XYXY", canvas_size=example["image"].shape[:2])
-        return {"boxes": boxes, **{key: torch.from_numpy(example[key]) for key in ("labels", *_FLAGS)}}
+        plain = {key: torch.from_numpy(example[key]) for key in ("labels", *_FLAGS)}
+        return {"boxes": boxes, **plain, **shapes_to_torch(example)}
 
     def collate_torch(self, images: list[Any], targets: list[Any], parameters: Parameters) -> tuple[Any, Any]:
-        return images, targets  # Torchvision's models take two lists.
+        return images, list(map(with_visibility, images, targets))  # Torchvision's models take two lists.
 
     def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
         boxes = boxes_in(record, classes)
