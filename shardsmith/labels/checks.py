@@ -20,6 +20,8 @@ class Expectations:
     classes_are_known: bool = False
     # The manifest's `parameters`.
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    # What the checks have learnt from the file's earlier records, such as the number of keypoints.
+    earlier: dict[str, Any] = field(default_factory=dict)
 
 
 class Problem(NamedTuple):
@@ -28,6 +30,9 @@ class Problem(NamedTuple):
     message: str
     # It only trips some readers, so in another tool's file it is a remark and no fault.
     is_minor: bool = False
+    cure: str = ""
+    # It is no fault if any record of the file puts this key into `Expectations.earlier`.
+    unless: str = ""
 
 
 def check_classes(labels: list[int], texts: list[str], expected: Expectations, first_id: int) -> Iterator[Problem]:

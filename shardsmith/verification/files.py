@@ -50,6 +50,9 @@ def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, 
     except DamagedRecord as error:
         report.add_fault(error.number, error.cause)
         report.is_whole = False
+    for excuse, number, message in report.doubts:
+        if excuse not in report.learnt:
+            report.add_fault(number, message)
     report.records, report.digest, report.index = contents.records, contents.digest(), contents.index()
     return report
 
@@ -66,12 +69,15 @@ def _check_record(
         report.remarks["the keys are not those of an image dataset, so only checksums were tested"] += 1
         return
     parameters = manifest.parameters if manifest else {}
-    expected = Expectations(schema, manifest is not None, report.classes, classes_are_known, parameters)
-    for message, is_minor in check_example(features, types, expected):
-        if is_minor and not expected.ours:
-            report.remarks[message] += 1
+    expected = Expectations(schema, manifest is not None, report.classes, classes_are_known, parameters, report.learnt)
+    for problem in dict.fromkeys(check_example(features, types, expected)):
+        message = f"{problem.message}{_named(features)}{problem.cure and f'. {problem.cure}'}"
+        if problem.is_minor and not expected.ours:
+            report.remarks[problem.message] += 1
+        elif problem.unless:
+            report.doubts.append((problem.unless, number, message))
         else:
-            report.add_fault(number, f"{message}{_named(features)}")
+            report.add_fault(number, message)
     if manifest:
         report.source_ids += features.get("image/source_id", ())
         report.boxes_by_class.update(KINDS[manifest.kind].box_classes(features))

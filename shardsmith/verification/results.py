@@ -36,6 +36,10 @@ class FileReport:
     source_ids: list[bytes] = field(default_factory=list)
     boxes_by_class: Counter[str] = field(default_factory=Counter)
     classes: dict[int, set[str]] = field(default_factory=dict)
+    # For `Expectations.earlier`.
+    learnt: dict[str, Any] = field(default_factory=dict)
+    # Faults that a later record may excuse: the key of `learnt` that would, the record's number and the message.
+    doubts: list[tuple[str, int, str]] = field(default_factory=list)
 
     def add_fault(self, record: int | None, message: str) -> None:
         self.fault_count += 1

@@ -13,6 +13,7 @@ from shardsmith.labels.schemas import FILENAME, IMAGE, SIZE, Field, Schema
 
 _ID_KEYS = {"encoded": "image/class/label", "raw": "label"}
 _NAME = Field("image/class/text", "bytes")
+_MULTI_LABEL = "several classes an image"
 
 
 class Classification(Kind):
@@ -41,9 +42,21 @@ class Classification(Kind):
         # Records of other kinds use these keys too.
         return min(super().resemblance(keys), Resemblance.WEAK)
 
+    def foreign_schema(self, features: Features) -> Schema | None:
+        schema = super().foreign_schema(features)
+        return schema and self.adapted(schema, {"multi_label": len(features[_ID_KEYS["encoded"]]) != 1})
+
     def check(self, features: Features, expected: Expectations) -> Iterator[Problem]:
-        names = [name.decode(errors="replace") for name in features.get(_NAME.key, ())]
-        return check_classes(features[_ID_KEYS[expected.schema.layout]], names, expected, self.first_id)
+        key = _ID_KEYS[expected.schema.layout]
+        ids, names = features[key], [name.decode(errors="replace") for name in features.get(_NAME.key, ())]
+        if len(set(ids)) < len(ids):
+            yield Problem(f"{key} has an id twice, which Model Garden counts twice", is_minor=True)
+        if not expected.ours and len(ids) > 1:
+            expected.earlier[_MULTI_LABEL] = True
+            yield Problem("the image has several classes, so only a multi-label reader takes it", is_minor=True)
+        if not expected.ours and not ids:
+            yield Problem(f"{key} has 0 values, and no record has several", unless=_MULTI_LABEL)
+        yield from check_classes(ids, names, expected, self.first_id)
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
         ids = features[_ID_KEYS[schema.layout]]

@@ -13,6 +13,7 @@ from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, count_boxes
 from shardsmith.labels.kind import Decoded, Kind, Parameters
 from shardsmith.labels.object_arrays import shapes_to_numpy, shapes_to_tensorflow, shapes_to_torch, with_visibility
+from shardsmith.labels.object_checks import check_shapes
 from shardsmith.labels.object_keys import INCLUDED_FIELDS, MASK
 from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
 from shardsmith.labels.schemas import IMAGE, Field, Schema
@@ -74,14 +75,21 @@ class Detection(Kind):
 
     def foreign_schema(self, features: Features) -> Schema:
         # The API has one layout, so a record with boxes and no encoded image is at fault.
-        return self.schemas[0]
+        present = [name for name, fields in INCLUDED_FIELDS.items() if any(field.key in features for field in fields)]
+        if any(isinstance(value, float) for value in features.get(MASK, ())[:1]):  # Numbers, and no PNGs.
+            present.remove("masks")
+        return self.adapted(self.schemas[0], {"include": present})
 
     def check(self, features: Features, expected: Expectations) -> Iterator[Problem]:
         corners = [features.get(key, []) for key in _CORNERS]
-        for number, (xmin, ymin, xmax, ymax) in enumerate(zip(*corners, strict=True)):
+        boxes, are_sound = list(zip(*corners, strict=True)), True
+        for number, (xmin, ymin, xmax, ymax) in enumerate(boxes):
             if not (0 <= xmin <= xmax <= 1 and 0 <= ymin <= ymax <= 1):
                 box = f"box {number} ({xmin:.4g}, {ymin:.4g}, {xmax:.4g}, {ymax:.4g})"
                 yield Problem(f"{box} is inverted or outside 0..1")
+                are_sound = False
+        if are_sound:
+            yield from check_shapes(features, boxes, expected)
         ids, names = features.get(_IDS, []), self.box_classes(features)
         if corners[0] and not ids and not names:
             yield Problem("its boxes have neither class ids nor class text")
