@@ -33,12 +33,23 @@ class Tag(NamedTuple):
 
 
 class Box(NamedTuple):
-    """An upright rectangle with a caption."""
+    """An upright rectangle with a caption, and the other shapes of its object."""
 
     label: Label
     caption: str
     # Left, top, right and bottom, as shares of the image's size.
     corners: tuple[float, ...]
+    # A PNG, which is not 0 on the object.
+    mask: bytes | None = None
+    # Each as x and y in shares, and COCO's visibility.
+    keypoints: Sequence[tuple[float, float, int]] = ()
+    # The corners of its rotated box, which is drawn in place of the upright one.
+    rotated: Sequence[tuple[float, float]] = ()
+
+    @property
+    def has_inner_shape(self) -> bool:
+        """Whether it has a mask or a keypoint, which say more than the box and should stand out from it."""
+        return self.mask is not None or any(visibility for _, _, visibility in self.keypoints)
 
 
 class Mask:
@@ -51,7 +62,7 @@ class Mask:
 
     def ids(self) -> NDArray[np.uint8] | None:
         """The decoded pixels, or None where the bytes are no PNG."""
-        return _decoded_mask(self._png)
+        return decoded_mask(self._png)
 
 
 class Overlay(NamedTuple):
@@ -62,7 +73,7 @@ class Overlay(NamedTuple):
     boxes: Sequence[Box] = ()
     mask: Mask | None = None
     # For the image as a whole, in its corner.
-    tag: Tag | None = None
+    tags: Sequence[Tag] = ()
     # Written under a line.
     text: str = ""
     # Stands in the caption in place of the image's size.
@@ -91,7 +102,8 @@ def tag_of(ids: Sequence[int], texts: Sequence[str], classes: ClassesById, flags
 
 # A mask is painted once for each of its classes.
 @lru_cache(maxsize=1)
-def _decoded_mask(png: bytes) -> NDArray[np.uint8] | None:
+def decoded_mask(png: bytes) -> NDArray[np.uint8] | None:
+    """The values of a mask's pixels, or None where the bytes are no PNG."""
     try:
         if (mask := open_any_image(png)).format != "PNG":
             return None

@@ -1,4 +1,4 @@
-"""A record's picture with its mask laid over it, and where its labels belong."""
+"""A record's picture with its mask or its objects' shapes laid over it, and where its labels belong."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from shardsmith.labels.overlay import Label, Size
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.scene import Scene
+from shardsmith.viewing.shapes import draw_shapes
 
 IGNORE_STRIPES = (60, 63, 70), (176, 180, 188)
 _BLANK = (222, 225, 230)
@@ -48,12 +49,13 @@ def fitting(scene: Scene, width: float, height: float) -> Size:
 
 
 def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -> Painting:
-    """Draws an image and its mask at this size. With `only`, the mask colours that class, and the rest is grey."""
+    """Draws an image and its mask at this size. With `only`, just that class is coloured."""
     image = scene.image(size)
     fault = "" if image else "the image cannot be decoded"
     image = image or Image.new("RGB", size, _BLANK)
     if scene.overlay.mask is None:
-        return Painting(image, [], fault)
+        undrawn = draw_shapes(image, scene, colours, only)
+        return Painting(image, [], fault or undrawn)
     if (mask := scene.mask_ids()) is None:
         return Painting(image, [], fault or "the mask cannot be decoded")
     if scene.size and mask.shape[::-1] != scene.size:

@@ -10,6 +10,7 @@ from PIL import Image, UnidentifiedImageError
 from shardsmith.containers.errors import room_for_record
 from shardsmith.images import DamagedImage
 from shardsmith.images.decoding import DECODING_FAULTS, open_any_image
+from shardsmith.labels.keypoints import KeypointSet, Pairs
 from shardsmith.labels.kinds import KINDS, NO_IMAGE, image_keys, kind_of_record
 from shardsmith.labels.overlay import Overlay, Size
 from shardsmith.viewing.dataset import Dataset
@@ -40,6 +41,11 @@ class Scene:
     def overlay(self) -> Overlay:
         with room_for_record(self.stored.path, self.stored.number):
             return self.kind.overlay(self.stored, self._dataset.by_id)
+
+    @property
+    def skeleton(self) -> Pairs:
+        """The keypoints that a line joins. Only a manifest knows them."""
+        return KeypointSet.of(self._dataset.manifest.parameters).skeleton if self._dataset.manifest else ()
 
     def mask_ids(self) -> NDArray[np.uint8] | None:
         """The pixels of its mask, or None where it has none that decodes."""

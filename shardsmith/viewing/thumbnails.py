@@ -59,7 +59,7 @@ class Thumbnail(NamedTuple):
 
 def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str) -> Thumbnail:
     """Draws a record for the gallery. With a `focus`, it stands among that class's pictures, which need no label."""
-    is_line, tag = scene.kind.is_line, scene.overlay.tag
+    is_line = scene.kind.is_line
     width, height = _LINE if is_line else _PHOTO
     if is_line and scene.size:
         height = min(height, max(scene.size[1], 48))
@@ -74,7 +74,11 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
 
     drawn = sorted(scene.overlay.boxes, key=lambda box: box.label.name != focus)[:_MOST_BOXES]
     outlines = [(box, in_pixels(box.corners, size)) for box in reversed(drawn)]
-    boxes = [mark(at, colours.of(box.label), is_faint=focus not in (None, box.label.name)) for box, at in outlines]
+    boxes = [
+        mark(at, colours.of(box.label), is_faint=focus not in (None, box.label.name) or box.has_inner_shape)
+        for box, at in outlines
+        if not box.rotated
+    ]
     placer, tags = LabelPlacer(size, _LINE_HEIGHT), []
     captions = [(box.caption, at) for box, at in outlines if focus is None or box.label.name == focus != box.caption]
     labels = {box.caption: box.label for box in drawn}
@@ -85,7 +89,8 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
             tags.append(mark(found, colours.of(of), shortened(of.name, 30)))
     if len(scene.overlay.boxes) > _MOST_BOXES:
         fault = fault or f"{_MOST_BOXES} of its {len(scene.overlay.boxes):,} boxes are drawn"
-    label = tag.caption if tag and not focus else scene.overlay.text
+    classes = [tag.caption for tag in scene.overlay.tags]
+    label = ", ".join(classes) if len(classes) > bool(focus) else scene.overlay.text
     return Thumbnail(
         base64.b64encode(jpeg.getvalue()).decode(),
         size,

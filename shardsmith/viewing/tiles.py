@@ -11,7 +11,7 @@ from shardsmith.viewing.label_placement import LabelPlacer, in_pixels
 from shardsmith.viewing.painting import paint
 from shardsmith.viewing.scene import Scene
 
-_FAULT = (179, 38, 30)
+_FAULT, _MORE = (179, 38, 30), (60, 63, 70)
 
 
 def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, focus: str | None) -> Image.Image:
@@ -21,14 +21,15 @@ def draw_tile(scene: Scene, size: Size, colours: Colours, lettering: Lettering, 
     tags = _Tags(image, lettering, 16 if is_large else 13)
     if fault:
         tags.put(fault, _FAULT, 0, 1)
-    if tag := scene.overlay.tag:
-        tags.put(tag.caption, colours.of(tag.label), 0, 0)
+    tags.stack([(tag.caption, colours.of(tag.label)) for tag in scene.overlay.tags])
     for label, x, y in regions:
         tags.put(label.name, colours.of(label), x, y)
     outlines = [(box, in_pixels(box.corners, size)) for box in scene.overlay.boxes]
     draw = ImageDraw.Draw(image, "RGBA")
     for box, (left, top, right, bottom) in sorted(outlines, key=lambda pair: pair[0].label.name == focus):
-        line = (3 if is_large else 2) if focus in (None, box.label.name) else 1
+        if box.rotated:
+            continue
+        line = (3 if is_large else 2) if focus in (None, box.label.name) and not box.has_inner_shape else 1
         if line > 1:  # A dark rim keeps the line visible on its own colour.
             draw.rectangle((left - 1, top - 1, right + 1, bottom + 1), outline=(0, 0, 0, 90))
         draw.rectangle((left, top, right, bottom), outline=colours.of(box.label), width=line)
@@ -53,6 +54,14 @@ class _Tags:
         """Writes a label around a point that is given as shares of the picture, if there is room."""
         if place := self.placer.take_around(x, y, self.width(text)):
             self.write(text, colour, *place[:2])
+
+    def stack(self, labels: list[tuple[str, Colour]]) -> None:
+        """Writes labels under each other from the top left corner. The last line counts those that have no room."""
+        step = self.placer.line_height + 1
+        if len(labels) > (lines := max(1, self._image.height // step)):
+            labels = [*labels[: lines - 1], (f"+{len(labels) - lines + 1:,}", _MORE)]
+        for line, (text, colour) in enumerate(labels):
+            self.write(text, colour, 0, line * step)
 
     def write(self, text: str, colour: Colour, left: int, top: int) -> None:
         draw, height = ImageDraw.Draw(self._image), self.placer.line_height

@@ -75,5 +75,9 @@ class Classification(Kind):
         return {"label": tf.reduce_sum(tf.one_hot(ids, parameters["num_classes"]), axis=0)}
 
     def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
-        tag = tag_of(record.values("int64", *_ID_KEYS.values()), record.texts(_NAME.key), classes)
-        return Overlay([tag.label], tag=tag)
+        ids, names = record.values("int64", *_ID_KEYS.values()), record.texts(_NAME.key)
+        count = len(ids) or len(names)
+        if not count and any(record.features.get(key) == [] for key in _ID_KEYS.values()):
+            return Overlay(remark="no class")
+        tags = list(dict.fromkeys(tag_of(ids[n : n + 1], names[n : n + 1], classes) for n in range(count or 1)))
+        return Overlay([tag.label for tag in tags], tags=tags)

@@ -15,6 +15,7 @@ from shardsmith.labels.kind import Decoded, Kind, Parameters
 from shardsmith.labels.object_arrays import shapes_to_numpy, shapes_to_tensorflow, shapes_to_torch, with_visibility
 from shardsmith.labels.object_checks import check_shapes
 from shardsmith.labels.object_keys import INCLUDED_FIELDS, MASK
+from shardsmith.labels.object_points import by_box, corners_in, keypoints_in
 from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
 from shardsmith.labels.schemas import IMAGE, Field, Schema
 from shardsmith.statistics import Statistics
@@ -155,10 +156,13 @@ def boxes_in(record: TypedFeatures, classes: ClassesById) -> list[Box]:
     sides = [record.values("float", key) for key in _CORNERS]
     ids, names = record.values("int64", _IDS), record.texts(_NAMES)
     flags = {flag: record.values("int64", key) for flag, key in _FLAGS.items()}
+    masks, count = record.values("bytes", MASK), len(sides[0])
+    keypoints, rotated = by_box(keypoints_in(record), count), by_box(corners_in(record), count)
     boxes = []
     for number, corners in enumerate(zip(*sides, strict=False)):
         if all(map(math.isfinite, corners)):
             own = slice(number, number + 1)
             raised = [flag for flag, values in flags.items() if any(values[own])]
-            boxes.append(Box(*tag_of(ids[own], names[own], classes, raised), corners))
+            tag = tag_of(ids[own], names[own], classes, raised)
+            boxes.append(Box(*tag, corners, next(iter(masks[own]), None), keypoints[number], rotated[number]))
     return boxes
