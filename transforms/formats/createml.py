@@ -27,14 +27,18 @@ _EMPTY_START = re.compile(
 
 
 def _is_createml(start: str) -> bool:
-    if not (start.lstrip().startswith("[") and _LIST.search(start)):
+    if start.lstrip().startswith("{") or not _LIST.search(start):
         return False
     return bool(_COORDINATES.search(start) or (_EMPTY_START.match(start) and not re.search(r'"label"', start)))
 
 
 def _is_entry(entry: dict[str, Any]) -> bool:
     boxes = _first(entry, _LIST_KEYS)
-    return isinstance(boxes, list) and any(isinstance(box, dict) and "coordinates" in box for box in boxes)
+    return isinstance(boxes, list) and any(map(_has_coordinates, boxes))
+
+
+def _has_coordinates(box: object) -> bool:
+    return isinstance(box, dict) and isinstance(box.get("coordinates"), dict)
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
@@ -66,8 +70,8 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         yield Annotation(file.path, file.role, image, own_name, drawing, found, tuple(objects.findings))
 
 
-def _add(title: str, box: object, objects: DrawnObjects) -> None:
-    if not isinstance(box, dict) or not isinstance(box.get("coordinates"), dict):
+def _add(title: str, box: Any, objects: DrawnObjects) -> None:
+    if not _has_coordinates(box):
         raise BadBox('it has no "coordinates"')
     x, y, width, height = (values.number(box["coordinates"].get(key), key) for key in ("x", "y", "width", "height"))
     attributes = {key: value for key, value in box.items() if key not in ("label", "coordinates", "type")}

@@ -16,6 +16,12 @@ from transforms.listing.mentions import text_blocks
 from transforms.listing.name_lists import NameList
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
+_COCO_LIST, _COCO_KEY = re.compile(r'"(images|annotations)"\s*:\s*\[\s*\{'), re.compile(r'"(file_name|category_id)"')
+
+
+def is_coco(start: str) -> bool:
+    """Whether a file starts as COCO's does. One that was converted from a tool's may have kept that tool's keys."""
+    return start.lstrip().startswith("{") and bool(_COCO_LIST.search(start) and _COCO_KEY.search(start))
 
 
 def load(file: AnnotationFile) -> Any:
@@ -42,7 +48,7 @@ def find_lists(
 
     def is_ours(path: str) -> bool:
         if is_telling(start := listing.peek(path)):
-            return True
+            return not is_coco(start)
         if len(start) >= PEEK_BYTES // 5 and re.match(r"\s*\[\s*\{", start):
             with contextlib.suppress(UnreadableFile, storage.DamagedFile):
                 return bool(is_entry(next(json_stream.entries(listed_file(listing, path, settings)), {})))

@@ -38,7 +38,8 @@ _SMALL_FOLDER = 500
 
 
 def _is_labelme(start: str) -> bool:
-    return start.lstrip().startswith("{") and bool(_OWN_KEYS.search(start) and _MORE_KEYS.search(start))
+    has_keys = _OWN_KEYS.search(start) and _MORE_KEYS.search(start)
+    return bool(has_keys) and not (start.lstrip().startswith("[") or json_files.is_coco(start))
 
 
 def _is_damaged(start: str) -> bool:
@@ -135,7 +136,7 @@ def _read_objects(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
 
 def _type(entry: dict[str, Any]) -> str:
     """The first versions had only polygons, and state no type."""
-    return str(entry.get("shape_type") or "polygon")
+    return str(entry.get("shape_type") or "polygon").strip().lower()
 
 
 def _add(title: str, entry: object, objects: DrawnObjects) -> None:

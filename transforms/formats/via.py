@@ -1,6 +1,5 @@
 """The VGG Image Annotator (VIA), versions 1 and 2: an export or a project file, with regions in pixels."""
 
-import contextlib
 import math
 import re
 import shlex
@@ -34,13 +33,17 @@ class _Project(NamedTuple):
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
-    found = Discovery(listing.select(("json",), _OWN_KEYS.search))
-    attributes: dict[str, tuple[int, str]] = {}
-    for path in found.paths():
-        with contextlib.suppress(UnreadableFile, storage.DamagedFile):  # The reader reports it.
-            _gather_attributes(_project(listed_file(listing, path, settings)), attributes)
+    found = Discovery(
+        listing.select(("json",), lambda start: _OWN_KEYS.search(start) and not json_files.is_coco(start))
+    )
     if not found.files:
         return found
+    attributes: dict[str, tuple[int, str]] = {}
+    try:
+        for path in found.paths():
+            _gather_attributes(_project(listed_file(listing, path, settings)), attributes)
+    except (UnreadableFile, storage.DamagedFile):
+        return found  # The reader reports it, and then nothing is written.
     chosen, fault = _class_attribute(attributes, settings.columns.get("label"))
     refusal = f"{next(found.paths())}: {fault}" if fault else ""
     return Discovery(found.files, dict.fromkeys(found.files, chosen), refusal=refusal)
@@ -118,7 +121,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
             try:
                 _add(f"region {number}", shape, stated, others, file, objects)
             except BadBox as error:
-                objects.reject(f"region {number}", error, is_point=shape.get("name") == "point")
+                objects.reject(f"region {number}", error, is_point=_type(shape) == "point")
         boxes, found = objects.finish()
         drawing = Drawing(file.path, 0, None, boxes, image=image)
         yield Annotation(file.path, file.role, image, "", drawing, found, tuple(objects.findings))
@@ -136,9 +139,9 @@ def _add(
     file: AnnotationFile,
     objects: DrawnObjects,
 ) -> None:
-    if shape.get("name") == "polyline":
+    if _type(shape) == "polyline":
         objects.ignore(title, "a polyline")
-    elif shape.get("name") == "point":
+    elif _type(shape) == "point":
         x, y = _numbers(shape, "cx", "cy")
         objects.add_point(Point(title, values.class_name(next(iter(classes), "point")), x, y))
     elif classes or file.details is None:
@@ -149,12 +152,16 @@ def _add(
         raise BadBox(f"it has no class, as its attribute {shortened(file.details, 40)!r} is not set")
 
 
+def _type(shape: dict[str, Any]) -> str:
+    return str(shape.get("name") or "").strip().lower()
+
+
 def _numbers(shape: dict[str, Any], *keys: str) -> list[float]:
     return [values.number(shape.get(key), key) for key in keys]
 
 
 def _shape(shape: dict[str, Any]) -> Shape:
-    sort = shape.get("name")
+    sort = _type(shape)
     if sort == "rect":
         x, y, width, height = _numbers(shape, "x", "y", "width", "height")
         return drawn_shapes.rectangle((x, y, x + width, y + height))
@@ -165,7 +172,7 @@ def _shape(shape: dict[str, Any]) -> Shape:
         radians = values.number(shape.get("theta") or 0, "theta")
         return drawn_shapes.ellipse(x, y, x_radius, y_radius, math.degrees(radians))
     if sort != "polygon":
-        raise BadBox(f"it is a {shortened(str(sort), 40)!r}, which is no shape of VIA's" if sort else "it has no shape")
+        raise BadBox(f"it is a {shortened(sort, 40)!r}, which is no shape of VIA's" if sort else "it has no shape")
     xs, ys = shape.get("all_points_x"), shape.get("all_points_y")
     if not (isinstance(xs, list) and isinstance(ys, list) and len(xs) == len(ys)):
         raise BadBox("all_points_x and all_points_y are no lists of one length")

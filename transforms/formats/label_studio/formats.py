@@ -47,7 +47,9 @@ def _is_export(start: str) -> bool:
 
 
 def _is_entry(entry: dict[str, Any]) -> bool:
-    return bool(entry.keys() & {"annotations", "completions"}) if tasks.is_task(entry) else "annotator" in entry
+    if tasks.is_task(entry):
+        return bool(entry.keys() & {"annotations", "completions"})
+    return entry.keys() >= {"annotation_id", "lead_time"}
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
