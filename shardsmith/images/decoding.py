@@ -32,7 +32,7 @@ def open_image(data: bytes) -> ImageFile.ImageFile:
         if data.startswith(JPEG_SIGNATURE):
             return JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg_without_metadata(data)))
         if data.startswith(PNG_SIGNATURE):
-            return PngImagePlugin.PngImageFile(io.BytesIO(png_without_metadata(data)))
+            return PngImagePlugin.PngImageFile(png_without_metadata(data))
     except SyntaxError as error:  # Pillow's word for a header that it cannot parse.
         raise DamagedImage(str(error)) from None
     raise DamagedImage("it is neither JPEG nor PNG")

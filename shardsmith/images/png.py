@@ -4,8 +4,10 @@ import contextlib
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from shardsmith.images.header import DamagedImage, Header
+from shardsmith.images.joined import joined
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -69,8 +71,8 @@ def inspect_png(data: bytes) -> Header:
     return Header("png", width, height, channels, oddity, exif, tuple(metadata), end + 4)
 
 
-def png_without_metadata(data: bytes) -> bytes:
-    """The same picture, with only the chunks that decoding needs. Of an animation, that is the still image."""
+def png_without_metadata(data: bytes) -> BinaryIO:
+    """The same picture as a file, with only the chunks that decoding needs. Of an animation, the still image."""
     view, parts = memoryview(data), []
     colour, kept_from = int.from_bytes(data[_IHDR_START + 9 : _IHDR_START + 10]), 0
     with contextlib.suppress(DamagedImage):  # The decoder judges what is left.
@@ -86,7 +88,7 @@ def png_without_metadata(data: bytes) -> bytes:
                     memoryview(most.to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)),
                 )
                 kept_from = end + 4
-    return b"".join([*parts, view[kept_from:]]) if parts else data
+    return joined([*parts, view[kept_from:]] if parts else [data])
 
 
 def check_png_pixels(data: bytes) -> None:

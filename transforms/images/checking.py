@@ -180,7 +180,8 @@ def opened(path: str, data: bytes, settings: ImageSettings) -> Iterator[Image.Im
                 formats = [name for name in _OTHER_FORMATS if name in Image.OPEN]
                 with _decoding(path, webp_size(data) or (0, 0), settings):
                     image = stack.enter_context(Image.open(io.BytesIO(data), formats=formats))
-            image.decodermaxblock = len(data)  # Libjpeg cannot pause inside an arithmetic-coded file.
+            if image.format == "JPEG":  # Libjpeg cannot pause inside an arithmetic-coded file.
+                image.decodermaxblock = len(data)
             with _decoding(path, image.size, settings):
                 yield image
     except UnidentifiedImageError:
