@@ -91,7 +91,8 @@ def worker_count(job: Job) -> int:
     share_read = min(1, _USUAL_SPLITS * job.options.limit / max(images, 1)) if job.options.limit else 1
     seconds = images * job.kind.seconds_an_image + job.estimated_bytes * share_read * _SECONDS_A_BYTE * effort
     seconds += images * _SECONDS_AN_OBJECT * any(map(storage.is_url, job.source.roots.by_label.values()))
-    return job.options.workers or (min(usable_cores(), math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)
+    most = min(usable_cores(), max(images, 1)) if stored.tiles else usable_cores()  # One process cuts a whole image.
+    return job.options.workers or (min(most, math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from PIL import Image
 from benchmarks.timing import measure
 
 SIDE, OBJECTS = 10_000, 500
+_BAND = 500
 TILES = ("--tile", "1024", "--tile-overlap", "0.2")
 # Each with its kind, its labels and its flags.
 CASES = {
@@ -27,12 +28,11 @@ CASES = {
 def write_image(path: Path) -> None:
     """Smooth colours with grain, which compress about as a photograph does."""
     chance = np.random.default_rng(0)
-    smooth = Image.fromarray(chance.integers(0, 240, (20, 20, 3), np.uint8)).resize((1000, 1000))
-    patch = Image.fromarray(np.asarray(smooth) + chance.integers(0, 16, (1000, 1000, 3), np.uint8))
+    smooth = Image.fromarray(chance.integers(0, 240, (20, 20, 3), np.uint8)).resize((SIDE, _BAND))
+    band = Image.fromarray(np.asarray(smooth) + chance.integers(0, 16, (_BAND, SIDE, 3), np.uint8))
     image = Image.new("RGB", (SIDE, SIDE))
-    for top in range(0, SIDE, 1000):
-        for left in range(0, SIDE, 1000):
-            image.paste(patch, (left, top))
+    for top in range(0, SIDE, _BAND):
+        image.paste(band, (0, top))
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, quality=90, compress_level=1, dpi=(300, 300))
 

@@ -11,6 +11,7 @@ import zlib
 import pytest
 from PIL import Image
 
+from benchmarks import tiles
 from shardsmith import DataError, Reader, read_examples
 from shardsmith.containers import tfrecord
 from shardsmith.containers.tfrecord import checksum
@@ -170,3 +171,13 @@ def test_a_viewer_names_the_record_whose_image_does_not_fit(source, tmp_path):
     source.write("a.xml", voc("a.png", size=None))
     status, result = capped("preview", source.convert().output, cwd=tmp_path)
     assert (status, "tfrecord, record 0: it does not fit in memory" in result["error"]) == (1, True)
+
+
+@pytest.mark.parametrize(("case", "extension"), [("Instance masks", "jpg"), ("Segmentation, colours", "png")])
+def test_an_image_of_100_megapixels_is_tiled_in_under_1_gb(tmp_path, case, extension):
+    tiles.write_labels(tmp_path)
+    (tmp_path / "images").mkdir()
+    Image.new("RGB", (tiles.SIDE, tiles.SIDE), "olive").save(tmp_path / f"images/scene.{extension}", compress_level=1)
+    status, summary = capped(*tiles.arguments(case, tmp_path, "images"))
+    assert (status, summary["splits"]["train"]["examples"]) == (0, 144)
+    assert summary["boxes"]["written"] == (tiles.OBJECTS if "masks" in case else 0)
