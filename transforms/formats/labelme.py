@@ -112,7 +112,7 @@ def _read_flags(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         ledger.findings.append(Finding(Code.UNUSED_LABELS, file.path, seen))
     if IGNORE in (flags := _set_flags(document)):
         ledger.findings.append(Finding(Code.SKIPPED_LABEL, file.path, f"has the flag {IGNORE}"))
-    elif flags:
+    elif flags := flags or ([""] if file.settings.multi_label and document.get("flags") else []):
         yield (first := _annotation(file, document, Caption(file.path, 0, flags[0])))
         yield from (first._replace(label=Caption(file.path, 0, name), findings=(), embedded=None) for name in flags[1:])
 

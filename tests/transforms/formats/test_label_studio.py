@@ -182,5 +182,6 @@ def test_choices_give_classes_and_a_column_chooses_among_controls(tmp_path, entr
     source = Folder(tmp_path / "source", "classification").fill({"a.jpg": None, "export.json": [entry]})
     options = advised(read(source).message("unusable-label"), "column")
     assert read(source, **options).captions == [("a.jpg", "cat")]
+    assert read(source, multi_label=True).captions == [("a.jpg", "cat"), ("a.jpg", "dim")]
     with pytest.raises(UsageError, match="has no control 'size'"):
         read(source, column=["label=size"])

@@ -187,3 +187,14 @@ def test_flags_give_classes(tmp_path):
     source.fill({f"images/{stem}.json": document(RECTANGLE, image=f"{stem}.jpg", flags=flags[stem]) for stem in flags})
     found = read(source)
     assert (found.captions, set(found.codes)) == ([("a.jpg", "cat")], {"skipped-label", "unused-labels"})
+
+
+def test_several_flags_need_multi_label(tmp_path):
+    source = Folder(tmp_path / "source", "classification").fill(pictures("a.jpg", "b.jpg"))
+    source.fill(
+        {"a.json": document(flags={"cat": True, "dog": True}), "b.json": document(image="b.jpg", flags={"cat": False})}
+    )
+    assert "--multi-label" in source.fail().message("conflicting-labels")
+    result = source.convert(multi_label=True)
+    classes = {name: list(record.get("image/class/text", ())) for name, record in result.records.items()}
+    assert (classes, result.codes) == ({"a.jpg": [b"cat", b"dog"], "b.jpg": []}, {"no-class": 1})

@@ -94,13 +94,14 @@ def _read_choices(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
                 chosen.setdefault(control, []).extend(choices)
             else:
                 unused.add(control)
-        if len(chosen) > 1:
+        if len(chosen) > 1 and not file.settings.multi_label:
             first, second, *_ = chosen
-            cure = f"Choose one, as with --column {shlex.quote(f'label={first}')}"
+            cure = f"Choose one, as with --column {shlex.quote(f'label={first}')}, or pass --multi-label"
             seen = f"{image} has choices under both {shortened(first, 40)!r} and {shortened(second, 40)!r}. {cure}"
             findings.append(Finding(Code.UNUSABLE_LABEL, file.path, seen))
             chosen = {first: chosen[first][:1]}
-        for choice in (choice for choices in chosen.values() for choice in choices):
+        classes = [choice for choices in chosen.values() for choice in choices]
+        for choice in classes or ([""] if file.settings.multi_label else []):
             yield Annotation(file.path, file.role, image, "", Caption(file.path, 0, str(choice)), 0, tuple(findings))
             findings = []
     if shapes:
