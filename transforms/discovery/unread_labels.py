@@ -31,6 +31,8 @@ Files = Mapping[str, Mapping[str, Sequence[str]]]
 
 _TEXT_EXTENSIONS = {*TABLE_EXTENSIONS, *MARKUP_EXTENSIONS, "yaml", "yml", "gt", "box"}
 _FEW_FILES = 200
+# KITTI has rows of numbers for each image in these, which are about the cameras and the car.
+_SENSOR_FOLDERS = ("calib", "planes", "oxts")
 _HOW_TO_READ = "Write a table with a file name and its label on each row"
 _LIST_WORDS = re.compile(r"(?:images?|files?|names?|file_?names?|paths?|ids?)?")
 
@@ -67,6 +69,8 @@ def refuse_lost_labels(
     """Raises if one of the `unread` files holds labels for images that have none. `cure_of` says how to read one."""
     for folder, files in possible_labels(listing, _with_unopenable(listing, unread)):
         if names.extension(files[0]) not in _TEXT_EXTENSIONS or names.holds_predictions(folder):
+            continue
+        if names.name_of(folder) in _SENSOR_FOLDERS:
             continue
         for path in (names.join(folder, name) for name in files if listing.unopenable):
             if path in listing.unopenable and names.split_in_file_name(names.name_of(path)):

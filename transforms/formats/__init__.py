@@ -6,6 +6,8 @@ from transforms.formats import (
     createml,
     csv_table,
     cvat,
+    dota,
+    kitti,
     label_studio,
     label_table,
     labelme,
@@ -30,6 +32,8 @@ DETECTION_FORMATS = (
     label_studio.FORMAT,
     via.FORMAT,
     createml.FORMAT,
+    dota.FORMAT,
+    kitti.FORMAT,
     records.DETECTION,
 )
 SEGMENTATION_FORMATS = (masks.FORMAT, records.SEGMENTATION)

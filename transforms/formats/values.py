@@ -86,3 +86,8 @@ def bounds(points: Sequence[float]) -> tuple[float, float, float, float]:
     if len(points) < 6 or len(points) % 2:
         raise BadBox(f"a polygon has {len(points)} coordinates, not three or more pairs")
     return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def pairs(points: Sequence[float]) -> tuple[tuple[float, float], ...]:
+    """The points of x, y, x, y, ..."""
+    return tuple(zip(points[::2], points[1::2], strict=True))
