@@ -1,18 +1,26 @@
-"""YOLO: one text file an image, with class names in Ultralytics' data.yaml or Darknet's obj.names."""
+"""YOLO: one text file an image, with class names in Ultralytics' data.yaml or Darknet's obj.names.
+
+A row is a class and then, in shares of the image's size: a box's centre, width and height; or a polygon, which
+`--include masks` keeps; or four corners, for `--include rotated`; or a box and points, for `--include keypoints`.
+A polygon or corners that are not asked for give their bounding box.
+"""
 
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from shardsmith.errors import DataError
 from shardsmith.labels.label_map import read_label_map
+from shardsmith.statistics import Statistics
 from transforms.config.settings import FormatSettings
-from transforms.formats import unused_labels, values, yolo_files, yolo_rows
+from transforms.formats import unused_labels, values, yolo_files, yolo_pose, yolo_rows
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.split_lists import find_lists
 from transforms.formats.values import BadBox
 from transforms.formats.yolo_classes import Descriptions
 from transforms.formats.yolo_descriptors import Descriptor, DescriptorReader
-from transforms.formats.yolo_rows import Layout
+from transforms.formats.yolo_pose import Pose
+from transforms.formats.yolo_rows import Layout, Shape
 from transforms.listing.listing import SAMPLE, Listing
 from transforms.listing.name_lists import NameList
 from transforms.model import names
@@ -32,6 +40,7 @@ class _Details(NamedTuple):
     layout: Layout
     # The image's stem, for each file whose own name differs from it.
     images: dict[str, str]
+    pose: Pose = Pose()
 
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
@@ -48,14 +57,15 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         notes += [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes")]
     details = {}
     for folder, (dataset, classes) in described.items():
-        layout = (
-            Layout(has_keypoints=True) if dataset and dataset.has_keypoints else _layout(listing, folder, files[folder])
-        )
+        pose = dataset.pose if dataset else None
+        if dataset and pose and pose.fault and "keypoints" in settings.include:
+            raise DataError(f"{dataset.path}: {pose.fault}.")
+        layout = Layout(has_keypoints=True) if pose else _layout(listing, folder, files[folder])
         if layout.doubt:
             notes.append(Finding(Code.AMBIGUOUS_LABELS, folder or ".", layout.doubt))
         class_names = (classes and classes.class_names) or given
         class_count = dataset.class_count if dataset and not class_names else 0
-        details[folder] = _Details(class_names, class_count, layout, labels.respelled(files[folder]))
+        details[folder] = _Details(class_names, class_count, layout, labels.respelled(files[folder]), pose or Pose())
     datasets = list(dict.fromkeys(dataset for dataset, _ in described.values() if dataset))
     return Discovery(
         files,
@@ -115,7 +125,7 @@ def _image_of(file: AnnotationFile) -> str:
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     details: _Details = file.details or _Details({}, 0, Layout(), {})
-    layout, image = details.layout, _image_of(file)
+    layout, image, include = details.layout, _image_of(file), file.settings.include
     boxes, findings, boxes_found = [], [], 0
     if image != file.own_name:
         findings.append(Finding(Code.INEXACT_FILENAME, file.path, f"has the name of {image!r}, but for escapes"))
@@ -125,18 +135,18 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
             numbers = [values.number(cell, "a value") for cell in (cells[:5] if layout.has_keypoints else cells)]
             shape = yolo_rows.shape_of(numbers[1:], layout)
             index, name = _class(numbers[0], details)
+            box = Box(name, *shape.corners, line)
+            if layout.has_keypoints and len(cells) > 5:
+                box = _with_keypoints(box, cells[5:], index, details.pose, include, ledger.counts)
         except BadBox as error:
             findings.append(error.finding(file.path, line))
             continue
-        boxes.append(Box(name, *shape.corners, line))
+        if shape.outline:
+            box = _with_outline(box, shape, layout, include, ledger.counts)
+            if not (box.outline or box.corners):
+                findings.append(Finding(Code.POLYGON_BOX, file.path, f"{name!r} is a polygon", line))
+        boxes.append(box)
         ledger.declared_classes.add((index + 1, name))
-        if shape.is_outline:
-            findings.append(Finding(Code.POLYGON_BOX, file.path, f"{name!r} is a polygon", line))
-            unused_labels.count_shape(
-                ledger.counts, unused_labels.CORNERS if layout.has_corners else unused_labels.MASKS
-            )
-        elif layout.has_keypoints and any(cell.strip("0.") for cell in cells[5:]):
-            unused_labels.count_shape(ledger.counts, unused_labels.KEYPOINTS)
         if shape.extras:
             unused_labels.count_attributes(ledger.counts, dict.fromkeys(shape.extras, True))
     if len(ledger.declared_classes) < len(details.class_names):
@@ -145,6 +155,27 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         ledger.declared_classes.update((index + 1, str(index)) for index in range(details.class_count))
     drawing = Drawing(file.path, 0, None, tuple(boxes), is_normalised=True)
     yield Annotation(file.path, file.role, "", image, drawing, boxes_found, tuple(findings))
+
+
+def _with_outline(box: Box, shape: Shape, layout: Layout, include: tuple[str, ...], counts: Statistics) -> Box:
+    """Four points are both corners and a polygon, so either flag keeps them."""
+    if "masks" in include:
+        box = box._replace(outline=(shape.outline,))
+    if "rotated" in include and yolo_rows.is_rotated_box(shape, layout):
+        return box._replace(corners=values.pairs(shape.outline))
+    are_corners = layout.has_corners and len(shape.outline) == 8 and not box.outline
+    unused_labels.keeps(unused_labels.CORNERS if are_corners else unused_labels.MASKS, include, counts)
+    return box
+
+
+def _with_keypoints(
+    box: Box, cells: list[str], index: int, pose: Pose, include: tuple[str, ...], counts: Statistics
+) -> Box:
+    if any(cell.strip("0.") for cell in cells):
+        unused_labels.keeps(unused_labels.KEYPOINTS, include, counts)
+    if "keypoints" not in include:
+        return box
+    return box._replace(keypoints=yolo_pose.keypoints(cells, pose, counts), skeleton=pose.skeleton(index, box.name))
 
 
 def _class(number: float, details: _Details) -> tuple[int, str]:

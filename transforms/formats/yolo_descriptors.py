@@ -12,6 +12,7 @@ from shardsmith.text import LONGEST_CLASS_NAME, canonical
 from transforms.config.settings import FormatSettings
 from transforms.formats import values, yaml_text
 from transforms.formats.format import AnnotationFile, UnreadableFile, listed_file
+from transforms.formats.yolo_pose import Pose, pose_of
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.entries import FolderRole
@@ -38,7 +39,7 @@ class Descriptor:
     class_names: dict[int, str] = field(default_factory=dict)
     # `nc`, or 0.
     class_count: int = 0
-    has_keypoints: bool = False
+    pose: Pose | None = None
     # The split lists and image folders that it names and that are here, each with its split.
     lists: tuple[tuple[str, str], ...] = ()
     folders: tuple[tuple[str, str], ...] = ()
@@ -146,14 +147,14 @@ class DescriptorReader:
         if count > _MOST_CLASSES and not fields.get("names"):
             raise UnreadableFile(f"says nc: {count}, and the limit is {_MOST_CLASSES:,}. Mend it")
         class_names = _listed_names(fields.get("names") or [])
-        return Descriptor(file.path, class_names, count, bool(fields.get("kpt_shape")), *self._splits(file, fields))
+        return Descriptor(file.path, class_names, count, pose_of(fields), *self._splits(file, fields))
 
     def _darknet(self, file: AnnotationFile) -> Descriptor | None:
         if not {"names", "train"} & _darknet_fields(self._listing.peek(file.path)).keys():
             return None
         fields = _darknet_fields(file.read_text())
         names_file = self._files.nearest(fields.get("names", ""), names.folder_of(file.path)) or ""
-        return Descriptor(file.path, {}, 0, False, *self._splits(file, fields), names_file=names_file)
+        return Descriptor(file.path, {}, 0, None, *self._splits(file, fields), names_file=names_file)
 
     def _splits(
         self, file: AnnotationFile, fields: dict[str, Any]

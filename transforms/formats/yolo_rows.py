@@ -42,7 +42,8 @@ class Shape(NamedTuple):
     """The object of one row, as an upright box."""
 
     corners: shapes.Corners
-    is_outline: bool = False
+    # As x, y, x, y, ... Empty for a box.
+    outline: tuple[float, ...] = ()
     # What stands at the end of the row.
     extras: tuple[str, ...] = ()
 
@@ -84,7 +85,7 @@ def layout_of(files: Sequence[Sequence[Numbers]]) -> Layout:
     if longer and len(longer) == len(rows) and (pose := _possible_pose(rows)):
         return Layout(doubt=_POLYGON_OR_POSE.format(*pose))
     layout = Layout(ends_in_one=ends_in_one, ends_in_two=ends_in_two)
-    return layout._replace(has_corners=all(len(row) - len(_extras(row, layout)) == 8 for row in rows))
+    return layout._replace(has_corners=all(len(row) - len(_extras(row, layout)) in (4, 8) for row in rows))
 
 
 def shape_of(numbers: Numbers, layout: Layout) -> Shape:
@@ -99,7 +100,12 @@ def shape_of(numbers: Numbers, layout: Layout) -> Shape:
         return Shape(shapes.around(*rest), extras=extras)
     if (largest := max(rest)) >= 2 and largest.is_integer():
         raise BadBox(f"the row is as long as a polygon, but {largest:g} is no share of the image's size")
-    return Shape(values.bounds(rest), is_outline=True, extras=extras)
+    return Shape(values.bounds(rest), tuple(rest), extras)
+
+
+def is_rotated_box(shape: Shape, layout: Layout) -> bool:
+    """Whether an outline is the four corners of a box. Among other polygons, only a rectangle is."""
+    return len(shape.outline) == 8 and (layout.has_corners or _is_parallelogram(shape.outline))
 
 
 def _extras(row: Numbers, layout: Layout) -> tuple[str, ...]:
