@@ -1,4 +1,8 @@
-"""Pascal VOC: one XML file an image."""
+"""Pascal VOC: one XML file an image.
+
+Other tools add shapes to an <object>. `--include masks` keeps its polygons, circles and ellipses. `--include rotated`
+keeps roLabelImg's <robndbox>, a centre, a size and a clockwise angle in radians, and CVAT's `rotation` in degrees.
+"""
 
 import functools
 import math
@@ -10,7 +14,7 @@ from lxml import etree
 
 from shardsmith.statistics import Statistics
 from transforms.config.settings import FormatSettings
-from transforms.formats import shapes, unused_labels, values, xml_text
+from transforms.formats import shapes, unused_labels, values, voc_outlines, xml_text
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
 from transforms.formats.xml_text import local_name
@@ -22,20 +26,21 @@ from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
 
+# What a file has whose objects are more than upright boxes.
+SHAPE_TAG = rf"[<:](robndbox|{'|'.join(voc_outlines.TAGS)})[\s>]"
+
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
 # The children of an <object> that its record holds.
 _WRITTEN = frozenset(("name", "difficult", "truncated", "pose", "rotation", "angle"))
-_OUTLINES = ("polygon", "poly", "points", "segm", "segmentation", "quad", "circle", "ellipse")
 _UNUSED_SHAPES = {
-    **dict.fromkeys((*_OUTLINES, "mask"), unused_labels.MASKS),
+    "mask": unused_labels.MASKS,
     **dict.fromkeys(("point", "keypoints", "landmarks"), unused_labels.KEYPOINTS),
     "part": unused_labels.PARTS,
 }
 # These say how the tool stores an object, and nothing about the object.
-_BOOKKEEPING = ("id", "type", "date", "verified", "robndbox")
+_BOOKKEEPING = ("id", "type", "date", "verified", "robndbox", *voc_outlines.TAGS)
 _SMALL_FOLDER = 2_000
 _DIGIT = re.compile(r"\d")
-_COORDINATE = re.compile(r"([xy])_?\d*")
 
 _class_name = functools.lru_cache(maxsize=1 << 14)(values.class_name)
 
@@ -100,7 +105,7 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     unreadable = 0
     for element in objects:
         try:
-            boxes += _boxes(element, file.path, findings, ledger.counts)
+            boxes += _boxes(element, file, findings, ledger.counts)
         except BadBox as error:
             findings.append(error.finding(file.path, element.sourceline or 0))
             unreadable += 1
@@ -119,82 +124,62 @@ def _report_other_xml(file: AnnotationFile, root: str, ledger: Ledger) -> None:
     ledger.counts["files"]["unread"] += 1
 
 
-def _boxes(element: etree._Element, path: str, findings: list[Finding], counts: Statistics) -> list[Box]:
+def _boxes(element: etree._Element, file: AnnotationFile, findings: list[Finding], counts: Statistics) -> list[Box]:
     """The boxes of one <object>. Only its own children count, as a <part> has a name and a box too."""
     fields: dict[str, str | None] = {}
-    outlines = []
+    frames = []
     for child in element:
         tag = local_name(child.tag)  # type: ignore[arg-type]
         if tag == "bndbox":
-            outlines.append(_texts(child))
+            frames.append(_texts(child))
         elif tag == "attributes":  # CVAT's export.
             fields.update({str(pair.get("name")): pair.get("value") for pair in map(_texts, child)} | fields)
         else:
             fields[tag] = child.text
     name, line = _class_name(fields.get("name")), element.sourceline or 0
+    traits = _traits(fields.get("difficult"), fields.get("truncated"), fields.get("pose"))
+    include = file.settings.include
     if "robndbox" in fields:
-        corners = [_turned_box(_texts(_children(element)["robndbox"]))]
-    elif outlines:
-        corners = [_corners(outline) for outline in outlines]
-        for index, outline in enumerate(outlines):
-            if (
-                angle := outline.get("rotation")
-                or outline.get("angle")
-                or fields.get("rotation")
-                or fields.get("angle")
-            ):
-                corners[index] = shapes.upright(corners[index], shapes.degrees(angle))
+        corners, angle = _rotated_box(_texts(_children(element)["robndbox"]), include)
+        boxes = [shapes.turned(Box(name, *corners, line, *traits), angle, include)]
+    elif frames:
+        boxes = [Box(name, *_corners(frame), line, *traits) for frame in frames]
+        for index, frame in enumerate(frames):
+            if frame.get("rotation") or frame.get("angle") or fields.get("rotation") or fields.get("angle"):
+                boxes[index] = shapes.turned(boxes[index], _angle(frame, fields, include), include)
     elif values.flag(fields.get("deleted")):  # LabelMe's web tool keeps what was deleted.
-        findings.append(Finding(Code.IGNORED_SHAPE, path, f"the {name!r} object is marked deleted", line))
+        findings.append(Finding(Code.IGNORED_SHAPE, file.path, f"the {name!r} object is marked deleted", line))
         return []
     else:
-        corners = [_outline_bounds(element, name)]
-        findings.append(Finding(Code.POLYGON_BOX, path, f"{name!r} has an outline and no <bndbox>", line))
+        boxes = [Box(name, *voc_outlines.bounds(element, name), line, *traits)]
+        if "masks" not in include:
+            findings.append(Finding(Code.POLYGON_BOX, file.path, f"{name!r} has an outline and no <bndbox>", line))
     if not _WRITTEN.issuperset(fields):
         _count_unused(element, fields, counts)
-    traits = _traits(fields.get("difficult"), fields.get("truncated"), fields.get("pose"))
-    return [Box(name, *box, line, *traits) for box in corners]
+        if voc_outlines.has_outline(element) and unused_labels.keeps(unused_labels.MASKS, include, counts):
+            if len(boxes) > 1:
+                raise BadBox(f"the {name!r} object has one outline and {len(boxes)} boxes", Code.UNUSABLE_SHAPE)
+            boxes = [boxes[0]._replace(outline=voc_outlines.polygons(element))]
+    return boxes
 
 
-def _turned_box(box: dict[str, str | None]) -> shapes.Corners:
-    """The upright box of roLabelImg's <robndbox>, which has a centre, a size and an angle in radians."""
+def _rotated_box(box: dict[str, str | None], include: tuple[str, ...]) -> tuple[shapes.Corners, float]:
+    """roLabelImg's <robndbox> before it is turned, and its angle in degrees."""
     if not box.get("angle"):
-        raise BadBox("a box is rotated (<robndbox>), and has no <angle>", Code.ROTATED_BOX)
+        raise BadBox("a box is rotated (<robndbox>), and has no <angle>")
     x, y, width, height, angle = (values.number(box.get(key), key) for key in ("cx", "cy", "w", "h", "angle"))
-    return shapes.upright(shapes.around(x, y, width, height), math.degrees(angle % math.tau))
+    if "rotated" in include and abs(angle) > 6.3:
+        raise BadBox(f"a <robndbox> has the angle {angle:g}, which is more than a full turn in radians")
+    return shapes.around(x, y, width, height), math.degrees(angle % math.tau)
 
 
-def _outline_bounds(element: etree._Element, name: str) -> shapes.Corners:
-    """The one box around all of an object's polygons, circles and ellipses."""
-    points: list[float] = []
-    for child in element:
-        if (tag := local_name(str(child.tag))) in ("circle", "ellipse"):
-            shape = _texts(child)
-            radius = shape.get("r") or shape.get("radius")
-            x, y, x_radius, y_radius = (
-                values.number(shape.get(key, radius if key[0] == "r" else None), key)
-                for key in ("cx", "cy", "rx", "ry")
-            )
-            points += shapes.ellipse_bounds(x, y, x_radius, y_radius, shapes.degrees(shape.get("rotation")))
-        elif tag in _OUTLINES and (polygon := _points(child)):
-            points += values.bounds(polygon)
-    if not points:
-        raise BadBox(f"the {name!r} object has no <bndbox>, and no outline that gives one")
-    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
-
-
-def _points(outline: etree._Element) -> list[float]:
-    """An outline's x, y, x, y, ... from <x1> and <y1>, from <pt><x> and <y>, or from a text such as `1,2;3,4`."""
-    axes: dict[str, list[float]] = {"x": [], "y": []}
-    for child in outline.iter():
-        if match := _COORDINATE.fullmatch(local_name(str(child.tag))):
-            axes[match[1]].append(values.number(child.text, match[0]))
-    if len(axes["x"]) != len(axes["y"]):
-        raise BadBox(f"a polygon has {len(axes['x'])} values of x and {len(axes['y'])} of y")
-    if axes["x"]:
-        return [value for point in zip(axes["x"], axes["y"], strict=True) for value in point]
-    text = " ".join(child.text or "" for child in outline.iter())
-    return [values.number(value, "a point") for value in values.numbers_in(text)]
+def _angle(frame: dict[str, str | None], fields: dict[str, str | None], include: tuple[str, ...]) -> float:
+    """The turn of a <bndbox> in degrees. No tool settles the unit of an <angle>, so a small one is not guessed."""
+    tag, stated = next((tag, own[tag]) for own in (frame, fields) for tag in ("rotation", "angle") if own.get(tag))
+    angle = shapes.degrees(stated)
+    if "rotated" in include and tag == "angle" and 0.01 < abs(angle) < 6.3 and angle % 1:
+        raise BadBox(f"<angle> is {angle:g}, in degrees or in radians. Write clockwise degrees as <rotation>")
+    return angle
 
 
 def _count_unused(element: etree._Element, fields: dict[str, str | None], counts: Statistics) -> None:

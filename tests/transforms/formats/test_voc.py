@@ -73,7 +73,7 @@ def test_fractions_are_kept_and_flags_have_defaults(source):
         (voc("a.jpg", [CAT, "<object><name>x</name><polygon/></object>"]), "unreadable-box", "no <bndbox>"),
         (
             voc("a.jpg", [CAT, "<object><name>x</name><robndbox><cx>1</cx></robndbox></object>"]),
-            "rotated-box",
+            "unreadable-box",
             "a.xml:3",
         ),
         (
