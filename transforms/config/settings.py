@@ -66,6 +66,9 @@ class FormatSettings:
     # Those of `SHAPES` that objects keep besides their box.
     include: tuple[str, ...] = ()
     multi_label: bool = False
+    # The shapes are drawn into a class mask. So each is a box of its own, the topmost last, and a region such as
+    # `__ignore__` or `_background_` is one too, under that name.
+    for_class_mask: bool = False
 
 
 @dataclass(frozen=True)

@@ -83,20 +83,3 @@ def ellipse_bounds(x: float, y: float, x_radius: float, y_radius: float, angle: 
     cosine, sine = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     width, height = math.hypot(x_radius * cosine, y_radius * sine), math.hypot(x_radius * sine, y_radius * cosine)
     return around(x, y, round(2 * width, 9), round(2 * height, 9))
-
-
-def mask_bounds(runs: Sequence[float], width: float, height: float) -> Corners:
-    """The box of a mask whose runs go row by row, the first of them background. All 0 for an empty mask."""
-    if min(width, height) < 1 or any(run < 0 or run % 1 for run in (*runs, width, height)):
-        raise BadBox("a mask's size and runs are not all whole numbers of pixels")
-    if sum(runs) != width * height:
-        raise BadBox(f"a mask's runs cover {sum(runs):g} pixels, but its size is {width * height:g}")
-    left, top, right, bottom, position = width, height, 0.0, 0.0, 0.0
-    for index, run in enumerate(runs):
-        if index % 2 and run:
-            (first_row, first), (last_row, last) = divmod(position, width), divmod(position + run - 1, width)
-            if first_row != last_row:  # It touches both sides.
-                first, last = 0, width - 1
-            left, top, right, bottom = min(left, first), min(top, first_row), max(right, last + 1), last_row + 1
-        position += run
-    return (left, top, right, bottom) if bottom else (0, 0, 0, 0)
