@@ -52,8 +52,8 @@ class Flag(NamedTuple):
 
 _BOXES, _MASKS, _TEXT = ("detection",), ("segmentation",), ("fsns", "ctc")
 _CLASSED = ("detection", "classification")
-_TABLED = (*_CLASSED, *_TEXT)
-_TILED = (*_BOXES, *_MASKS)
+_TILED = _SHAPED = (*_BOXES, *_MASKS)
+_NAMED = (*_CLASSED, *_MASKS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ class Options:
     ] = None
     unlabelled: Annotated[
         Literal["skip", "keep"],
-        Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_BOXES),
+        Flag("Source", "", "Skip images with no annotation, or keep them as negatives.", kinds=_SHAPED),
     ] = "skip"
     include: Annotated[
         Sequence[str],
@@ -84,26 +84,26 @@ class Options:
 
     column: Annotated[
         Mapping[str, str | int] | Sequence[str],
-        Flag("Tables", "ROLE=NAME", "A table's column, by name or position from 1. Repeatable.", list[str], _TABLED),
+        Flag("Tables", "ROLE=NAME", "A table's column, by name or position from 1. Repeatable.", list[str]),
     ] = ()
     box_format: Annotated[
         Literal["xyxy", "xywh", "cxcywh"] | None,
         Flag("Tables", "xyxy|xywh|cxcywh", "What the four numbers of a table's box are.", str | None, _BOXES),
     ] = None
     class_name: Annotated[
-        str, Flag("Tables", "NAME", "The class of the boxes in a table that gives none.", kinds=_BOXES)
+        str, Flag("Tables", "NAME", "The class of the boxes in a table that gives none.", kinds=_SHAPED)
     ] = groups.DEFAULT_CLASS_NAME
 
     label_map: Annotated[
         StrPath | None,
-        Flag("Classes", "FILE", "Take class ids from this .pbtxt or list of names.", str | None, _CLASSED),
+        Flag("Classes", "FILE", "Take class ids from this .pbtxt or list of names.", str | None, _NAMED),
     ] = None
     rename: Annotated[
         Mapping[str, str] | Sequence[str],
-        Flag("Classes", "OLD=NEW", "Rename a class. Repeatable.", list[str], _CLASSED),
+        Flag("Classes", "OLD=NEW", "Rename a class. Repeatable.", list[str], _NAMED),
     ] = ()
     drop_class: Annotated[
-        Sequence[str], Flag("Classes", "NAME", "Leave out a class. Repeatable.", list[str], _CLASSED)
+        Sequence[str], Flag("Classes", "NAME", "Leave out a class. Repeatable.", list[str], _NAMED)
     ] = ()
     multi_label: Annotated[
         bool, Flag("Classes", "", "Give each image any number of classes.", kinds=("classification",))
@@ -130,7 +130,7 @@ class Options:
     ] = "1%"
     size_mismatch: Annotated[
         Literal["reject", "annotation", "image"],
-        Flag("Checks", "", "Which size the boxes were drawn at, where the two differ in shape.", kinds=_BOXES),
+        Flag("Checks", "", "Which size the boxes were drawn at, where the two differ in shape.", kinds=_SHAPED),
     ] = "reject"
     exif: Annotated[
         Literal["upright", "stored"],
@@ -138,7 +138,7 @@ class Options:
     ] = "upright"
     inverted: Annotated[
         Literal["reject", "swap"],
-        Flag("Checks", "", "What to do with a box whose minimum passes its maximum.", kinds=_BOXES),
+        Flag("Checks", "", "What to do with a box whose minimum passes its maximum.", kinds=_SHAPED),
     ] = "reject"
     max_annotation_size: Annotated[
         int | str, Flag("Checks", "SIZE", "Reject larger annotation files. Tables have no limit.", str)

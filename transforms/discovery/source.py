@@ -32,6 +32,8 @@ def detect(
     choices = [choose_annotations(argument, photographs, search, settings) for argument in arguments]
     for choice in choices:
         listing = listing.without_images(choice.discovery.masks)
+    if search.labels_are_pictures and not any(choice.discovery.masks for choice in choices):
+        no_photographs = label_pictures(listing, image_tops)  # The labels are shapes, beside pictures of them.
     if not settings.has_image_folders:
         listing = listing.without_images(_beside_records(listing, choices))
     parallel_folders = {names.without_roles(folder) for folder in listing.images}

@@ -19,6 +19,7 @@ from transforms.formats import (
     voc,
     yolo,
 )
+from transforms.formats.outlines import as_outlines
 from transforms.formats.records import formats as records
 
 # In order of precedence, for a folder that holds several.
@@ -36,7 +37,17 @@ DETECTION_FORMATS = (
     kitti.FORMAT,
     records.DETECTION,
 )
-SEGMENTATION_FORMATS = (masks.FORMAT, records.SEGMENTATION)
+OUTLINE_FORMATS = (
+    as_outlines(voc.FORMAT, voc.SHAPE_TAG),
+    as_outlines(cvat.FORMAT),
+    as_outlines(coco.FORMAT),
+    as_outlines(dota.FORMAT),  # YOLO would take its files.
+    as_outlines(yolo.FORMAT),
+    as_outlines(labelme.FORMAT),
+    as_outlines(label_studio.FORMAT),
+    as_outlines(via.FORMAT),
+)
+SEGMENTATION_FORMATS = (masks.FORMAT, *OUTLINE_FORMATS, records.SEGMENTATION)
 CLASSIFICATION_FORMATS = (
     label_table.CLASS_FORMAT,
     class_folders.FORMAT,

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from shardsmith.statistics import Statistics
@@ -58,6 +58,8 @@ class DrawnObjects:
         self._owner = f" of {shortened(image, 200)}" if image else ""
         self._objects: dict[Hashable, _Object] = {}
         self._points: list[Point] = []
+        self._in_order: list[tuple[_Object, Shape]] = []
+        self.for_class_mask = file.settings.for_class_mask
         self.left_out = 0
         self.findings: list[Finding] = []
 
@@ -69,6 +71,7 @@ class DrawnObjects:
         key = len(self._objects) if group is None else (name, group)
         found = self._objects.setdefault(key, _Object(title, name, group))
         found.parts.append(shape)
+        self._in_order.append((found, shape))
         found.attributes |= {key: value for key, value in attributes.items() if value}
 
     def add_point(self, point: Point) -> None:
@@ -93,12 +96,17 @@ class DrawnObjects:
         """The boxes, and how many objects were found, with those that are left out."""
         self._give_points()
         boxes = []
-        for found in self._objects.values():
+        for found in self._layers() if self.for_class_mask else self._objects.values():
             try:
                 boxes.append(self._box(found))
             except BadBox as error:
                 self.reject(found.title, error)
         return tuple(boxes), len(boxes) + self.left_out
+
+    def _layers(self) -> Iterator[_Object]:
+        """Each part alone and in its turn, as another object's shape may lie between two."""
+        drawn = {id(part) for found in self._objects.values() for part in _without_frame(found.parts)}
+        return (replace(found, parts=[part]) for found, part in self._in_order if id(part) in drawn)
 
     def _give_points(self) -> None:
         """A point belongs to the object of its group, or else to the only one whose box it lies in."""
@@ -141,10 +149,15 @@ def _lies_in(point: Point, bounds: shapes.Corners) -> bool:
     return bounds[0] <= point.x <= bounds[2] and bounds[1] <= point.y <= bounds[3]
 
 
-def _with_mask(box: Box, parts: Collection[Shape]) -> Box:
+def _without_frame(parts: Collection[Shape]) -> Collection[Shape]:
     if masks := [part.bounds for part in parts if part.is_mask]:
         inner = drawn_shapes.enclosing(masks)
-        parts = [part for part in parts if part.is_mask or not _frames(part.bounds, inner)]
+        return [part for part in parts if part.is_mask or not _frames(part.bounds, inner)]
+    return parts
+
+
+def _with_mask(box: Box, parts: Collection[Shape]) -> Box:
+    parts = _without_frame(parts)
     painted = [part.raster for part in parts if part.raster]
     return box._replace(
         outline=tuple(part.polygon for part in parts if not part.raster),

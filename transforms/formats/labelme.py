@@ -149,7 +149,7 @@ def _add(title: str, entry: object, objects: DrawnObjects) -> None:
     elif sort == "point":
         x, y = _points(entry, 1)
         objects.add_point(Point(title, values.class_name(label), x, y, group, "occluded" in flags))
-    elif label in (IGNORE, BACKGROUND):
+    elif label in (IGNORE, BACKGROUND) and not objects.for_class_mask:
         objects.left_out += 1
         objects.ignore(title, f"a region of {label}, which is no class")
     else:

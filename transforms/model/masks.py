@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from shardsmith.storage import FileRef
+from transforms.model.objects import Drawing
 
 
 class Mask(NamedTuple):
@@ -13,3 +14,11 @@ class Mask(NamedTuple):
     file: FileRef
     # For a mask from a record: the folder of its file, whose dataset may say what its ids stand for.
     dataset: str | None = None
+
+
+class Layer(NamedTuple):
+    """Some of an image's shapes, from which its mask is drawn. A later layer of a file covers an earlier one."""
+
+    # Among the annotations of its file. COCO's have no line to tell their order by.
+    position: int
+    drawing: Drawing

@@ -30,7 +30,7 @@ def place_boxes(
     for drawing in drawings:
         if drawing.is_divided_by_size and drawing.size not in (None, real):
             drawing = _in_pixels(drawing)
-        scale = _scale(drawing, image_path, real, settings, about_size)
+        scale = scale_of(drawing, image_path, real, settings, about_size)
         for box in drawing.boxes:
             xmin, ymin, xmax, ymax = (
                 box.xmin / scale[0],
@@ -90,7 +90,7 @@ def _in_pixels(drawing: Drawing) -> Drawing:
     return drawing._replace(boxes=boxes, is_normalised=False, is_divided_by_size=False)
 
 
-def _scale(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]) -> _Scale:
+def scale_of(drawing: Drawing, image_path: str, real: Size, settings: BoxSettings, findings: list[Finding]) -> _Scale:
     """The width and the height that a drawing's coordinates refer to: the stated size, the real one, or 1 by 1."""
     stated = drawing.size
     if drawing.is_normalised:

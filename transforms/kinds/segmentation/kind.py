@@ -1,37 +1,36 @@
-"""Segmentation records, as DeepLab and Model Garden read them."""
+"""The segmentation kind, which reads its masks from pictures, or hands a source of shapes to `DrawnMasks`."""
 
 import dataclasses
-import statistics as maths
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from shardsmith import storage
 from shardsmith.errors import UsageError
-from shardsmith.labels.features import Features
-from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import IGNORE
 from shardsmith.statistics import Statistics
+from transforms.config.option_text import flag_name
 from transforms.config.settings import (
+    DEFAULT_CLASS_NAME,
+    BoxSettings,
     MaskSettings,
     Settings,
 )
-from transforms.discovery.label_search import OUTLINE, LabelSearch
-from transforms.formats import SEGMENTATION_FORMATS
+from transforms.formats import OUTLINE_FORMATS
 from transforms.formats.masks import instance_folder
 from transforms.formats.records.record import datasets_in
-from transforms.images import tiling
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
-from transforms.images.storing import store
 from transforms.kinds.classes import GivenClasses
-from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
+from transforms.kinds.kind import Classes, Encoding, Kind
 from transforms.kinds.segmentation import mask_pixels
+from transforms.kinds.segmentation.drawn import DrawnMasks
 from transforms.kinds.segmentation.mask_alpha import without_alpha
 from transforms.kinds.segmentation.mask_evidence import Decisions, Trait, decide
 from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, names_files
 from transforms.kinds.segmentation.mask_pixels import ClassMask
+from transforms.kinds.segmentation.mask_records import MaskRecords, mask_parameters
 from transforms.kinds.segmentation.mask_samples import sample_masks, with_own_classes
 from transforms.kinds.segmentation.mask_verdict import judge_masks
 from transforms.kinds.segmentation.palettes import BUILT_IN, Palette, choose_palette
@@ -54,13 +53,12 @@ _PLAIN_TRAITS = {
 
 
 @dataclass(frozen=True)
-class Segmentation(Kind):
-    name = "segmentation"
-    unit = "pixels"
-    search = LabelSearch(SEGMENTATION_FORMATS, OUTLINE, in_rows=r"(?:[ \t]+[\d.]++){6}", labels_are_pictures=True)
-    seconds_an_image = 1e-2
-
+class Segmentation(MaskRecords):
     masks: MaskSettings
+    # For a source of shapes: its settings, those of its flags that were passed, and whether --format was.
+    boxes: BoxSettings
+    flags_for_shapes: tuple[str, ...]
+    is_format_named: bool
     palette: Palette | None = None
     # From a sample of the masks. `conclude` holds them against all.
     decisions: Decisions = Decisions()  # noqa: RUF009
@@ -71,9 +69,24 @@ class Segmentation(Kind):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.images, settings.classes, settings.masks)
+        flags = _passed(
+            label_map=settings.formats.label_map,
+            rename=settings.classes.renames,
+            drop_class=settings.classes.dropped,
+            class_name=settings.formats.class_name != DEFAULT_CLASS_NAME,
+            unlabelled=settings.splits.keeps_unlabelled,
+            size_mismatch=settings.boxes.size_mismatch != "reject",
+            inverted=settings.boxes.inverted != "reject",
+        )
+        is_named = bool(settings.formats.format)
+        return cls(settings.images, settings.classes, settings.masks, settings.boxes, flags, is_named)
 
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
+        formats = {group.format for group in groups if group.use == "annotations"}
+        if of_shapes := formats & {entry.name for entry in OUTLINE_FORMATS}:
+            return self._drawn(min(of_shapes), has_pictures=formats != of_shapes)
+        for flag in self.flags_for_shapes:
+            raise UsageError(f"{flag} is for shapes such as polygons, and the source has mask pictures. Leave it out.")
         palette = choose_palette(self.masks.palette, listing)
         datasets = with_own_classes(groups, listing)
         groups = [
@@ -92,6 +105,21 @@ class Segmentation(Kind):
         others, taken = kind._names if groups or palette else None, palette.ids.values() if palette else ()
         merged = merge_classes(datasets.values(), others, taken, is_given=bool(self.masks.palette))
         return dataclasses.replace(kind, record_classes=merged)
+
+    def _drawn(self, format_name: str, *, has_pictures: bool) -> DrawnMasks:
+        if has_pictures:
+            raise UsageError(
+                "Some of the sources have mask pictures, and others have shapes. "
+                "Convert them apart, and then name both datasets as sources to merge them."
+            )
+        for flag in _passed(
+            masks=self.masks.has_mask_folder,
+            palette=self.masks.palette,
+            ignore_value=self.masks.ignore_value is not None,
+            color_tolerance=self.masks.color_tolerance,
+        ):
+            raise UsageError(f"{flag} is for mask pictures, and the source has shapes. Leave it out.")
+        return DrawnMasks(self.images, self.classes, self.boxes, "" if self.is_format_named else format_name)
 
     def files_read(self) -> Collection[str]:
         return self.palette.paths if self.palette else self.class_names_file.paths
@@ -115,19 +143,7 @@ class Segmentation(Kind):
     def label_files(self, label: Mask) -> Sequence[tuple[str, storage.FileRef]]:
         return [(label.path, label.file)]
 
-    def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
-        return self._record(example, picture, *self._mask_of(example, picture, encoding), encoding.findings)
-
-    def cut(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[list[tiling.Tile], int]:
-        mask, upright = self._mask_of(example, picture, encoding)
-        return [tile._replace(label=mask) for tile in tiling.cut(example, picture, upright, self.images)], 0
-
-    def encode_tile(self, tile: tiling.Tile, encoding: Encoding) -> Encoded:
-        mask = mask_pixels.cropped(tile.label, tile.window)._replace(is_repeat=tile.window[:2] != (0, 0))
-        return self._record(tile.example, tile.picture, mask, tile.upright, encoding.findings)
-
     def _mask_of(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[ClassMask, bool]:
-        """The mask of the image or its crop, and whether it is of the upright pixels. Raises `Rejected`."""
         findings, path = encoding.findings, example.label.path
         data, dataset = encoding.read(path, example.label.file), example.label.dataset
         if dataset in self.record_classes.new_ids:
@@ -147,34 +163,6 @@ class Segmentation(Kind):
                 findings.append(Finding(Code.ONLY_0_AND_255, path, "has 0 and 255, and only edges or noise between"))
         return mask, upright
 
-    def _record(
-        self, example: Example, picture: CheckedImage, mask: ClassMask, upright: bool, findings: list[Finding]
-    ) -> Encoded:
-        image = store(picture, upright, self.images, findings)
-        if image.size != mask.ids.shape[::-1]:
-            mask = mask_pixels.resized(mask, image.size)
-        stored = mask_pixels.encode_png(mask.ids)
-        features: Features = {
-            **image_features(example, image),
-            MASK: [stored],
-            "image/segmentation/class/format": [b"png"],
-        }
-        return Encoded(features, image, detail=mask, findings=findings, label_bytes=len(stored))
-
-    def classes_in(self, encoded: Encoded) -> list[str]:
-        return list(self._pixels_by_class(encoded.detail))
-
-    def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
-        for encoded in records:
-            mask: ClassMask = encoded.detail
-            pixels = self._pixels_by_class(mask)
-            statistics["pixels_by_class"].update(pixels)
-            statistics["pixels_of_images_by_class"].update(dict.fromkeys(pixels, mask.ids.size))
-            statistics["pixels"].update(ignored=int(mask.counts[IGNORE]), all=mask.ids.size)
-            if not mask.is_repeat:
-                statistics["masks"].update(["all", *map(str, mask.traits), *["with_255"] * mask.has_255])
-                statistics["masks_by_index_colour"].update(mask.index_colours)
-
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]
     ) -> tuple[Classes, dict[str, Any]]:
@@ -185,16 +173,15 @@ class Segmentation(Kind):
         findings += self.record_classes.notes()
         is_complete = self.palette or (self.record_classes.names and not self.class_names_file.names)
         names_by_id = self._names if is_complete else self._names_by_id(total, findings)
-        class_names = [names_by_id.get(number, "") for number in range(max(names_by_id, default=-1) + 1)]
-        parameters: dict[str, Any] = {"num_classes": len(class_names), "ignore_id": IGNORE}
-        if "train" in statistics:
-            parameters["class_weights"] = class_weights(class_names, statistics["train"])
-        return tuple(LabelClass(*pair) for pair in names_by_id.items()), parameters
+        return tuple(LabelClass(*pair) for pair in names_by_id.items()), mask_parameters(names_by_id, statistics)
 
     @property
     def _names(self) -> dict[int, str]:
         """The names that are known before any mask is read, by id."""
         return self.record_classes.names or (self.palette.names if self.palette else self.class_names_file.names)
+
+    def _names_in(self, mask: ClassMask) -> Mapping[int, str]:
+        return self._names
 
     def _names_by_id(self, total: Statistics, findings: list[Finding]) -> dict[int, str]:
         """The classes of masks that hold ids. An id that no file names is its own name."""
@@ -212,10 +199,6 @@ class Segmentation(Kind):
             )
             findings.append(Finding(Code.AMBIGUOUS_LABELS, self.instance_folder, seen))
         return {number: named.get(number, str(number)) for number in range(max([*named, *unnamed], default=-1) + 1)}
-
-    def _pixels_by_class(self, mask: ClassMask) -> dict[str, int]:
-        named = self._names
-        return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
 
     def _decode(
         self, path: str, data: bytes, palette: Palette | None, findings: list[Finding], traits: set[Trait]
@@ -250,6 +233,10 @@ class Segmentation(Kind):
         return traits, ids
 
 
+def _passed(**options: object) -> tuple[str, ...]:
+    return tuple(flag_name(name) for name, is_passed in options.items() if is_passed)
+
+
 def _no_ids(path: str, are_instances: bool) -> str:
     if are_instances:
         return (
@@ -260,17 +247,3 @@ def _no_ids(path: str, are_instances: bool) -> str:
         f"{path}: the masks hold no class ids, and no palette file lies beside them. "
         f"Pass --palette {BUILT_IN}, or a file with r g b name on each line."
     )
-
-
-def class_weights(class_names: Sequence[str], train: Statistics) -> dict[str, list[float]]:
-    """Each class's weight for the loss, by two schemes. A class with no pixel in the training split weighs 0."""
-    pixels, around = train["pixels_by_class"], train["pixels_of_images_by_class"]
-    # Median-frequency balancing takes a class's share of the images that show it, not of all images.
-    shares = {name: count / around[name] for name, count in pixels.items()}
-    median = maths.median(shares.values()) if shares else 0
-    return {
-        "inverse_frequency": [
-            pixels.total() / (len(shares) * pixels[name]) if name in shares else 0.0 for name in class_names
-        ],
-        "median_frequency": [median / shares[name] if name in shares else 0.0 for name in class_names],
-    }

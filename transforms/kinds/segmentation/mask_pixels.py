@@ -43,6 +43,8 @@ class ClassMask(NamedTuple):
     index_colours: list[str]
     # A tile after its image's first. What was learnt of the file is counted once.
     is_repeat: bool = False
+    # By id, for a mask that was drawn from shapes.
+    names: dict[int, str] = {}  # noqa: RUF012
 
 
 def class_mask(
