@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import requests
 from google.api_core import exceptions
+from google.api_core.retry import if_transient_error
 from google.auth import exceptions as auth_exceptions
 from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
@@ -22,6 +23,7 @@ from shardsmith.storage.client import (
     no_such_bucket,
     version_of,
 )
+from shardsmith.storage.client_internals import gcs_session, retried_by
 from shardsmith.storage.references import FileVersion
 from shardsmith.storage.settings import Settings
 
@@ -30,7 +32,7 @@ def _may_pass(error: Exception) -> bool:
     if isinstance(error, auth_exceptions.RefreshError):
         # A metadata server that does not answer gives an error that is not marked as retryable.
         return bool(error.retryable) or isinstance(error.__cause__, auth_exceptions.TransportError)
-    return bool(DEFAULT_RETRY._predicate(error))
+    return bool(retried_by(DEFAULT_RETRY, if_transient_error)(error))
 
 
 def _patience(seconds_of_silence: float) -> dict[str, Any]:
@@ -44,12 +46,14 @@ _QUICK, _SLOW = _patience(10), _patience(60)
 
 
 class GcsClient:
+    """The `Client` for gs:// URLs."""
+
     def __init__(self, settings: Settings) -> None:
         with _explained(Address("gs", "", "")):
             self._gcs = Client(project=None)
-        if not getattr(self._gcs._http, "is_mtls", False):
+        if (session := gcs_session(self._gcs)) and not getattr(session, "is_mtls", False):
             for scheme in ("https://", "http://"):
-                self._gcs._http.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=2 * REQUESTS_AT_ONCE))
+                session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=2 * REQUESTS_AT_ONCE))
 
     def pages(
         self, folder: Address, *, after: str = "", shallow: bool = False, size: int = 1000

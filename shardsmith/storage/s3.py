@@ -42,6 +42,8 @@ _PASSING = ("RequestTimeout", "BadDigest", "IncompleteBody", "XAmzContentSHA256M
 
 
 class S3Client:
+    """The `Client` for s3:// URLs."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._attempts = int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS))

@@ -14,6 +14,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 
 from shardsmith.storage.client import Address, Download, version_of
+from shardsmith.storage.client_internals import s3_connections
 
 _PLAIN_SIGNATURE = re.compile(r"AWS4-HMAC-SHA256 Credential=[^/]+/\d+/([^/]+)/s3/aws4_request")
 
@@ -25,8 +26,10 @@ class _Route(NamedTuple):
 
 
 class Shortcut:
+    """Signs and sends the reads of one boto3 client, over its connections."""
+
     def __init__(self, session: Any, client: Any) -> None:
-        self._credentials, self._connections = session.get_credentials(), client._endpoint.http_session
+        self._credentials, self._connections = session.get_credentials(), s3_connections(client)
         self._routes: dict[str, _Route] = {}
         self._latest = threading.local()
         client.meta.events.register("before-send.s3.GetObject", self._note)
@@ -43,7 +46,7 @@ class Shortcut:
 
     def get(self, address: Address, headers: dict[str, str]) -> Download | None:
         """The object, or the range that `headers` name. None where boto3 must be asked."""
-        if (route := self._routes.get(address.bucket)) is None:
+        if self._connections is None or (route := self._routes.get(address.bucket)) is None:
             return None
         request = AWSRequest("GET", route.url + quote(address.key), headers, stream_output=True)
         try:
