@@ -23,6 +23,8 @@ class Contender(NamedTuple):
     writes_records: bool = True
     # For one that takes minutes.
     runs_once: bool = False
+    # The file or the folder that it reads, where that is not the corpus.
+    reads: Path | None = None
 
 
 def compare_commands(
@@ -38,7 +40,7 @@ def compare_commands(
                 shutil.rmtree(output, ignore_errors=True)
                 output.mkdir()
                 # Reading the corpus first gives each contender the same warm page cache.
-                size = sum(len(path.read_bytes()) for path in corpus.glob("*/*") if path.is_file())
+                size = _read_through(contender.reads or corpus)
             results[contender.name].append(measurement := measure(contender.commands))
             print(f"round {round_number + 1}, {contender.name}: {measurement.seconds:.1f} s", file=sys.stderr)
             if contender.writes_records and not contender.keeps_output and not round_number:
@@ -60,6 +62,15 @@ def print_table(results: dict[str, list[Measurement]]) -> None:
 
 def median_seconds(measurements: list[Measurement]) -> float:
     return statistics.median(result.seconds for result in measurements)
+
+
+def _read_through(source: Path) -> int:
+    size = 0
+    for path in filter(Path.is_file, [source, *source.glob("*"), *source.glob("*/*")]):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                size += len(block)
+    return size
 
 
 def _require_examples(name: str, output: Path, images: int) -> None:
