@@ -1,3 +1,5 @@
+import dataclasses
+import importlib
 import re
 import shlex
 import shutil
@@ -6,8 +8,9 @@ import sys
 
 import pytest
 
-from tests.datasets import Folder, run_command
+from tests.datasets import CAT_OUT, Folder, run_command
 from tests.doc_tables import current_pages
+from transforms.kinds.detection.kind import Detection
 
 
 @pytest.fixture
@@ -90,3 +93,13 @@ def test_the_example_dataset_is_what_its_script_draws(project, clone):
         {p.name: p.read_text() for p in root.glob("examples/shapes/*/*.xml")} for root in (clone, project)
     )
     assert (len(drawn), drawn) == (24, shipped)
+
+
+def test_the_format_that_the_architecture_page_adds_works(project, source, tmp_path, monkeypatch):
+    (tmp_path / "documented_format.py").write_text(blocks(project / "docs/architecture.md", "python")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    formats = (*Detection.search.formats, importlib.import_module("documented_format").FORMAT)
+    monkeypatch.setattr(Detection, "search", dataclasses.replace(Detection.search, formats=formats))
+    source.fill({"cat.jpg": None, "cat.boxes": "cat 10 10 50 40\n", "bad.jpg": None, "bad.boxes": "cat 10\n"})
+    result = source.convert(max_rejects=1)
+    assert (result.boxes, result.box_counts) == ({"cat.jpg": [CAT_OUT]}, (2, 1, 1, 0))
