@@ -18,6 +18,8 @@ ABSENT = "0"
 
 
 class Address(NamedTuple):
+    """The parts of an object's URL."""
+
     scheme: str
     bucket: str
     key: str

@@ -84,7 +84,7 @@ def draw_up(
     noted: Collection[str],
     search: LabelSearch,
 ) -> Account:
-    """`noted` has the paths that another finding speaks for."""
+    """Counts the files, with a note for the unread ones. `noted` has the paths that another finding speaks for."""
     listed = sum(len(files) for by_extension in listing.files.values() for files in by_extension.values())
     groups = {}
     for folder, by_extension in left.items():

@@ -26,6 +26,8 @@ from transforms.model.findings import Code, Finding
 
 @dataclass(frozen=True)
 class Choice:
+    """The annotations and the split lists that are read for one source argument."""
+
     argument: Argument
     # The argument's folder in the listing.
     top: str
@@ -69,7 +71,7 @@ class Choice:
 
 
 def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, settings: FormatSettings) -> Choice:
-    """Raises `UsageError` if it has none."""
+    """Chooses the files that label one source argument. Raises `UsageError` if it has none."""
     top = whole.roots.relative(argument.folder)
     listing = whole.within(top)
     is_forced = bool(settings.format) and _format_called(settings.format or "", search.formats).holds_images

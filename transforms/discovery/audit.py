@@ -24,7 +24,10 @@ def audit(
     search: LabelSearch,
     settings: FormatSettings,
 ) -> Account:
-    """Raises `UsageError` if an unread file, or one in the output folder, holds labels that would be lost."""
+    """Accounts for each listed file as used, ignored or unread.
+
+    Raises `UsageError` if an unread file, or one in the output folder, holds labels that would be lost.
+    """
     listing = listed.listing
     used = [(group.folder, group.files) for group in groups if group.use != "unknown"]
     used += ((names.folder_of(path), [names.name_of(path)]) for path in paths_read(listing, choices, side_files))

@@ -33,6 +33,8 @@ class OtherTable(NamedTuple):
 
 
 class Coverage:
+    """Tells which images the chosen annotations label, without reading more of them than it must."""
+
     def __init__(
         self, readings: Sequence[Reading], listing: Listing, formats: Sequence[Format], settings: FormatSettings
     ) -> None:

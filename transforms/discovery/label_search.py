@@ -29,6 +29,8 @@ LABEL_MAP = ClassFile(
 
 @dataclass(frozen=True)
 class LabelSearch:
+    """A kind's formats, and the signs of its labels in any other file."""
+
     # In order of precedence.
     formats: Sequence[Format]
     # Regular expressions: what marks the labels in any text, and in a file of plain rows.

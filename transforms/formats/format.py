@@ -96,6 +96,8 @@ def _decoding(encoding: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Discovery:
+    """The files of a listing that one format recognises, with what it learnt on the way."""
+
     # The names of the annotation files, by folder.
     files: dict[str, NameList]
     # What the reader needs to know, by folder, or by path for a table.
@@ -144,6 +146,8 @@ class Discovery:
 
 @dataclass(frozen=True)
 class Format:
+    """One file format of annotations. docs/architecture.md shows how to add one."""
+
     name: str
     title: str
     extensions: tuple[str, ...]

@@ -20,6 +20,8 @@ _ENTRIES_A_PIECE = 20_000
 
 
 class SourceReader(NamedTuple):
+    """Reads the file groups of a chunk into images, annotations and list rows."""
+
     formats: Sequence[Format]
     roots: Roots
     settings: FormatSettings

@@ -15,6 +15,8 @@ from transforms.model import names
 
 
 class Ignored(NamedTuple):
+    """What --ignore took out of a listing."""
+
     paths: NameList
     # The globs that matched nothing.
     unused: tuple[str, ...] = ()

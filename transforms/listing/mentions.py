@@ -113,7 +113,7 @@ def mentions_by_block(location: str, given_encoding: str) -> Iterator[tuple[str,
 
 
 def names_an_image(listing: Listing, path: str, given_encoding: str) -> bool:
-    """True too for text in an encoding that was not named, so that its reader says so."""
+    """Whether a file names a listed image. True too in an encoding that was not named, so that its reader says so."""
     blocks = mentions_by_block(listing.roots.locate(path), given_encoding)
     return any("\ufffd" in text or mentions.among(listing.image_keys) for text, mentions in blocks)
 

@@ -36,6 +36,8 @@ class Spool:
 
 
 class NameList(Sequence[str]):
+    """File names that lie in a `Spool`, so that a listing need not fit in memory."""
+
     __slots__ = ("_ends", "_offsets", "spool")
 
     def __init__(self, spool: Spool, names: Iterable[str] = ()) -> None:

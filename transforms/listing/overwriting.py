@@ -10,6 +10,8 @@ from shardsmith.storage.paths import is_same_as
 
 
 class OutputFile(NamedTuple):
+    """A single file that a flag asks to have written."""
+
     location: str
     # Whether the first bytes of a file are those of an earlier output of this sort.
     is_earlier_output: Callable[[bytes], bool]

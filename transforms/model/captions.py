@@ -6,6 +6,8 @@ from transforms.model.findings import Code, Finding, Rejected
 
 
 class Caption(NamedTuple):
+    """The class or the text of a whole image, with the file and the line that state it."""
+
     path: str
     line: int
     text: str

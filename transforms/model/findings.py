@@ -148,6 +148,8 @@ FATAL_CODES = (
 
 
 class Finding(NamedTuple):
+    """One thing that was rejected, repaired or noticed, with where it was seen."""
+
     code: Code
     # Relative to the source. Empty for a finding about the whole dataset.
     path: str

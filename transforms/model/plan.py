@@ -24,6 +24,8 @@ class Plan:
 
 
 class Shard(NamedTuple):
+    """The examples that one writer is to put into one file."""
+
     split: str
     number: int
     # In the order of their records.

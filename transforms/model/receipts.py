@@ -8,6 +8,8 @@ from transforms.model.plan import Plan
 
 
 class WrittenShard(NamedTuple):
+    """What a writer reports of a finished shard."""
+
     split: str
     number: int
     fingerprint: str

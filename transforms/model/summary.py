@@ -11,6 +11,8 @@ from shardsmith.labels.label_map import LabelClass
 
 @dataclass(frozen=True)
 class SplitSummary:
+    """The counts of one split."""
+
     examples: int
     shards: int
     # In the summary's unit.
@@ -19,6 +21,8 @@ class SplitSummary:
 
 @dataclass(frozen=True)
 class FindingGroup:
+    """All findings with one code."""
+
     level: str
     code: str
     count: int
@@ -30,6 +34,8 @@ class FindingGroup:
 
 @dataclass(frozen=True)
 class Summary:
+    """What a run found and wrote, as the command prints it."""
+
     kind: str
     # What the splits count a class by: boxes, pixels, images or characters.
     unit: str

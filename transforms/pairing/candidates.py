@@ -27,7 +27,7 @@ class Candidates:
         self._ordered: dict[frozenset[int], list[ImageFile]] = {}
 
     def for_annotation(self, annotation: Annotation) -> Sequence[ImageFile]:
-        """More than one is a tie. Equal ties are one object, here and in `for_row`."""
+        """The images that fit it best. More than one is a tie. Equal ties are one object, here and in `for_row`."""
         return self.images if len(self.images) < 2 else self._narrow(_annotation_hints(annotation))
 
     def for_row(self, row: ListRow) -> Sequence[ImageFile]:

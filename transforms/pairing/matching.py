@@ -13,6 +13,8 @@ from transforms.pairing.keys import annotation_key, images_by_key
 
 @dataclass(slots=True)
 class Match:
+    """An image with the annotations and the list rows that name it."""
+
     # None for annotations whose image is missing.
     image: ImageFile | None
     annotations: list[Annotation] = field(default_factory=list)
@@ -23,7 +25,10 @@ class Match:
 
 
 def match_entries(entries: Entries, image_folder: str) -> Iterator[Match]:
-    """`entries` has everything of some keys. Findings that concern no image go to its ledger."""
+    """Joins images with their annotations and list rows.
+
+    `entries` has everything of some keys. Findings that concern no image go to its ledger.
+    """
     images = images_by_key(entries.images)
     annotations: defaultdict[str, list[Annotation]] = defaultdict(list)
     for annotation in entries.annotations:

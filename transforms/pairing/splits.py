@@ -10,7 +10,7 @@ from transforms.pairing.matching import Match
 
 
 def choose_splits(match: Match, source: Source, settings: SplitSettings, findings: list[Finding]) -> tuple[str, ...]:
-    """Empty for an image that the source leaves out."""
+    """The splits that an image is written to. Empty for an image that the source leaves out."""
     assert match.image is not None
     if settings.shares:
         return (_drawn_split(match.image, source, settings, findings),)

@@ -109,7 +109,7 @@ def _withdraw_if_harmed(new: Replacement) -> None:
 
 
 def _copy(file: NewFile, target: str, over: str | None = None) -> bool:
-    """False if the file, or the target, is not as expected any more."""
+    """Copies a work file to its name. False if the file, or the target, is not as expected any more."""
     with contextlib.suppress(FileNotFoundError, Conflict):
         found = objects.head(file.path)
         if found.identity == file.identity:

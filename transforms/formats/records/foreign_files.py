@@ -30,7 +30,7 @@ _KEYS_SHOWN = 12
 def foreign_files(
     listing: Listing, paths: Sequence[str], reader: LabelReader, settings: FormatSettings
 ) -> FoundRecords:
-    """Raises `UsageError` if the records have no images, or no labels of this kind."""
+    """Gives each file its split and classes. Raises `UsageError` if the records lack images, or this kind's labels."""
     found, splits = FoundRecords(), shard_sets.splits_of(paths)
     by_folder = defaultdict(list)
     for path in paths:

@@ -26,7 +26,7 @@ class Losses:
         self._damage[number] = damage
 
     def settle(self, ledger: Ledger) -> None:
-        """Raises `UnreadableFile` where nothing says how much is lost."""
+        """Writes the losses into the ledger. Raises `UnreadableFile` where nothing says how much is lost."""
         lost = self._lost_by_manifest(ledger.findings) if self._details.entry else self._lost_by_size(ledger.findings)
         for entry in self._details.missing:
             seen = f"is missing, with the {counted(entry.examples, 'record')} that {layout.MANIFEST} lists for it"

@@ -14,7 +14,7 @@ from transforms.model import names
 
 
 def manifest_in(listing: Listing, folder: str) -> Manifest | None:
-    """None where there is none, or it is damaged or another tool's. The shards are then read without it."""
+    """The folder's manifest. None where it is missing, damaged or another tool's: shards are then read without it."""
     try:
         manifest = read_manifest(listing.roots.locate(folder))
     except DataError:
