@@ -11,8 +11,19 @@ class Caption(NamedTuple):
     path: str
     line: int
     text: str
-    # From an FSNS record: how much of the image's width is no padding.
-    used_width: int = 0
+
+    def finding(self, code: Code, seen: str) -> Finding:
+        return Finding(code, self.path, seen, self.line)
+
+
+class PaddedCaption(NamedTuple):
+    """The `Caption` of an FSNS record, whose image is padded already."""
+
+    path: str
+    line: int
+    text: str
+    # How much of the image's width is no padding.
+    used_width: int
 
     def finding(self, code: Code, seen: str) -> Finding:
         return Finding(code, self.path, seen, self.line)

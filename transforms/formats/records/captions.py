@@ -3,7 +3,7 @@
 from shardsmith.labels.charset import null_id, read_charset
 from transforms.formats.records import classes
 from transforms.formats.records.record import ClassFiles, LabelReader, RecordLabel, SourceRecord
-from transforms.model.captions import Caption
+from transforms.model.captions import Caption, PaddedCaption
 from transforms.model.findings import Code
 
 _CLASS_IDS = ("image/class/label", "label", "class", "target", "image/label", "class_id")
@@ -34,7 +34,8 @@ def _read_text(record: SourceRecord) -> RecordLabel:
         _note_other_ids(record, texts[0], numbers)
     if (text := texts[0] if texts else _spelt(record, numbers)) is None:
         return RecordLabel()
-    return RecordLabel(Caption(record.path, 0, text, max([0, *record.integers("image/orig_width")[:1]])))
+    width = next(iter(record.integers("image/orig_width")), 0)
+    return RecordLabel(PaddedCaption(record.path, 0, text, width) if width > 0 else Caption(record.path, 0, text))
 
 
 def _without_padding(numbers: list[int], characters: dict[int, str]) -> list[int]:

@@ -24,7 +24,7 @@ from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.text.kind import TextKind, count_with_null
 from transforms.listing.listing import Listing
-from transforms.model.captions import Caption
+from transforms.model.captions import Caption, PaddedCaption
 from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.source import FileGroup
@@ -67,7 +67,7 @@ class Fsns(TextKind):
         upright, shape = self.images.exif == "upright", self.shape.size
         original = picture.size(upright)
         size = storing.scaled(original, min(shape[0] / original[0], shape[1] / original[1]))
-        used_width = min(example.label.used_width, original[0])
+        used_width = min(example.label.used_width, original[0]) if isinstance(example.label, PaddedCaption) else 0
         if used_width and self._is_ready(picture):
             image = storing.store(picture, upright, self.images, [])
         else:

@@ -138,7 +138,7 @@ def test_files_that_name_the_ids_differently_are_not_used(source):
 
 
 def test_an_id_that_only_a_mask_outside_the_sample_has_keeps_its_number(source, monkeypatch):
-    monkeypatch.setattr("transforms.kinds.segmentation.kind._MOST_SAMPLED", 1)
+    monkeypatch.setattr("transforms.kinds.segmentation.mask_samples._MOST_SAMPLED", 1)
     add(source, "a", png(IDS // 2))
     add(source, "b", png(IDS))
     source.write("classes.txt", "background\ncat")

@@ -140,7 +140,7 @@ def test_255_stays_ignore_where_grey_masks_hold_ids(source):
 
 
 def test_a_mask_outside_the_sample_can_overturn_it(source, monkeypatch):
-    monkeypatch.setattr("transforms.kinds.segmentation.kind._MOST_SAMPLED", 1)
+    monkeypatch.setattr("transforms.kinds.segmentation.mask_samples._MOST_SAMPLED", 1)
     source.write("labelmap.txt", CRACKS)
     fill(source, a=png(WHITE_ON_BLACK), b=png(IDS))
     assert "Pass --ignore-value 255" in source.fail().message("ambiguous-labels")
