@@ -36,14 +36,17 @@ def _parameter(name: str) -> inspect.Parameter:
     python_type, flag = _FLAGS[name]
     default = None if get_origin(flag.type) is list else getattr(Options, name)
     description = f"{flag.help} For {', '.join(flag.kinds)}." if flag.kinds else flag.help
-    shown: bool | str = True
-    if is_default(default):  # The parser would give it back as a plain value.
-        default, shown = None, f"{default}, or as in a source dataset"
-    option = typer.Option(
-        flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group, show_default=shown
-    )
+    option = typer.Option(flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group)
+    if is_default(default):
+        option.show_default, option.callback = f"{default}, or as in a source dataset", _only_if_given
     annotation = Annotated[flag.type or python_type, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _only_if_given(context: typer.Context, parameter: typer.CallbackParam, value: Any) -> Any:
+    """None for a flag that was left out. The parser gives its default as a plain value, which would count as given."""
+    source = context.get_parameter_source(parameter.name or "")
+    return None if source and source.name == "DEFAULT" else value
 
 
 _FLAGS = declared_flags()

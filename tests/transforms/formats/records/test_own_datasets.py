@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import shardsmith
+from beam_pipelines.cli.commands import app
 from shardsmith import UsageError
 from tests import samples
 from tests.archives import zipped
@@ -167,3 +169,9 @@ def test_a_dataset_is_not_replaced_by_its_own_conversion(source):
     with pytest.raises(UsageError, match="Choose another --output"):
         convert(output, output=output)
     assert dataset_bytes(output) == before
+
+
+@pytest.mark.parametrize(("flags", "height"), [([], 24), (["--height", "32"], 32)])
+def test_the_command_tells_a_default_that_was_given_from_one_that_was_not(every_kind, tmp_path, flags, height):
+    done = CliRunner().invoke(app, ["convert", "ctc", str(every_kind("ctc")), "--output", str(tmp_path), *flags])
+    assert (done.exit_code, shardsmith.read_manifest(tmp_path).parameters["height"]) == (0, height)
