@@ -42,7 +42,7 @@ def test_the_tables_of_options_and_findings_are_current():
         "README.md",
         *(
             pytest.param(f"docs/{name}.md", marks=pytest.mark.slow)
-            for name in ("tutorial-scripts", "detection", "records", "orchestrators")
+            for name in ("tutorial-scripts", "detection", "records", "tiles", "orchestrators")
         ),
     ],
 )

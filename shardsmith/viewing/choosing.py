@@ -54,6 +54,9 @@ def sample(
             if len(known) >= quota:
                 chosen += fetch(dataset, split, sorted(chance.sample(known, quota)))
                 continue
+        if class_name is None and "tile" in dataset.manifest.parameters:  # A run of tiles would show one image.
+            chosen += fetch(dataset, split, sorted(chance.sample(range(examples), quota)))
+            continue
         # The records are shuffled, so a run of them is a fair sample.
         start = chance.randrange(examples)
         run = itertools.chain(fetch(dataset, split, range(start, examples)), fetch(dataset, split, range(start)))

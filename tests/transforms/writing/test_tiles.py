@@ -1,13 +1,14 @@
 """--tile, from a source to a dataset."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from PIL import Image, ImageFile
 
 import shardsmith
-from tests.datasets import CAT, DOG, Folder, dataset_bytes, encoded, picture, voc
+from tests.datasets import CAT, DOG, Folder, convert, dataset_bytes, encoded, picture, voc
 
 ON_A_CORNER = ("owl", 20, 20, 30, 30)
 
@@ -96,3 +97,42 @@ def test_any_workers_give_the_same_bytes_and_a_rerun_keeps_the_shards_that_did_n
     result = source.convert(**options, workers=1)
     assert (result.summary.shards_kept, dataset_bytes(result.output)) == (2, first)
     assert source.convert(**options | {"tile_overlap": 0.25}).summary.shards_kept == 0
+
+
+@pytest.mark.slow
+def test_the_viewers_sample_among_all_images_and_say_that_the_examples_are_tiles(source, tmp_path):
+    for number in range(6):
+        source.pair(str(number))
+    output = source.convert(tile=20).output
+    shown = shardsmith.preview(output, output=tmp_path / "sheet.png", count=10).filenames
+    assert len({name.partition("_")[0] for name in shown}) > 2
+    shardsmith.report(output, output=tmp_path / "report.html")
+    assert "The examples are tiles" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_dota_keeps_its_64_objects_and_each_lies_whole_in_some_tile(data, tmp_path):
+    result = convert(data / "dota", output=tmp_path / "out", tile=256, tile_overlap=0.3, include="rotated")
+    assert (result.images, result.box_counts) == ((1, 1, 0, 0), (64, 64, 0, 0))
+    whole = set()
+    for name, record in result.records.items():
+        offset = np.array(re.fullmatch(r"P1888_x(\d+)_y(\d+)\.png", name).groups(), int)
+        shares = np.column_stack([record[f"image/object/rbox/{axis}"] for axis in "xy"]).reshape(-1, 4, 2)
+        uncut = (shares * 256 + offset).round()[np.array(record["image/object/truncated"]) == 0]
+        whole |= {frozenset(map(tuple, corners)) for corners in uncut.tolist()}
+    rows = [line.split() for line in (data / "dota/labelTxt/P1888.txt").read_text().splitlines()]
+    stated = np.array([row[:8] for row in rows if len(row) > 8], float).reshape(-1, 4, 2)
+    assert whole == {frozenset(map(tuple, corners)) for corners in stated.tolist()}
+
+
+@pytest.mark.slow
+def test_a_mask_that_is_drawn_from_polygons_is_cut_too(source):
+    source.kind = "segmentation"
+    shape = {"label": "roof", "shape_type": "polygon", "points": [[40, 10], [70, 10], [70, 30], [40, 30]]}
+    source.fill(
+        {"a.png": None, "a.json": {"imagePath": "a.png", "imageWidth": 100, "imageHeight": 50, "shapes": [shape]}}
+    )
+    whole = np.squeeze(source.convert().examples["a.png"]["mask"])
+    tiles = source.convert(tile=50).examples
+    np.testing.assert_array_equal(np.hstack([np.squeeze(tiles[f"a_x{x}_y0.png"]["mask"]) for x in (0, 50)]), whole)
+    assert np.count_nonzero(whole) == 30 * 20
