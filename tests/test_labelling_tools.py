@@ -131,3 +131,14 @@ def test_via_has_two_attributes_that_could_be_the_class(converted):
     assert Counter(box[0] for boxes in result.boxes.values() for box in boxes) == dict.fromkeys([*"zcon", "###"], 2)
     assert result.codes == {"polygon-box": 9, "unused-labels": 2}
     assert converted("via", column=["label=object"], include="masks").classes.keys() == set("zcon")
+
+
+def test_vias_regions_give_the_same_pixels_as_class_masks_and_as_instance_masks(converted):
+    drawn = converted("via", kind="segmentation", column=["label=object"])
+    objects = converted("via", column=["label=object"], include="masks")
+    assert drawn.classes == {"background": 0, **objects.classes}
+    for name, record in objects.records.items():
+        expected = np.zeros_like(masks_of(record)[0])
+        for mask, class_id in zip(masks_of(record), record["image/object/class/label"], strict=True):
+            expected[mask > 0] = class_id
+        assert (drawn.examples[name]["mask"].squeeze() == expected).all()
