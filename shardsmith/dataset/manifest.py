@@ -10,6 +10,7 @@ from shardsmith import layout, storage
 from shardsmith.containers import CONTAINERS, DEFAULT_CONTAINER, container_called
 from shardsmith.containers.container import Container, DatasetOutline, ShardEntry
 from shardsmith.errors import DataError, UsageError
+from shardsmith.labels.keypoints import KeypointSet
 from shardsmith.labels.kinds import KINDS, schema_called
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
@@ -157,6 +158,7 @@ def _has_schema(kind: str, layout_name: str, parameters: dict[str, Any]) -> bool
 
 
 def _from_json(fields: dict[str, Any], container: type[Container]) -> Manifest:
+    KeypointSet.of(fields["parameters"])  # A fault here must not wait for the first record.
     return Manifest(
         kind=str(fields["kind"]),
         classes=tuple(LabelClass(int(entry["id"]), str(entry["name"])) for entry in fields["classes"]),

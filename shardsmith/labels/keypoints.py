@@ -16,10 +16,13 @@ class KeypointSet(NamedTuple):
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> Self:
-        """The set that a manifest's parameters state, which is empty for a dataset with no keypoints."""
+        """The set that a manifest's parameters state, empty where they have none. Raises ValueError or TypeError."""
         stated = parameters.get("keypoints", {})
-        pairs = (tuple((int(a), int(b)) for a, b in stated.get(key, ())) for key in ("skeleton", "flip_pairs"))
-        return cls(tuple(map(str, stated.get("names", ()))), *pairs)
+        names = tuple(map(str, stated.get("names", ())))
+        pairs = [tuple((int(a), int(b)) for a, b in stated.get(key, ())) for key in ("skeleton", "flip_pairs")]
+        if not all(0 <= position < len(names) for own in pairs for pair in own for position in pair):
+            raise ValueError("a pair of keypoints has one that is not named")
+        return cls(names, *pairs)
 
     def to_json(self) -> dict[str, list[Any]]:
         return {

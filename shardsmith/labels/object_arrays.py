@@ -92,6 +92,8 @@ def with_visibility(image: Any, target: Any) -> Any:
 
     if not isinstance(target, dict) or not target.keys() >= {"boxes", "keypoints", "visibility"}:
         return target
+    if target["keypoints"].shape[-1] != 2:  # A transform has joined them already.
+        return target
     points, visibility = target["keypoints"].as_subclass(torch.Tensor), target["visibility"]
     if not len(target["boxes"]) == len(points) == len(visibility):
         raise UsageError(

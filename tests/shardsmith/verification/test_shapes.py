@@ -124,3 +124,12 @@ def test_a_record_with_no_class_is_a_fault_among_those_with_one(multi_label, tmp
         write_records(file, [one.payload for one in read_records(str(shard)) if b"\x03cat" not in one.payload])
     (fault,) = verify(path).faults
     assert fault.message == "image/class/label has 0 values, and no record has several (0.jpg)"
+
+
+@pytest.mark.parametrize("keypoints", [[], {"names": 3}, {"names": ["nose"], "flip_pairs": [[0, 1]]}])
+def test_a_manifest_with_unusable_keypoints_is_called_damaged(shaped, tmp_path, keypoints):
+    manifest = json.loads((shaped / "manifest.json").read_text())
+    manifest["parameters"]["keypoints"] = keypoints
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    (fault,) = verify(tmp_path).faults
+    assert fault.message.startswith("damaged")
