@@ -16,7 +16,7 @@ from transforms.formats.tables import class_lists, label_columns, multi_label
 from transforms.formats.tables.bare_text import bare_cells
 from transforms.formats.tables.columns import FILENAME, role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
-from transforms.formats.tables.label_columns import ONES, LabelTable
+from transforms.formats.tables.label_columns import ONES, ZEROS, LabelTable
 from transforms.formats.tables.rows import Row, read_rows
 from transforms.listing.listing import Listing
 from transforms.model import names
@@ -41,7 +41,9 @@ def _discover(columns: Columns, listing: Listing, settings: FormatSettings, desc
         if header is None or not header.is_complete(columns):
             return False
         at, layout = header.candidates["filename"][0], header.layout
-        rows = (cells_of(line, layout.delimiter) for line in lines[layout.header_line :][:_ROWS_TRIED] if line)
+        rows = [cells_of(line, layout.delimiter) for line in lines[layout.header_line :][:_ROWS_TRIED] if line]
+        if settings.multi_label and _is_one_of_several_flags(rows, header.candidates["label"][0]):
+            return False
         return any(names.pairing_key(unguard(row[at])) in listing.image_keys for row in rows if len(row) > at)
 
     found = Discovery({} if settings.columns else listing.select(("csv", "tsv"), is_plain))
@@ -51,6 +53,12 @@ def _discover(columns: Columns, listing: Listing, settings: FormatSettings, desc
     # A folder's name may be a class that a cell starts with.
     folder_names = frozenset(itertools.islice(dict.fromkeys(map(names.name_of, listing.images)), _MOST_CLASS_FOLDERS))
     return Discovery(found.files, dict.fromkeys(found.files, folder_names) if found.count <= _FEW_TABLES else {})
+
+
+def _is_one_of_several_flags(rows: list[list[str]], position: int) -> bool:
+    """Whether a column is of 0 and 1 beside others that are. Its title, such as `target`, is then a class."""
+    flags = [at for at, cells in enumerate(zip(*rows, strict=False)) if {*map(str.lower, cells)} <= {*ONES, *ZEROS}]
+    return position in flags and len(flags) > 1
 
 
 def _missing_header(lines: list[str], columns: Columns) -> Header | None:
@@ -114,8 +122,8 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         ledger.findings.append(Finding(Code.LISTED_CLASSES, file.path, seen, first_lines[cell]))
 
 
-def _settle_separator(found: Discovery, listing: Listing, settings: FormatSettings) -> Discovery:
-    """Under --multi-label, tells each table's reader whether spaces part its classes, and which classes are known."""
+def _settle_lists(found: Discovery, listing: Listing, settings: FormatSettings) -> Discovery:
+    """Under --multi-label, tells each table's reader how cells list their classes, and which classes are known."""
     if not settings.multi_label:
         return found
     tables, notes = {}, Ledger()
@@ -123,11 +131,9 @@ def _settle_separator(found: Discovery, listing: Listing, settings: FormatSettin
         file = listed_file(listing, path, settings, found.details_of(path))
         with contextlib.suppress(UnreadableFile, DamagedFile):  # Its reader reports it.
             tables[path] = file, _label_table(file, _CLASS_TABLE, notes)
-    by_spaces = multi_label.spaces_separate((file, details.table) for file, details in tables.values())
+    form = multi_label.list_form((file, details.table) for file, details in tables.values())
     known = frozenset(entry.name for entry in (read_label_map(settings.label_map, None) if settings.label_map else ()))
-    settled = {
-        path: details._replace(known_classes=known, spaces_separate=by_spaces) for path, (_, details) in tables.items()
-    }
+    settled = {path: details._replace(known_classes=known, list_form=form) for path, (_, details) in tables.items()}
     return dataclasses.replace(found, details=found.details | settled, notes=(*found.notes, *notes.findings))
 
 
@@ -149,6 +155,6 @@ CLASS_FORMAT = _format(
     functools.partial(_discover, _CLASS_TABLE),
     _read_classes,
     interpret=label_columns.interpret_classes,
-    settle=_settle_separator,
+    settle=_settle_lists,
 )
 TEXT_FORMAT = _format(functools.partial(_discover, _TEXT_TABLE), _read_texts, interpret=label_columns.interpret_texts)

@@ -16,6 +16,7 @@ FORMS = {
     "a row a label": "filename,label\na.jpg,dog\nb.jpg,sea lion\nc.jpg,cat\na.jpg,cat\nc.jpg,sea lion\nc.jpg,dog\n",
     "separators": 'filename,labels\na.jpg,"dog, cat"\nb.jpg,sea lion\nc.jpg,cat|dog;sea lion;cat\n',
     "unquoted": "filename,labels\na.jpg,dog,cat\nb.jpg,sea lion,,\nc.jpg," + "cat," * 20 + "dog,sea lion\n",
+    "numbered columns": "filename,label_1,label_2,label_3\na.jpg,dog,cat,\nb.jpg,sea lion,,\nc.jpg,cat,dog,sea lion\n",
     "no header": "a.jpg,dog,cat\nb.jpg,sea lion,sea lion\nc.jpg,cat,dog,sea lion\n",
     "pandas": "shot,tags\na.jpg,\"['cat', 'dog']\"\nb.jpg,['sea lion']\nc.jpg,['cat' 'dog' 'sea lion']\n",
     "confidence": "ImageID,Source,Label,Confidence\n"
@@ -50,6 +51,7 @@ def lists(result):
         (" sea lion ;; cat,", True, (), ["sea lion", "cat"]),
         ("""["man's hat", 'a, b']""", False, (), ["man's hat", "a, b"]),
         ("[16  0 25]", False, (), ["16", "0", "25"]),
+        ("[16, 0]", False, (), ["16", "0"]),
         ("[]", False, (), []),
         ("", True, (), []),
     ],
@@ -92,6 +94,19 @@ def test_each_form_of_table_gives_the_same_lists(source, form):
 def test_numbers_between_spaces_are_classes(source, name, table):
     result = source.fill(IMAGES | {name: table}).convert(multi_label=True)
     assert lists(result) == {"a": ["0", "16"], "b": ["7"], "c": ["0", "1", "16", "7"]}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "table",
+    [
+        'filename,label\na.jpg,"[1, 0, 1]"\nb.jpg,[0. 1. 0.]\nc.jpg,0 0 0\n',
+        "filename,0,target,2\na.jpg,1,0,1\nb.jpg,0,1,0\nc.jpg,0,0,0\n",
+    ],
+)
+def test_flags_for_each_class_are_not_the_classes_0_and_1(source, table):
+    result = source.fill(IMAGES | {"labels.csv": table}).convert(multi_label=True, rename={"target": "1"})
+    assert lists(result) == {"a": ["0", "2"], "b": ["1"], "c": []}
 
 
 def test_all_tables_together_decide_whether_spaces_separate(source):

@@ -1,5 +1,6 @@
 """Several classes in one cell: whether cells look like lists, and how one divides into names."""
 
+import enum
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -12,7 +13,23 @@ _SEPARATOR = re.compile(r"[,;|]")
 _BRACKETS = ("[]", "{}")
 # An item of such a list: in quotes, which may hold a separator, or bare.
 _ITEM = re.compile(r"""'([^']*)'(?=\s|,|$)|"([^"]*)"(?=\s|,|$)|([^,;|\s][^,;|]*)""")
-_MOST_WORDS_IN_A_NAME = 8
+_MOST_WORDS_IN_A_NAME, _MOST_WORDS_COMPARED = 8, 30
+
+
+class ListForm(enum.Enum):
+    """How the cells of a source's tables list their classes."""
+
+    # Between commas or the like, so a name may have spaces.
+    PUNCTUATED = enum.auto()
+    SPACED = enum.auto()
+    # A 1, or a 0 or -1, for each class in turn.
+    FLAGS = enum.auto()
+
+
+def flags_in(cell: str) -> list[bool] | None:
+    """A cell such as `[1, 0, 1]` as a flag for each class. None for any other cell."""
+    values = [value.removesuffix(".0").removesuffix(".") for value in names_in(cell, by_spaces=True)]
+    return [value == "1" for value in values] if len(values) > 1 and set(values) <= {"1", "0", "-1"} else None
 
 
 def is_punctuated(cell: str) -> bool:
@@ -26,7 +43,7 @@ def names_in(cell: str, by_spaces: bool, known: Collection[str] = ()) -> list[st
         return [cell]
     if _is_bracketed(cell):
         inner = cell[1:-1]
-        is_array = all(map(is_number, inner.split()))  # NumPy writes no commas.
+        is_array = "," not in inner and all(map(is_number, inner.split()))  # NumPy writes no commas.
         names = inner.split() if is_array else map("".join, _ITEM.findall(inner))
     elif _SEPARATOR.search(cell):
         names = _SEPARATOR.split(cell)
@@ -44,7 +61,7 @@ def spaced_list_among(cells: Collection[str]) -> str:
         cell
         for cell in phrases
         if all(uses[word] > 1 for word in words[cell])
-        or (len(words[cell]) > 2 and any(words[cell] - {word} in sets for word in words[cell]))
+        or (2 < len(words[cell]) <= _MOST_WORDS_COMPARED and any(words[cell] - {word} in sets for word in words[cell]))
     ]
     return min(lists) if lists and 2 * len(lists) >= len(phrases) else ""
 

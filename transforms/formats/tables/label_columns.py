@@ -22,6 +22,7 @@ _MINUS_ONES = ("-1", "-1.0")
 # Nothing but numbers is a list of classes, and stays whole.
 _WORDS_THEN_NUMBERS = re.compile(r"(?![-+\d., ]+$)(.+?)((?:[ ,]+[-+]?[\d.]+(?![^ ,]))+)[ ,]*")
 _NUMBERS_OF_A_BOX = 4
+_NUMBERED_LABEL = re.compile(r"(label|class|tag|category|genre)\d*")
 _CLASS_LIST_NAME = re.compile(r"class|categor|synset|names|map", re.IGNORECASE)
 _CHARSET_NAME = re.compile(r"char|alphabet|vocab|dict|keys|table|symbol", re.IGNORECASE)
 _CHARSET_ENTRY = re.compile(r".?|<\w+>")
@@ -32,11 +33,11 @@ _TEXT_WITH_BOXES = re.compile(r'\[\s*(\]$|\{\s*")|(-?\d+,){4,}.*[^\d,.]|(\w+ )?(
 class LabelTable(NamedTuple):
     """A table of classes or texts as its reader needs it."""
 
-    # With the role "label", or else a role "is NAME" for each class.
+    # With the role "label", and perhaps "label 2" and so on, or else a role "is NAME" for each class.
     table: Table
     known_classes: frozenset[str] = frozenset()
     # These two are for --multi-label. A class's column has one of `absent` for an image that lacks the class.
-    spaces_separate: bool = False
+    list_form: class_lists.ListForm = class_lists.ListForm.PUNCTUATED
     absent: tuple[str, ...] = ZEROS
 
 
@@ -100,6 +101,14 @@ def _several_classes(
         remark = f"a column for each class{f', but not {sample.listing(unread)}' if unread else ''}"
         found = _column_a_class(sample, flags, splits, known, remark)
         return found._replace(details=found.details._replace(absent=absent))
+    numbered = [at for at in others if _NUMBERED_LABEL.fullmatch(plain(layout.header[at]))]
+    if len(numbered) > 1 and not is_given:
+        roles = {f"label {number}" if number > 1 else "label": at for number, at in enumerate(numbered, 1)}
+        details = LabelTable(Table(layout, {"filename": sample.name_column, **splits, **roles}))
+        remark = _how_it_was_read(sample, f"the classes in {sample.listing(numbered)}")
+        return Interpretation(
+            Certainty.NAMED, remark, details, frozenset(cell for at in numbered for cell in sample.values(at))
+        )
     is_rest_of_row = not any(layout.header) and others == list(range(others[0] if others else 0, len(layout.header)))
     if others and not is_given and is_rest_of_row and layout.syntax in ("csv", "words"):
         syntax = "name first" if layout.syntax == "words" else layout.syntax

@@ -10,6 +10,7 @@ from shardsmith.text import canonical, shortened
 from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.formats.table import Table
 from transforms.formats.tables import class_lists, label_columns
+from transforms.formats.tables.class_lists import ListForm
 from transforms.formats.tables.columns import is_number
 from transforms.formats.tables.headers import plain
 from transforms.formats.tables.label_columns import ONES, LabelTable
@@ -22,23 +23,31 @@ _MOST_IMAGES, MOST_CELLS = 200_000, 20_000
 _SLIPS = 0.1
 
 
-def spaces_separate(tables: Iterable[tuple[AnnotationFile, Table]]) -> bool:
-    """Whether spaces part the classes in a cell, or belong to names. All tables of a source decide that together."""
+def list_form(tables: Iterable[tuple[AnnotationFile, Table]]) -> ListForm:
+    """How cells list their classes. All tables of a source decide that together."""
     cells: set[str] = set()
-    images = repeated = 0
+    # Of the cells that are flags, and 0 for any other.
+    lengths: set[int] = set()
+    images, repeated, is_punctuated = 0, 0, False
     for file, table in tables:
         first_cells: dict[str, str] = {}
         with contextlib.suppress(UnreadableFile, DamagedFile):  # Its reader reports it.
             for _, row in _rows(file, table) if "label" in table.positions else ():
-                if class_lists.is_punctuated(cell := row["label"]):
-                    return False
-                if len(cells) < MOST_CELLS:
-                    cells.add(cell)
+                if (cell := row["label"]) and cell not in cells:
+                    lengths.add(len(class_lists.flags_in(cell) or ()))
+                    is_punctuated = is_punctuated or class_lists.is_punctuated(cell)
+                    if is_punctuated and 0 in lengths:
+                        return ListForm.PUNCTUATED
+                    if len(cells) < MOST_CELLS:
+                        cells.add(cell)
                 if len(first_cells) < _MOST_IMAGES:
                     repeated += first_cells.setdefault(row["filename"], cell) != cell
         images += len(first_cells)
+    if len(lengths) == 1 and 0 not in lengths:
+        return ListForm.FLAGS
     # A table with a row for each label has no need of lists.
-    return not repeated or (repeated < _SLIPS * images and bool(class_lists.spaced_list_among(cells)))
+    has_lists = not repeated or (repeated < _SLIPS * images and class_lists.spaced_list_among(cells))
+    return ListForm.SPACED if has_lists and not is_punctuated else ListForm.PUNCTUATED
 
 
 def read_classes(
@@ -49,7 +58,9 @@ def read_classes(
 
     @functools.lru_cache(maxsize=1 << 14)
     def read_cell(cell: str) -> tuple[list[str], Code | None]:
-        names = class_lists.names_in(cell, details.spaces_separate, details.known_classes)
+        if details.list_form is ListForm.FLAGS and (flags := class_lists.flags_in(cell)):
+            return [str(number) for number, is_set in enumerate(flags) if is_set], Code.INFERRED_COLUMNS
+        names = class_lists.names_in(cell, details.list_form is ListForm.SPACED, details.known_classes)
         # A box after each class, as in ImageNet's tables.
         if (boxed := label_columns.classes_in(cell, ())) != [canonical(cell)] and not is_number(cell.split()[0]):
             return boxed, Code.UNUSED_LABELS
@@ -62,7 +73,7 @@ def read_classes(
             yield line, *_flagged(row, details.absent)
             continue
         names, code = read_cell(row["label"])
-        if code and code not in notes:
+        if code and names and code not in notes:
             seen = f"cells such as {shortened(row['label'], 60)!r} were read as {shortened(repr(names)[1:-1], 100)}"
             notes[code] = Finding(code, file.path, f"{seen} and numbers" if code is Code.UNUSED_LABELS else seen, line)
         yield line, row, [] if row.get("confidence") in ("0", "0.0") else names
@@ -83,7 +94,13 @@ def _rows(file: AnnotationFile, table: Table) -> Iterator[tuple[int, Row]]:
     titles = list(map(plain, layout.header))
     stated = {"confidence": titles.index("confidence")} if "confidence" in titles else {}
     takes_rest = layout.syntax == "csv" and positions.get("label") == len(layout.header) - 1
-    return read_rows(file, Table(layout, positions | stated), _with_rest(file, table) if takes_rest else None)
+    further = [role for role in positions if role.startswith("label ")]
+    for line, row in read_rows(
+        file, Table(layout, positions | stated), _with_rest(file, table) if takes_rest else None
+    ):
+        if further:
+            row["label"] = ",".join(row[role] for role in ("label", *further))
+        yield line, row
 
 
 def _with_rest(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
