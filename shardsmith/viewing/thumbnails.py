@@ -87,7 +87,8 @@ def make_thumbnail(scene: Scene, colours: Colours, focus: str | None, note: str)
     for of, x, y in regions[:_MOST_REGIONS]:
         if found := placer.take_around(x, y, _width_of(of.name)):
             tags.append(mark(found, colours.of(of), shortened(of.name, 30)))
-    if len(scene.overlay.boxes) > _MOST_BOXES:
+    # Rotated boxes are part of the JPEG, and so have no limit.
+    if len(scene.overlay.boxes) > _MOST_BOXES and boxes:
         fault = fault or f"{_MOST_BOXES} of its {len(scene.overlay.boxes):,} boxes are drawn"
     classes = [tag.caption for tag in scene.overlay.tags]
     label = ", ".join(classes) if len(classes) > bool(focus) else scene.overlay.text
