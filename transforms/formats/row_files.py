@@ -1,6 +1,7 @@
 """Finds the text files of formats that have a file an image and a row an object, by the form of their rows."""
 
 import itertools
+import re
 from collections.abc import Callable
 
 from transforms.formats.yolo_files import starts
@@ -9,6 +10,7 @@ from transforms.listing.name_lists import NameList
 from transforms.model import names
 
 _ROWS_TESTED = 50
+_SHARES = re.compile(r"\s*\d+([ \t]+[01]?\.\d+){4}")
 
 # Whether a file's rows, from its start, are the format's. It gets the file's path too.
 RowTest = Callable[[str, list[str]], bool]
@@ -26,11 +28,14 @@ def find(listing: Listing, has_rows: RowTest, *, insists: bool) -> dict[str, Nam
 
     def verdict(folder: str) -> bool | None:
         """Whether most of the first few files with text pass. None where all are empty."""
-        sample = itertools.islice(starts(listing, folder, texts[folder]), SAMPLE)
-        seen = [(is_named_as_image(name), passes(names.join(folder, name), start)) for name, start in sample]
-        # A list or a README beside the labels has no say.
-        votes = [passed for is_named, passed in seen if is_named or passed]
-        return (any(votes) and 2 * sum(votes) >= len(votes)) if seen else None
+        votes, has_text = [], False
+        for name, start in itertools.islice(starts(listing, folder, texts[folder]), SAMPLE):
+            has_text, passed = True, passes(names.join(folder, name), start)
+            if not (passed or votes) and _SHARES.match(start):  # It spares a folder of YOLO's all further reads.
+                return False
+            if passed or is_named_as_image(name):  # A list or a README beside the labels has no say.
+                votes.append(passed)
+        return (any(votes) and 2 * sum(votes) >= len(votes)) if has_text else None
 
     def labels(folder: str) -> NameList:
         paths = {name: names.join(folder, name) for name in texts[folder] if not is_named_as_image(name)}
