@@ -99,6 +99,7 @@ def test_damaged_points_cost_only_those_who_ask_for_them():
     assert read(cvat.FORMAT, text).codes == ["ignored-shape"]
 
 
+@pytest.mark.slow
 def test_a_class_mask_follows_the_layers_and_has_no_frames(tmp_path):
     def polygon(label, right, more):
         return f'<polygon label="{label}" points="0,0;{right},0;{right},50;0,50" {more}/>'

@@ -57,6 +57,7 @@ def test_the_words_of_text_detection_are_no_classes(source):
     assert "no annotations" in source.refusal()
 
 
+@pytest.mark.slow
 def test_the_real_image_has_its_64_quadrilaterals(data, tmp_path):
     (record,) = convert(data / "dota", output=tmp_path, include=["rotated"]).records.values()
     assert Counter(record["image/object/class/text"]) == {b"large-vehicle": 50, b"small-vehicle": 14}

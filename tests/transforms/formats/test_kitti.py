@@ -44,6 +44,7 @@ def test_the_download_gives_its_labelled_images_only(source):
     assert result.records.popitem()[1]["image/encoded"] == [(source / "training/image_2/000000.png").read_bytes()]
 
 
+@pytest.mark.slow
 def test_the_usual_lists_divide_the_labelled_images(source):
     source.fill(pictures(*(f"{split}/image_2/00000{n}.png" for split in ("training", "testing") for n in (0, 1))))
     source.fill({f"training/label_2/00000{n}.txt": ROW for n in (0, 1)})
@@ -53,6 +54,7 @@ def test_the_usual_lists_divide_the_labelled_images(source):
     assert {split: len(names) for split, names in source.convert().splits.items()} == {"train": 1, "val": 1}
 
 
+@pytest.mark.slow
 def test_the_real_images_have_6_objects_and_4_regions(data, tmp_path):
     result = convert(data / "kitti", output=tmp_path)
     assert (result.images, result.box_counts) == ((3, 3, 0, 0), (10, 6, 0, 4))

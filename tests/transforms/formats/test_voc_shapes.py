@@ -54,6 +54,7 @@ def test_outlines_are_kept_as_masks(element, outline):
     assert (found.boxes[0][1:5], found.boxes[0].outline, found.messages) == (CAT[1:], outline, [])
 
 
+@pytest.mark.slow
 def test_the_real_files_have_6_rotated_and_4_upright_boxes(data, tmp_path):
     result = convert(data / "rotated-xml", output=tmp_path, include=["rotated"])
     corners = np.concatenate([pixel_corners(record) for record in result.records.values()])

@@ -87,6 +87,7 @@ def test_points_are_read_with_and_without_visibilities(shape, cells, expected):
     assert found == expected
 
 
+@pytest.mark.slow
 def test_a_faulty_yaml_costs_only_those_who_ask_for_keypoints(source):
     source.fill({"a.jpg": None, "a.txt": f"{BOX} 0.2 0.3 2", "data.yaml": "names: [cat]\nkpt_shape: [1, 4]"})
     result = source.convert()
@@ -98,6 +99,7 @@ def test_a_faulty_yaml_costs_only_those_who_ask_for_keypoints(source):
     assert source.convert(include=["keypoints"]).records["a.jpg"]["image/object/keypoint/visibility"] == [2]
 
 
+@pytest.mark.slow
 def test_the_real_poses_have_21_people_and_208_points(data, tmp_path):
     result = convert(data / "yolo-pose", output=tmp_path, include=["keypoints"])
     assert result.box_counts == (21, 21, 0, 0)
@@ -108,6 +110,7 @@ def test_the_real_poses_have_21_people_and_208_points(data, tmp_path):
     assert result.manifest["parameters"]["keypoints"]["flip_pairs"] == [[n, n + 1] for n in range(1, 17, 2)]
 
 
+@pytest.mark.slow
 def test_the_real_rotated_boxes_keep_their_corners(data, tmp_path):
     result = convert(data / "yolo-rotated", output=tmp_path, include=["rotated"])
     assert result.box_counts == (133, 133, 0, 0)
@@ -116,6 +119,7 @@ def test_the_real_rotated_boxes_keep_their_corners(data, tmp_path):
         assert np.allclose(np.sort(pixel_corners(record), axis=1), np.sort(stated, axis=1), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_real_sharks_have_17_polygons_among_60_objects(data, tmp_path):
     result, polygons = convert(data / "sharks/yolo", output=tmp_path, include=["masks"]), 0
     for name, record in result.records.items():

@@ -1,5 +1,6 @@
 """Masks that are drawn from the shapes of a detection format."""
 
+import base64
 import io
 import itertools
 
@@ -170,6 +171,7 @@ def test_yolo_outlines_are_drawn_renamed_and_tiled(source):
     assert (np.hstack(masks).squeeze() == filled((2, 10, 10, 50, 40), size=(200, 50))).all()
 
 
+@pytest.mark.slow
 def test_mask_pictures_come_first_unless_the_shapes_are_named(source):
     source.fill(YOLO | {"masks/a.png": encoded(Image.fromarray(filled((1, 0, 0, 9, 9))), "PNG")})
     result = source.convert()
@@ -183,6 +185,7 @@ def test_a_flag_for_the_other_sort_of_source_is_refused(source):
     assert "--rename is for shapes" in source.refusal(rename=["cat=dog"])
 
 
+@pytest.mark.slow
 def test_bare_boxes_are_drawn_only_when_that_is_asked_for(source):
     assert "--format yolo" in source.fill(YOLO | {"labels/a.txt": "0 0.3 0.5 0.4 0.6"}).refusal()
     result = source.convert(format="yolo")
@@ -211,3 +214,28 @@ def test_real_labelme_polygons_agree_with_labelmes_own_masks(data, tmp_path):
         assert (example["mask"].squeeze() == expected).mean() > 0.98
         assert set(np.unique(example["mask"])) == set(np.unique(expected))
     assert len(result.examples) == 3
+
+
+@pytest.mark.slow
+def test_shapes_and_pictures_are_merged_as_datasets(source, tmp_path):
+    mask = encoded(Image.fromarray(filled((1, 0, 0, 9, 9))), "PNG")
+    source.fill({f"drawn/{name}": content for name, content in YOLO.items()})
+    source.fill({"read/images/b.jpg": None, "read/masks/b.png": mask, "read/classes.txt": "background\ndog"})
+    assert "Convert them apart" in source.refusal("drawn", "read")
+    parts = [convert(source / name, output=tmp_path / name, kind=source.kind).output for name in ("drawn", "read")]
+    merged = convert(*parts, output=source.output, kind=source.kind)
+    dogs = {name: (example["mask"] == merged.classes["dog"]).sum() for name, example in merged.examples.items()}
+    assert dogs == {"a.jpg": 40 * 30, "b.jpg": 81}
+
+
+def test_labelmes_groups_keep_the_order_of_their_shapes(source):
+    def shape(label, right, sort="polygon", group=None):
+        points = [[0, 0], [right, 0], [right, 50], [0, 50]]
+        return {"label": label, "points": points, "shape_type": sort, "group_id": group}
+
+    shapes = [shape("cat", 40, group=1), shape("dog", 30), shape("cat", 20, group=1), shape("__ignore__", 10)]
+    image = base64.b64encode(encoded(picture())).decode()
+    frame = shape("cat", 45, "rectangle", 1)
+    source.fill({"a.json": {"shapes": [*shapes, frame], "imagePath": "a.jpg", "imageData": image}})
+    (example,) = source.convert().examples.values()
+    assert (example["mask"].squeeze() == [255] * 10 + [1] * 10 + [2] * 10 + [1] * 10 + [0] * 60).all()
