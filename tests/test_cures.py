@@ -121,7 +121,7 @@ COCO_FROM_0 = {
 }
 TILTED = {
     "a.jpg": None,
-    "a.json": COCO_FROM_0 | {"annotations": [{"image_id": 1, "category_id": 0, "bbox": [20, 20, 40, 10, 30]}]},
+    "a.json": COCO_FROM_0 | {"annotations": [COCO_FROM_0["annotations"][0] | {"attributes": {"rotation": 10}}]},
 }
 LINE_RECORD = {"image/encoded": jpeg(), "image/text": "ab", "image/unpadded_class": [1, 0]}
 D, S, C, T = "detection", "segmentation", "classification", "ctc"

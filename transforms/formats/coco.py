@@ -127,7 +127,11 @@ def _box(entry: dict[str, Any], name: str, images: list[_Image], include: tuple[
         crowd=values.flag(entry.get("iscrowd")),
         area=area,
     )
-    return shapes.turned(box, shapes.degrees(angle), include) if angle else box, is_from_mask
+    if not angle:
+        return box, is_from_mask
+    if len(bbox or ()) == 5:
+        return coco_shapes.with_fifth_value(box, shapes.degrees(angle), entry.get("segmentation"), include), False
+    return shapes.turned(box, shapes.degrees(angle), include), False
 
 
 def _with_shapes(

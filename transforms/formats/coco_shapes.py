@@ -1,6 +1,8 @@
 """The segmentations and keypoints of COCO's annotations, and the skeletons of its categories."""
 
+import contextlib
 import math
+from collections.abc import Collection
 from typing import Any
 
 from transforms.formats import rasters, shapes, values
@@ -35,6 +37,23 @@ def mask_corners(segmentation: object, image_sizes: list[tuple[float, float]]) -
     for stated in (size for size in image_sizes if size[0] and size != raster.size):
         raise BadBox("a mask is {}x{}, but its image is {:g}x{:g}".format(*raster.size, *stated))
     return rasters.bounds(raster)
+
+
+def with_fifth_value(box: Box, angle: float, segmentation: object, include: Collection[str]) -> Box:
+    """The box of a bbox that ends in an angle. Raises `BadBox` unless it is upright, or its corners are stated too.
+
+    Detectron2's starts with the centre and turns anticlockwise in degrees. Others start with a corner, or have radians.
+    """
+    with contextlib.suppress(BadBox):
+        return box.with_edges(*shapes.upright(box[1:5], angle))
+    polygons = _polygons(segmentation) if isinstance(segmentation, list) else ()
+    code = Code.UNUSABLE_SHAPE if "rotated" in include else Code.ROTATED_BOX
+    if list(map(len, polygons)) != [8]:
+        seen = "and tools differ on what the five mean, so it needs a segmentation of its four corners"
+        raise BadBox(f"a box is rotated by {angle:g}, the fifth value of its bbox, {seen}", code)
+    if "rotated" not in include:
+        raise BadBox(f"a box is rotated by {angle:g}, the fifth value of its bbox", code)
+    return shapes.with_corners(box, list(zip(polygons[0][::2], polygons[0][1::2], strict=True)))
 
 
 def has_keypoints(stated: object) -> bool:

@@ -141,3 +141,14 @@ def test_real_keypoints_are_all_written(data, tmp_path):
         assert written.ravel() == pytest.approx(stated.get(int(record["image/source_id"][0]), []), abs=1e-3)
     assert sum(sum(record["image/object/keypoint/num"]) for record in result.records.values()) == 468
     assert [len(part) for part in result.manifest["parameters"]["keypoints"].values()] == [17, 19, 8]
+
+
+def test_a_bbox_with_an_angle_is_read_only_by_its_stated_corners(source):
+    centred = {"bbox": [50, 25, 28.3, 14.1, 45]}
+    corners = [[55, 10, 65, 20, 45, 40, 35, 30]]
+    source.fill({"a.jpg": None, "a.json": coco(centred)})
+    assert "tools differ" in source.fail(include=["rotated"]).message("unusable-shape")
+    source.fill({"a.json": coco(centred | {"segmentation": corners})})
+    assert "--include rotated" in source.fail().message("rotated-box")
+    (record,) = source.convert(include=["rotated"]).records.values()
+    assert record["image/object/rbox/x"] == pytest.approx([0.55, 0.65, 0.45, 0.35])
