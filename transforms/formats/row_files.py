@@ -28,7 +28,8 @@ def find(listing: Listing, has_rows: RowTest, *, insists: bool) -> dict[str, Nam
 
     def verdict(folder: str) -> bool | None:
         """Whether most of the first few files with text pass. None where all are empty."""
-        votes, has_text = [], False
+        votes: list[bool] = []
+        has_text = False
         for name, start in itertools.islice(starts(listing, folder, texts[folder]), SAMPLE):
             has_text, passed = True, passes(names.join(folder, name), start)
             if not (passed or votes) and _SHARES.match(start):  # It spares a folder of YOLO's all further reads.
