@@ -102,6 +102,7 @@ def class_mask(
         ids[~np.isin(ids, [*palette.ids.values(), IGNORE])] = UNKNOWN
         _judge_unknown(ids == UNKNOWN, colours, pixels, by_colour, path, palette, findings)
         ids[~np.isin(ids, list(palette.names))] = IGNORE
+    del flat  # Of an aerial image, each copy is a hundred megabytes.
     full = np.repeat(ids.astype(np.uint8)[run_values], lengths).reshape(image.height, image.width)
     return ClassMask(
         full, np.bincount(ids, pixels, IGNORE + 1).astype(np.int64), traits, IGNORE in present, index_colours
@@ -110,7 +111,8 @@ def class_mask(
 
 def runs_of(flat: _Array) -> tuple[_Array, _Array, _Array]:
     """Run-length codes an array: its distinct values, each run's position among those, and each run's length."""
-    starts = np.concatenate(([0], (flat[1:] != flat[:-1]).nonzero()[0] + 1))
+    blocks = ((at, flat[at : at + _PIXELS_AT_ONCE + 1]) for at in range(0, flat.size, _PIXELS_AT_ONCE))
+    starts = np.concatenate([[0], *((block[1:] != block[:-1]).nonzero()[0] + (at + 1) for at, block in blocks)])
     values, run_values = np.unique(flat[starts], return_inverse=True)
     return values, run_values, np.diff(starts, append=flat.size)
 
