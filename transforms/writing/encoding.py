@@ -1,6 +1,7 @@
 """Encodes the checked images of one shard as its records, and accounts for each image and box."""
 
 import hashlib
+import math
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
@@ -106,7 +107,7 @@ class ShardEncoder:
             with room_for_file(example.path, example.stamp.size):
                 size = self.container.size_of(self.kind.schema, encoded.features)
         if size > largest:
-            limit = f"a record holds under {largest / 2**30:.3g} GiB (--max-side shrinks it)"
+            limit = f"a record holds under {math.ceil(largest / 2**30)} GiB (--max-side shrinks it)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, f"takes {byte_size(size)}, and {limit}"))
         self._records += 1
         return encoded
