@@ -100,7 +100,7 @@ def test_a_long_record_is_read(source):
 def test_an_image_that_no_record_can_hold_is_a_reject_that_max_side_cures(source, monkeypatch, image_bytes):
     monkeypatch.setattr(tfrecord, "LARGEST_PAYLOAD", 20_000)
     source.write("a.jpg", source.pair("a").ljust(image_bytes, b"\0"))
-    assert "a record holds under 2 GiB (--max-side" in source.rejection("image-too-large", workers=1)
+    assert "a record holds under 20 kB (--max-side" in source.rejection("image-too-large", workers=1)
     assert source.convert(max_side=50, workers=1).examples["a.jpg"]["image"].shape == (25, 50, 3)
 
 

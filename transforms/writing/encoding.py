@@ -1,7 +1,6 @@
 """Encodes the checked images of one shard as its records, and accounts for each image and box."""
 
 import hashlib
-import math
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
@@ -107,7 +106,7 @@ class ShardEncoder:
             with room_for_file(example.path, example.stamp.size):
                 size = self.container.size_of(self.kind.schema, encoded.features)
         if size > largest:
-            limit = f"a record holds under {math.ceil(largest / 2**30)} GiB (--max-side shrinks it)"
+            limit = f"a record holds under {byte_size(largest)} (--max-side shrinks it)"
             raise Rejected(Finding(Code.IMAGE_TOO_LARGE, example.path, f"takes {byte_size(size)}, and {limit}"))
         self._records += 1
         return encoded
