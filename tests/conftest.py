@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import beam_caches, samples
+from tests import beam_caches, plain_runner, samples
 from tests.datasets import Folder
 from tests.shaped import build_multi_label, build_shaped
 
@@ -47,6 +47,14 @@ def lacking(reason):
 def _quick_pipelines():
     with pytest.MonkeyPatch.context() as patch:
         beam_caches.install(patch)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _plain_runner_for_rules(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if plain_runner.serves(request.node.nodeid):
+            plain_runner.install(patch)
         yield
 
 

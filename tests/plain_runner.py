@@ -1,0 +1,61 @@
+"""Runs a pipeline's steps one after another, for the tests of rules.
+
+Beam's engine takes five times as long to set up a tiny pipeline as our steps take to run. The graph and the steps are
+the real ones here, and all that a runner would pickle is pickled. Tests of the steps, the commands, the runners and the
+real datasets use Beam's engine.
+"""
+
+import pickle
+from collections import defaultdict
+
+FOLDERS = ("tests/transforms/", "tests/shardsmith/", "tests/test_cures.py", "tests/test_properties.py")
+EXCEPTIONS = ("tests/transforms/steps/",)
+
+
+def serves(test_id):
+    return test_id.startswith(FOLDERS) and not test_id.startswith(EXCEPTIONS)
+
+
+def install(patch):
+    """From now on, a job with no worker processes runs here."""
+    import apache_beam as beam
+
+    from beam_pipelines.runners.local import runner
+
+    on_beam = runner.run
+
+    def run(job, beam_args, build, pool):
+        if pool.processes or beam_args:
+            return on_beam(job, beam_args, build, pool)
+        build(pipeline := beam.Pipeline(runner.LocalRunner(), runner._ParsedOnce([])), _copied(job))
+        return _evaluate(pipeline.transforms_stack[0], {})
+
+    patch.setattr(runner, "run", run)
+
+
+def _evaluate(step, collections):
+    """Puts the elements of a step's output into `collections`."""
+    import apache_beam as beam
+
+    transform = step.transform
+    if step.parts and not isinstance(transform, beam.Create):
+        for part in step.parts:
+            _evaluate(part, collections)
+        return
+    if isinstance(transform, beam.Create):
+        made = transform.values
+    else:
+        made = [_copied(element) for source in step.inputs for element in collections[source]]
+    if isinstance(transform, beam.GroupByKey):
+        groups = defaultdict(list)
+        for key, value in made:
+            groups[key].append(value)
+        made = groups.items()
+    elif not isinstance(transform, beam.Create | beam.Flatten):
+        made = [result for element in made for result in transform.fn.process(element)]
+    (output,) = step.outputs.values()
+    collections[output] = list(made)
+
+
+def _copied(value):
+    return pickle.loads(pickle.dumps(value))
