@@ -33,7 +33,25 @@ _DEEPEST_FOLDER = 100
 PEEK_BYTES = 1 << 16
 SAMPLE = 24
 _TESTED_AT_ONCE = 64
+_CHARACTERS_REMEMBERED = 4 << 20
 _NAMES_HASHED_AT_ONCE = 2_000
+
+
+class _Starts:
+    """The starts of the first files that were looked at. Each format looks at the same sample of a folder."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+        self._room = _CHARACTERS_REMEMBERED
+
+    def of(self, location: str) -> str:
+        if (start := self._known.get(location)) is None:
+            data = storage.peek(location, PEEK_BYTES)
+            start = data.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
+            if self._room > 0:
+                self._known[location] = start
+                self._room -= len(location) + len(start)
+        return start
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,7 @@ class Listing:
     # What each entry that cannot be opened is, by path. None is among `files`, but one may be among `images`.
     unopenable: dict[str, str] = field(default_factory=dict)
     listed_refs: ListedRefs = field(default_factory=ListedRefs)
+    starts: _Starts = field(default_factory=_Starts, repr=False, compare=False)
 
     def with_extension(self, *extensions: str) -> dict[str, NameList]:
         found = {}
@@ -105,7 +124,7 @@ class Listing:
     def only(self, path: str) -> "Listing":
         name = path.rpartition("/")[2]
         files = {names.folder_of(path): {names.extension(name): NameList(Spool(), [name])}}
-        return Listing(self.roots, files, self.images, listed_refs=self.listed_refs)
+        return Listing(self.roots, files, self.images, listed_refs=self.listed_refs, starts=self.starts)
 
     def ref(self, path: str) -> storage.FileRef:
         """The reference to a file, with its version and extent where the listing gave them."""
@@ -123,8 +142,7 @@ class Listing:
 
     def peek(self, path: str) -> str:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
-        start = storage.peek(self.roots.locate(path), PEEK_BYTES)
-        return start.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
+        return self.starts.of(self.roots.locate(path))
 
     def any_passes(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
         """Whether the path of any file in a sample of a folder passes a test."""
