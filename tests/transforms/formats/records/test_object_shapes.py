@@ -23,7 +23,13 @@ COCO = {
     "images": [{"id": 1, "file_name": "a.jpg", "width": 100, "height": 50}],
     "annotations": [
         {"image_id": 1, "category_id": 1, "bbox": [10, 10, 40, 30], "segmentation": [[10, 10, 50, 13, 30, 40]]},
-        {"image_id": 1, "category_id": 1, "bbox": [60, 10, 38, 9, 35], "keypoints": [70, 12, 2, 0, 0, 0, 80, 15, 1]},
+        {
+            "image_id": 1,
+            "category_id": 1,
+            "bbox": [60, 10, 38, 9],
+            "attributes": {"rotation": 35},
+            "keypoints": [70, 12, 2, 0, 0, 0, 80, 15, 1],
+        },
     ],
     "categories": [{"id": 1, "name": "cat", "keypoints": ["nose", "l_ear", "r_ear"], "skeleton": [[1, 3]]}],
 }
