@@ -64,6 +64,8 @@ class Job:
     lanes: int | None = None
     # Of the names and versions of all the source's files. Empty where the launcher did not take them.
     source_digest: str = ""
+    # With --incremental, there is a dataset to bring up to date.
+    grows: bool = False
 
     @property
     def settings(self) -> Settings:

@@ -119,12 +119,16 @@ class Options:
     group_by: Annotated[
         str | None, Flag("Splits", "REGEX", "With --split: images whose names match alike stay together.")
     ] = None
+    stratify: Annotated[bool, Flag("Splits", "", "With --split: give each class its shares, the rarest first.")] = False
     limit: Annotated[int | None, Flag("Splits", "N", "Take a sample of N images a split, for a first try.")] = None
     seed: Annotated[int, Flag("Splits", "N", "Seeds the splits, the sample and the shuffle.")] = 0
 
     check: Annotated[
         Literal["structure", "decode"], Flag("Checks", "", "Walk each image's structure, or also decode it.")
     ] = "structure"
+    near_duplicates: Annotated[
+        bool, Flag("Checks", "", "Find images that are the same picture. With --split, they stay together.")
+    ] = False
     max_rejects: Annotated[
         int | float | str, Flag("Checks", "N|N%", "Fail when more images than this are rejected.", str)
     ] = "1%"
@@ -213,6 +217,9 @@ class Options:
         DEFAULT_CONTAINER
     )
     compression: Annotated[Literal["none", "gzip"], Flag("Shards", "", "Compress each shard.")] = "none"
+    incremental: Annotated[
+        bool, Flag("Shards", "", "Bring the output's dataset up to date, and keep its ids, splits and shards.")
+    ] = False
     force: Annotated[bool, Flag("Shards", "", "Keep no shard of an earlier run.")] = False
 
     workers: Annotated[
@@ -312,7 +319,12 @@ class Options:
                 include=include,
             ),
             splits=groups.SplitSettings(
-                shares, option_text.parse_pattern("group_by", self.group_by), self.seed, self.unlabelled == "keep"
+                shares,
+                option_text.parse_pattern("group_by", self.group_by),
+                self.seed,
+                self.unlabelled == "keep",
+                self.stratify,
+                self.near_duplicates,
             ),
             classes=groups.ClassSettings(
                 option_text.parse_renames(self.rename), frozenset(map(canonical, option_text.listed(self.drop_class)))

@@ -80,6 +80,8 @@ class SplitSettings:
     group_pattern: re.Pattern[str] | None
     seed: int
     keeps_unlabelled: bool
+    stratifies: bool = False
+    finds_near_duplicates: bool = False
 
 
 @dataclass(frozen=True)

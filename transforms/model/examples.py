@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from shardsmith.storage import FileRef, FileVersion
 from transforms.model.findings import Finding
+from transforms.model.growth import Place
 from transforms.model.ledger import Ledger
 
 # Left, top, right and bottom, as shares of the image's size, which is known only once the writer has read it.
@@ -39,3 +40,9 @@ class Batch:
 
     examples: list[Example] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
+    # With --incremental: where each image that the earlier dataset has lies there, by its path and its name.
+    places: dict[tuple[str, str], tuple[Place, ...]] = field(default_factory=dict)
+
+    def places_of(self, example: Example) -> tuple[Place, ...]:
+        """Empty for a new image. One that has a place keeps its splits."""
+        return self.places.get((example.path, example.name), ())
