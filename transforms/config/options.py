@@ -249,6 +249,8 @@ class Options:
             raise UsageError("--shards and --shard-size both set the number of shards. Give only one.")
         if self.group_by and not self.split:
             raise UsageError("--group-by steers --split. Add one, such as --split train=0.8,val=0.2.")
+        if self.stratify and not self.split:
+            raise UsageError("--stratify steers --split. Add one, such as --split train=0.8,val=0.2.")
         self.settings  # noqa: B018 - Parsing now makes a wrong value fail before any work.
 
     def require_kind(self, kind: str) -> None:

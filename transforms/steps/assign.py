@@ -11,6 +11,7 @@ from transforms.model.examples import Batch
 from transforms.model.plan import Assignment, Shard
 from transforms.sharding import planning
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
+from transforms.steps.split import SettleSplits
 from transforms.workdir.packing import pack, unpack
 
 # The keys of ledgers, which travel beside the shards.
@@ -26,6 +27,8 @@ class AssignShards(beam.PTransform):
 
     def expand(self, batches: PCollection) -> PCollection:
         job = self._job
+        if SettleSplits.is_needed(job):
+            batches |= SettleSplits(job)
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
         # The examples wait in partitions for a copy of the plan, because side inputs fail on some runners.
         waiting = shuffle(
