@@ -6,7 +6,16 @@ FINDINGS = "findings.jsonl"
 SAMPLE_INDEX = "places.json"
 CHARSET = "charset.txt"
 INDEX_FOLDER = "index"
+CATALOG_FOLDER = "catalog"
+CATALOG_EXTENSION = "rows"
 WORK_FOLDER = ".shardsmith"
+
+
+def catalog_part(shard: str) -> str:
+    """The path of a shard's part of the catalogue, such as `catalog/train@00000-of-00004.rows`."""
+    # Hugging Face would take a file in any folder for data of a split, if it began with "train-".
+    stem = shard.rpartition("/")[2].partition(".")[0].replace("-", "@", 1)
+    return f"{CATALOG_FOLDER}/{stem}.{CATALOG_EXTENSION}"
 
 
 def looks_like_records(name: str) -> bool:

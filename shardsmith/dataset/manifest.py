@@ -80,6 +80,8 @@ class Manifest:
     source_files: FileAccount | None = None
     # `container` in the JSON, which leaves out the default.
     container_name: str = DEFAULT_CONTAINER
+    # `catalog` in the JSON: each shard has a part of the catalogue. Not every dataset has one.
+    has_catalog: bool = False
 
     @property
     def container(self) -> Container:
@@ -94,6 +96,10 @@ class Manifest:
     def schema(self) -> Schema:
         return schema_called(self.kind, self.layout, self.parameters)
 
+    @functools.cached_property
+    def names_by_id(self) -> dict[int, str]:
+        return {entry.id: entry.name for entry in self.classes}
+
     @property
     def channels(self) -> int:
         """The number of channels of the images, as the readers give them."""
@@ -106,7 +112,8 @@ class Manifest:
         """Every file of the dataset but the manifest, relative to its folder."""
         shards = [shard.path for shard in self.shards()]
         indexes = filter(None, map(self.container.index_name, shards))
-        return [*shards, *indexes, *self.side_files]
+        parts = map(layout.catalog_part, shards if self.has_catalog else ())
+        return [*shards, *indexes, *parts, *self.side_files]
 
     def to_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self)
@@ -115,6 +122,8 @@ class Manifest:
             fields["files"] = files
         if (container := fields.pop("container_name")) != DEFAULT_CONTAINER:
             fields["container"] = container
+        if fields.pop("has_catalog"):
+            fields["catalog"] = True
         return {"format_version": max(self.container.format_version, self.schema.format_version), **fields}
 
     def to_bytes(self) -> bytes:
@@ -122,7 +131,7 @@ class Manifest:
 
 
 def side_file_names() -> tuple[str, ...]:
-    """Every name that a file of some dataset may have, besides the manifest, the shards and their indexes."""
+    """Every name that a file of some dataset may have, besides the manifest and the files of each shard."""
     of_kinds = (name for kind in KINDS.values() for name in kind.side_files)
     of_containers = (name for container in CONTAINERS.values() for name in container.side_file_names)
     return layout.LABEL_MAP, layout.CHARSET, *of_kinds, layout.FINDINGS, layout.SAMPLE_INDEX, *of_containers
@@ -177,6 +186,7 @@ def _from_json(fields: dict[str, Any], container: type[Container]) -> Manifest:
         cures={code: str(cure) for code, cure in fields.get("cures", {}).items()},
         source_files=FileAccount(*_counts(fields["files"], FileAccount)) if "files" in fields else None,
         container_name=container.name,
+        has_catalog=fields.get("catalog") is True,
     )
 
 

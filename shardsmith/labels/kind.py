@@ -15,6 +15,7 @@ from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import Histogram
 from shardsmith.labels.overlay import ClassesById, Overlay, Size
 from shardsmith.labels.schemas import IGNORE, Schema
+from shardsmith.labels.summaries import LabelSummary, digest_of
 from shardsmith.statistics import Statistics
 
 # The manifest's `parameters`, such as the number of classes.
@@ -117,6 +118,12 @@ class Kind:
     def box_classes(self, features: Features) -> Iterable[str]:
         """The class of each box that the manifest accounts for. The record may have failed its checks."""
         return ()
+
+    # Cataloguing
+
+    def summarise(self, features: Features, names: Mapping[int, str]) -> LabelSummary:
+        """The label of one of our own records, in brief. `names` has the classes, for records that hold only ids."""
+        return LabelSummary((), 0, digest_of(b""))
 
     # Decoding and batching
 

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from shardsmith.labels import object_keys as keys
-from shardsmith.labels.features import TypedFeatures
+from shardsmith.labels.features import Features, TypedFeatures
 
 ABSENT, HIDDEN, VISIBLE = range(3)
 
@@ -28,3 +30,12 @@ def by_box(points: Sequence[_Point], boxes: int) -> list[Sequence[_Point]]:
     """Divides a record's points evenly among its boxes. Where that cannot be done, no box gets any."""
     each = len(points) // boxes if boxes and len(points) % boxes == 0 else 0
     return [points[number * each : (number + 1) * each] for number in range(boxes)]
+
+
+def packed_shapes(features: Features, boxes: int) -> list[list[bytes]]:
+    """For each key of masks, keypoints and corners that one of our own records has, the bytes of each box."""
+    columns = [features[keys.MASK]] if keys.MASK in features else []
+    for key in (keys.KEYPOINT_X, keys.KEYPOINT_Y, keys.KEYPOINT_VISIBILITY, keys.CORNER_X, keys.CORNER_Y):
+        if boxes and key in features:
+            columns.append([numbers.tobytes() for numbers in np.array(features[key], "<f4").reshape(boxes, -1)])
+    return columns

@@ -9,6 +9,7 @@ from shardsmith import storage
 from shardsmith.containers import container_of_file
 from shardsmith.containers.container import Record
 from shardsmith.containers.errors import DamagedRecord, room_for_record
+from shardsmith.dataset.catalog import row_of_record
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.labels.checks import Expectations
 from shardsmith.labels.features import Features
@@ -70,6 +71,7 @@ def _check_record(
         return
     parameters = manifest.parameters if manifest else {}
     expected = Expectations(schema, manifest is not None, report.classes, classes_are_known, parameters, report.learnt)
+    earlier_faults = report.fault_count
     for problem in dict.fromkeys(check_example(features, types, expected)):
         message = f"{problem.message}{_named(features)}{problem.cure and f'. {problem.cure}'}"
         if problem.is_minor and not expected.ours:
@@ -81,6 +83,11 @@ def _check_record(
     if manifest:
         report.source_ids += features.get("image/source_id", ())
         report.boxes_by_class.update(KINDS[manifest.kind].box_classes(features))
+    if manifest and manifest.has_catalog and report.fault_count == earlier_faults:
+        try:
+            report.rows[number] = row_of_record(features, manifest)
+        except ValueError as error:
+            report.add_fault(number, str(error))
 
 
 def _named(features: Features) -> str:

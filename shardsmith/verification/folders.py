@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from shardsmith import layout, storage
+from shardsmith.dataset.catalog import Row, read_part
 from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry, read_manifest
 from shardsmith.dataset.sample_index import read_sample_index
 from shardsmith.dataset.shards import Shard
@@ -56,6 +57,8 @@ def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: 
             report = next(reports)
             for message in _check_shard(Shard(folder, shard, container), report):
                 report.add_fault(None, message)
+            if manifest.has_catalog and (part := layout.catalog_part(shard.path)) not in missing:
+                add_faults(result, f"{folder}/{part}", _check_part(Shard(folder, shard, container), report))
             for number, source_id in enumerate(report.source_ids):
                 if source_id in seen:
                     report.add_fault(number, f"image/source_id {source_id!r} stands twice in {name}")
@@ -122,6 +125,22 @@ def _check_shard(shard: Shard, report: FileReport) -> Iterator[str]:
     index = container.index_name(entry.path)
     if index and storage.exists(f"{folder}/{index}") and storage.read_bytes(f"{folder}/{index}") != report.index:
         yield f"{index} does not match its records"
+
+
+def _check_part(shard: Shard, report: FileReport) -> Iterator[str]:
+    """Holds a shard's part of the catalogue against its records, unless those are at fault themselves."""
+    if report.fault_count:
+        return
+    try:
+        rows = read_part(shard)
+    except DataError:
+        yield "it is damaged, or is not the catalogue of its shard"
+        return
+    for number, row in enumerate(rows):
+        # No record tells the hash of the source's file.
+        found = report.rows[number]._replace(source_sha256=row.source_sha256)
+        if wrong := [name for name, own, real in zip(Row._fields, row, found, strict=True) if own != real]:
+            yield f"its {wrong[0]} for record {number} ({found.filename}) is not that record's"
 
 
 def _check_split(name: str, split: SplitEntry, boxes: Counter[str]) -> Iterator[str]:

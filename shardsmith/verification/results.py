@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from shardsmith.dataset.catalog import Row
+
 FAULTS_KEPT_A_FILE = 20
 
 
@@ -34,6 +36,8 @@ class FileReport:
     fault_count: int = 0
     remarks: Counter[str] = field(default_factory=Counter)
     source_ids: list[bytes] = field(default_factory=list)
+    # The catalogue's row of each sound record, by its number.
+    rows: dict[int, Row] = field(default_factory=dict)
     boxes_by_class: Counter[str] = field(default_factory=Counter)
     classes: dict[int, set[str]] = field(default_factory=dict)
     # For `Expectations.earlier`.

@@ -59,9 +59,10 @@ def _default(dataset: Dataset, folders: set[str], output_type: OutputType) -> st
 
 
 def _side_files(folders: set[str]) -> list[str]:
-    """The paths of the side files and indexes that local folders may have. In a bucket, no link leads to them."""
+    """The paths of the other files that local folders may have. In a bucket, no link leads to them."""
     paths = []
     for folder in (folder for folder in folders if not storage.is_url(folder)):
-        indexes = (f"{layout.INDEX_FOLDER}/{name}" for name in storage.names_in(f"{folder}/{layout.INDEX_FOLDER}"))
-        paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *side_file_names(), *indexes)]
+        inner = layout.INDEX_FOLDER, layout.CATALOG_FOLDER
+        of_shards = (f"{own}/{name}" for own in inner for name in storage.names_in(f"{folder}/{own}"))
+        paths += [f"{folder}/{name}" for name in (layout.MANIFEST, *side_file_names(), *of_shards)]
     return paths

@@ -13,9 +13,10 @@ from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import UsageError
 from shardsmith.labels.features import Features
 from shardsmith.labels.keypoints import KeypointSet
-from shardsmith.labels.kinds import schema_called
+from shardsmith.labels.kinds import KINDS, schema_called
 from shardsmith.labels.label_map import LabelClass, format_label_map
 from shardsmith.labels.schemas import Schema
+from shardsmith.labels.summaries import LabelSummary
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from shardsmith.text import utf8
@@ -177,6 +178,10 @@ class Kind(abc.ABC):
     @abc.abstractmethod
     def classes_in(self, encoded: Encoded) -> Collection[str]:
         """Each class that a written example shows, once."""
+
+    def summarise(self, encoded: Encoded) -> LabelSummary:
+        """A written example's label, for the catalogue. It must be what the reading side makes of the record."""
+        return KINDS[self.name].summarise(encoded.features, {})
 
     def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
         """Adds a few written examples to their split's statistics. Sizes and images by class are counted already."""

@@ -14,7 +14,8 @@ from transforms.model import names
 from transforms.model.roots import Roots
 
 _SMALLEST_IMAGE = 16
-_SHARD_OR_INDEX = re.compile(r"\w+-\d{5}-of-\d{5}\.tfrecord(\.gz|\.tfindex)?")
+# A shard, its index, or its part of the catalogue.
+_OF_A_SHARD = re.compile(r"\w+[-@]\d{5}-of-\d{5}\.(tfrecord(\.gz|\.tfindex)?|rows)")
 
 
 def spellings_of(output: str, folders: Iterable[str]) -> set[str]:
@@ -32,8 +33,8 @@ def without_dataset(listing: Listing, outputs: Collection[str]) -> Listing:
         if output in listing.roots.by_label.values():
             top = listing.roots.relative(output)
             is_ours = storage.exists(f"{output}/{layout.WORK_FOLDER}") or storage.exists(f"{output}/{layout.MANIFEST}")
-            paths = listing.within(top).paths("tfrecord", "gz", "tfindex")
-            written = [path for path in paths if _SHARD_OR_INDEX.fullmatch(names.name_of(path))]
+            paths = listing.within(top).paths("tfrecord", "gz", "tfindex", layout.CATALOG_EXTENSION)
+            written = [path for path in paths if _OF_A_SHARD.fullmatch(names.name_of(path))]
             if is_ours and (own := _dataset_files(output, has_shards=bool(written))):
                 written += (names.join(top, name) for name in own)
                 listing = listing.without_files(written)

@@ -1,13 +1,9 @@
 """Turns finished shards into a dataset. Safe to kill at any point, and to repeat."""
 
-import contextlib
 import dataclasses
-import json
 
 from shardsmith import layout, storage
-from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import TransientError
-from shardsmith.text import counted
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
@@ -15,6 +11,7 @@ from transforms.publishing.description import describe
 from transforms.publishing.publication import Publication
 from transforms.publishing.replacement import NewFile, Replacement
 from transforms.publishing.verdict import Totals
+from transforms.publishing.warnings import replacement_warnings
 from transforms.writing import saved_shards
 
 
@@ -34,7 +31,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
         for number, shard in enumerate(shards)
     }
     manifest, side_files = describe(named, totals, summary, run)
-    warnings = _warnings(ownership.earlier_manifest(output), manifest, run)
+    warnings = replacement_warnings(manifest, named, run)
     warnings += tuple(manifest.container.warnings(manifest.outline))
     ownership.refuse_foreign_files(output, manifest.files())
 
@@ -66,7 +63,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
 
 
 def _shard_files(name: str, shard: WrittenShard, run: Publication) -> dict[str, NewFile]:
-    """A shard and its index, by their names in the dataset."""
+    """A shard, its index and its part of the catalogue, by their names in the dataset."""
     saved = saved_shards.load(run.destination, shard.fingerprint)
     path = saved and saved_shards.find(run.destination, shard.fingerprint, saved, name)
     # Another run may have written the shard too, with other versions of the libraries.
@@ -77,6 +74,7 @@ def _shard_files(name: str, shard: WrittenShard, run: Publication) -> dict[str, 
     files = {name: NewFile(path, saved.identity, saved_shards.staged_path(run.destination, shard.fingerprint))}
     if index := run.destination.container.index_name(name):
         files[index] = _prepared(run, saved.index.encode())
+    files[layout.catalog_part(name)] = _prepared(run, saved.catalog.encode())
     return files
 
 
@@ -84,32 +82,3 @@ def _prepared(run: Publication, content: bytes) -> NewFile:
     path = run.work.new_file("prepared")
     storage.write_bytes(path, content, durable=True)
     return NewFile(path, storage.identity(path))
-
-
-def _warnings(earlier: Manifest | None, manifest: Manifest, run: Publication) -> tuple[str, ...]:
-    """The warning that classes were renumbered. It is saved, as a second attempt may find the old manifest gone."""
-    path = f"{run.work.run}/warnings/{run.work.publication}.json"
-    if warnings := _renumbering(earlier, manifest):
-        storage.write_bytes(path, json.dumps(warnings).encode())
-        return warnings
-    with contextlib.suppress(FileNotFoundError):
-        return tuple(json.loads(storage.read_bytes(path)))
-    return ()
-
-
-def _renumbering(earlier: Manifest | None, manifest: Manifest) -> tuple[str, ...]:
-    old_ids = {entry.name: entry.id for entry in earlier.classes} if earlier else {}
-    old_names = {number: name for name, number in old_ids.items()}
-    changes = [
-        f"{name!r} was {old_ids[name]} and is now {number}"
-        if name in old_ids
-        else f"{number} was {old_names[number]!r} and is now {name!r}"
-        for number, name, _ in manifest.classes
-        if old_ids.get(name) != number and (name in old_ids or number in old_names)
-    ]
-    if not changes:
-        return ()
-    return (
-        f"This run renumbered {counted(len(changes), 'class')} of the dataset that it replaced: "
-        f"{'; '.join(changes[:5])}. A model trained on that one needs its ids, which --label-map keeps.",
-    )

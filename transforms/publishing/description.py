@@ -62,4 +62,5 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         cures={group.code: group.advice for group in summary.findings},
         source_files=summary.files,
         container_name=run.destination.container.name,
+        has_catalog=True,
     )

@@ -1,10 +1,10 @@
 """Encodes the checked images of one shard as its records, and accounts for each image and box."""
 
-import hashlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 from shardsmith.containers.container import Container
+from shardsmith.dataset.catalog import Row
 from shardsmith.dataset.manifest import TILED
 from shardsmith.errors import UsageError
 from shardsmith.statistics import Statistics
@@ -18,6 +18,7 @@ from transforms.model.ledger import Ledger
 from transforms.model.plan import Plan, Shard
 from transforms.model.receipts import LeakKey
 from transforms.writing import leakage
+from transforms.writing.cataloguing import row_of, source_sha256
 from transforms.writing.image_reads import Read
 
 # Yields an image's records, and returns how many of its boxes they hold.
@@ -26,13 +27,15 @@ _Records = Generator[tuple[Example, Encoded], None, int]
 
 @dataclass
 class ShardEncoder:
-    """Takes a shard's images in order, and gathers their counts, findings and leak keys."""
+    """Takes a shard's images in order, and gathers their counts, findings, leak keys and rows."""
 
     shard: Shard
     plan: Plan
     kind: Kind
     container: Container
     read: Read
+    # Of the catalogue, one for each record. None where no shard is written.
+    rows: list[Row] | None
     ledger: Ledger = field(default_factory=Ledger)
     statistics: Statistics = field(default_factory=Statistics)
     leak_keys: list[LeakKey] = field(default_factory=list)
@@ -65,6 +68,7 @@ class ShardEncoder:
 
     def _whole(self, example: Example, picture: CheckedImage, findings: list[Finding]) -> _Records:
         encoded = self._accept(example, self.kind.encode(example, picture, self._encoding(example, findings)))
+        self._catalogue(encoded, source_sha256(picture, encoded.image))
         if len(self.plan.shard_counts) > 1:
             self.leak_keys += leakage.keys_of(example, self.shard.split, encoded.image.sha256)
         yield example, encoded
@@ -72,7 +76,10 @@ class ShardEncoder:
 
     def _tiles(self, example: Example, picture: CheckedImage, findings: list[Finding]) -> _Records:
         (first, *others), boxes = self.kind.cut(example, picture, self._encoding(example, findings))
-        yield first.example, self._accept(example, self.kind.encode_tile(first, self._encoding(example, findings)))
+        encoded = self._accept(example, self.kind.encode_tile(first, self._encoding(example, findings)))
+        source = source_sha256(picture, encoded.image)
+        self._catalogue(encoded, source)
+        yield first.example, encoded
         # What is found of the image, such as its EXIF tag, is reported once, and with its first tile.
         known = set(findings)
         for tile in others:
@@ -84,12 +91,17 @@ class ShardEncoder:
             new = [finding for finding in own if finding not in known]
             known.update(new)
             findings += new
+            self._catalogue(encoded, source)
             yield tile.example._replace(repairs=()), encoded._replace(findings=new)
         self.statistics[TILED].update(images=1, boxes=boxes)
         if len(self.plan.shard_counts) > 1:
             # The image's hash, and not the tiles': blank tiles are alike in any two images.
-            self.leak_keys += leakage.keys_of(example, self.shard.split, hashlib.sha256(picture.data).hexdigest())
+            self.leak_keys += leakage.keys_of(example, self.shard.split, source)
         return boxes
+
+    def _catalogue(self, encoded: Encoded, source: str) -> None:
+        if self.rows is not None:
+            self.rows.append(row_of(encoded, source, self.kind))
 
     def _encoding(self, example: Example, findings: list[Finding]) -> Encoding:
         """What the kind needs for the shard's next record."""

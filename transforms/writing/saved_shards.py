@@ -30,6 +30,8 @@ class SavedShard:
     examples: int
     digest: str
     index: str
+    # The text of its part of the catalogue.
+    catalog: str
     counts: PlainStatistics
     statistics: PlainStatistics
     findings: list[list[Any]]

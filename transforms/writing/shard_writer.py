@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from shardsmith import storage
 from shardsmith.containers.container import Record
+from shardsmith.dataset.catalog import format_part
 from shardsmith.labels.features import Features
 from shardsmith.labels.schemas import Schema
 from shardsmith.machine import process_name
@@ -86,7 +87,7 @@ def _write(
         _shard_file(path, kind.schema, plan, destination) as write,
         reading_images(_files_in_order(groups, kind), kind.images) as read,
     ):
-        encoder = ShardEncoder(shard, plan, kind, container, read)
+        encoder = ShardEncoder(shard, plan, kind, container, read, rows=[] if write else None)
         ledger, statistics = encoder.ledger, encoder.statistics
         for group in _encode_all(groups, encoder, meter):
             measure(group, statistics, kind)
@@ -98,6 +99,7 @@ def _write(
         examples=statistics["images_by_format"].total(),
         digest=contents.digest(),
         index=contents.index().decode(),
+        catalog=format_part(encoder.rows or (), contents.digest()).decode(),
         counts=ledger.counts.plain(),
         statistics=statistics.plain(),
         findings=[finding.to_row() for finding in ledger.findings],

@@ -1,7 +1,7 @@
 """Classification: one class or several for an image, under ImageNet's keys or those of the raw-pixel tutorials."""
 
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.kind import Decoded, Kind, Parameters, Resemblance
 from shardsmith.labels.overlay import ClassesById, Overlay, tag_of
 from shardsmith.labels.schemas import FILENAME, IMAGE, SIZE, Field, Schema
+from shardsmith.labels.summaries import LabelSummary, digest_of
 
 _ID_KEYS = {"encoded": "image/class/label", "raw": "label"}
 _NAME = Field("image/class/text", "bytes")
@@ -57,6 +58,10 @@ class Classification(Kind):
         if not expected.ours and not ids:
             yield Problem(f"{key} has 0 values, and no record has several", unless=_MULTI_LABEL)
         yield from check_classes(ids, names, expected, self.first_id)
+
+    def summarise(self, features: Features, names: Mapping[int, str]) -> LabelSummary:
+        texts = sorted(features[_NAME.key])
+        return LabelSummary(tuple(map(bytes.decode, texts)), len(texts), digest_of(b"\0".join(texts)))
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
         ids = features[_ID_KEYS[schema.layout]]

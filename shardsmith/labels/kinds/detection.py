@@ -3,7 +3,9 @@
 import dataclasses
 import hashlib
 import math
-from collections.abc import Collection, Iterator
+import operator
+import struct
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,11 @@ from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, 
 from shardsmith.labels.kind import Decoded, Kind, Parameters
 from shardsmith.labels.object_arrays import shapes_to_numpy, shapes_to_tensorflow, shapes_to_torch, with_visibility
 from shardsmith.labels.object_checks import check_shapes
-from shardsmith.labels.object_keys import INCLUDED_FIELDS, MASK
-from shardsmith.labels.object_points import by_box, corners_in, keypoints_in
+from shardsmith.labels.object_keys import CORNER_X, INCLUDED_FIELDS, KEYPOINT_X, MASK
+from shardsmith.labels.object_points import by_box, corners_in, keypoints_in, packed_shapes
 from shardsmith.labels.overlay import Box, ClassesById, Overlay, Size, tag_of
 from shardsmith.labels.schemas import IMAGE, Field, Schema
+from shardsmith.labels.summaries import LabelSummary, digest_of
 from shardsmith.statistics import Statistics
 
 _CORNERS = tuple(f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "xmax", "ymax"))
@@ -37,6 +40,10 @@ _FIELDS = (
     Field("image/object/view", "bytes", per="box"),
     Field("image/object/area", "float", per="box"),
 )
+# A box's numbers, at the record's precision. Its area is left out, as that follows the size of the stored image.
+_NUMBER_KEYS: tuple[str, ...] = *_CORNERS, *_FLAGS.values(), "image/object/truncated"
+_BOX_NUMBERS = operator.itemgetter(*_NUMBER_KEYS)
+_PACK_BOX = struct.Struct("<4f3?").pack
 
 
 class Detection(Kind):
@@ -104,6 +111,15 @@ class Detection(Kind):
 
     def box_classes(self, features: Features) -> list[str]:
         return [name.decode(errors="replace") for name in features.get(_NAMES, ()) if isinstance(name, bytes)]
+
+    def summarise(self, features: Features, names: Mapping[int, str]) -> LabelSummary:
+        texts = features[_NAMES]
+        columns = [texts, features["image/object/view"], map(_PACK_BOX, *_BOX_NUMBERS(features))]
+        if MASK in features or KEYPOINT_X in features or CORNER_X in features:
+            columns += packed_shapes(features, len(texts))
+        # Sorted, as a tool that saves the same boxes in another order has not labelled them again.
+        boxes = sorted(map(b"\0".join, zip(*columns, strict=True)))
+        return LabelSummary(tuple(map(bytes.decode, sorted(set(texts)))), len(texts), digest_of(b"".join(boxes)))
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
         height, width = (features[key][0] for key in schema.image_keys[1:])

@@ -1,15 +1,19 @@
 """Segmentation: a PNG with a class id for each pixel, under DeepLab's keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
+from PIL import Image
 
 from shardsmith import images
 from shardsmith.images.decoding import MOST_DECODED, decode_pixels, open_image
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.kind import Decoded, Kind, Parameters
-from shardsmith.labels.overlay import ClassesById, Mask, Overlay, Size, label_of
+from shardsmith.labels.overlay import ClassesById, Mask, Overlay, Size, decoded_mask, label_of
 from shardsmith.labels.schemas import CHANNELS, IGNORE, IMAGE, Field, Schema
+from shardsmith.labels.summaries import LabelSummary, summarise_mask
 from shardsmith.statistics import Statistics
 
 MASK = "image/segmentation/class/encoded"
@@ -52,6 +56,11 @@ class Segmentation(Kind):
             present = {value for value, count in enumerate(counts) if count}
             if unknown := sorted(present - expected.classes.keys() - {IGNORE}):
                 yield Problem(f"the mask has the ids {unknown[:10]}, which are not in the label map")
+
+    def summarise(self, features: Features, names: Mapping[int, str]) -> LabelSummary:
+        if (ids := decoded_mask(features[MASK][0])) is None:
+            raise ValueError("the mask is no sound PNG")
+        return summarise_mask(ids, np.array(Image.fromarray(ids).histogram()), names)
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
         return {"mask": decode_pixels(features[MASK][0], "L")}

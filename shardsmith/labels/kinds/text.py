@@ -1,6 +1,6 @@
 """What the kinds of text share: a line's text, and an id for each of its characters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features, TypedFeatures
@@ -8,6 +8,7 @@ from shardsmith.labels.histograms import Histogram
 from shardsmith.labels.kind import CHARACTERS, Decoded, Kind, Parameters
 from shardsmith.labels.overlay import ClassesById, Label, Overlay, Size, label_of
 from shardsmith.labels.schemas import Field, Schema
+from shardsmith.labels.summaries import LabelSummary, digest_of
 from shardsmith.statistics import Statistics
 
 TEXT = Field("image/text", "bytes")
@@ -37,6 +38,10 @@ class TextKind(Kind):
         pairs = zip(ids, text, strict=False)
         if len(ids) != len(text) or any(character not in expected.classes.get(n, ()) for n, character in pairs):
             yield Problem(f"the ids do not spell {text!r} in the charset")
+
+    def summarise(self, features: Features, names: Mapping[int, str]) -> LabelSummary:
+        text = features[TEXT.key][0].decode()
+        return LabelSummary(tuple(sorted(set(text))), len(text), digest_of(features[TEXT.key][0]))
 
     def to_numpy(self, features: Features, schema: Schema, parameters: Parameters) -> Decoded:
         return {"text": features[TEXT.key][0].decode(), "length": len(features[ids_key(schema)])}

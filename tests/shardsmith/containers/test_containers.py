@@ -117,7 +117,7 @@ def toy(written, tmp_path, monkeypatch):
 
 def test_the_pipeline_writes_its_shards_and_side_files(toy, every_kind):
     names = {path.name for path in toy.iterdir() if not path.name.startswith(".")}
-    shared = {"manifest.json", "findings.jsonl", "places.json", "label_map.pbtxt"}
+    shared = {"manifest.json", "catalog", "findings.jsonl", "places.json", "label_map.pbtxt"}
     assert names == {*shared, "splits.txt", *(f"train-{number}-of-3.lines" for number in range(3))}
     manifest, usual = (json.loads((path / "manifest.json").read_text()) for path in (toy, every_kind("detection")))
     assert (manifest["format_version"], manifest["container"]) == (2, "jsonl")

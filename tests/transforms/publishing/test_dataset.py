@@ -17,7 +17,8 @@ def test_the_folder_and_manifest_have_the_documented_form(source):
     source.pair("a")
     manifest, shard = source.convert().manifest, "train-00000-of-00001.tfrecord"
     files = dataset_bytes(source.output)
-    assert sorted(files) == sorted([*manifest["side_files"], f"index/{shard}.tfindex", "manifest.json", shard])
+    of_shard = shard, f"index/{shard}.tfindex", "catalog/train@00000-of-00001.rows"
+    assert sorted(files) == sorted([*manifest["side_files"], *of_shard, "manifest.json"])
     assert manifest["side_files"] == [
         "dataset_info.json",
         "features.json",
@@ -67,6 +68,7 @@ def test_gzip_holds_the_same_records_with_no_time_and_no_index(forty):
     shard = forty.output / "train-00000-of-00001.tfrecord.gz"
     assert (list(read_records(str(shard))), shard.read_bytes()[3:8]) == (plain, bytes(5))
     assert sorted(dataset_bytes(forty.output)) == [
+        "catalog/train@00000-of-00001.rows",
         "findings.jsonl",
         "label_map.pbtxt",
         "manifest.json",

@@ -18,7 +18,19 @@ from transforms.listing.listing import Listing, paths_of
 from transforms.model import names
 
 _START_BYTES = 4096
-_NO_RECORDS = names.IMAGE_EXTENSIONS | {"xml", "txt", "csv", "tsv", "json", "jsonl", "yaml", "yml", "pbtxt", "tfindex"}
+_NO_RECORDS = names.IMAGE_EXTENSIONS | {
+    "xml",
+    "txt",
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "yaml",
+    "yml",
+    "pbtxt",
+    "tfindex",
+    "rows",
+}
 
 
 def is_record_file(location: str) -> bool:

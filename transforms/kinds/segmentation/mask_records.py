@@ -9,6 +9,7 @@ from typing import Any
 from shardsmith.labels.features import Features
 from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.labels.schemas import IGNORE
+from shardsmith.labels.summaries import LabelSummary, summarise_mask
 from shardsmith.statistics import Statistics
 from transforms.discovery.label_search import OUTLINE, LabelSearch
 from transforms.formats import SEGMENTATION_FORMATS
@@ -66,6 +67,10 @@ class MaskRecords(Kind):
 
     def classes_in(self, encoded: Encoded) -> list[str]:
         return list(self._pixels_by_class(encoded.detail))
+
+    def summarise(self, encoded: Encoded) -> LabelSummary:
+        mask: ClassMask = encoded.detail
+        return summarise_mask(mask.ids, mask.counts, self._names_in(mask))
 
     def measure(self, records: Sequence[Encoded], statistics: Statistics) -> None:
         for encoded in records:

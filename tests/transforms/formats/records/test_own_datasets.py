@@ -20,7 +20,8 @@ COCO = {
 
 
 def shards(folder):
-    return {name: data for name, data in dataset_bytes(folder).items() if ".tfrecord" in name or "-of-" in name}
+    """With their indexes. The catalogue also has the hashes of the source's files, which need not be the same."""
+    return {name: data for name, data in dataset_bytes(folder).items() if "-of-" in name and "catalog/" not in name}
 
 
 def written(folder, kind, files, **options):
