@@ -69,6 +69,15 @@ def dataset_bytes(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def features_in(folder, *splits):
+    """The records of a dataset in any container, in order."""
+    manifest, found = shardsmith.read_manifest(folder), []
+    for shard in (shard for split in splits or manifest.splits for shard in manifest.splits[split].shards):
+        with open(Path(folder) / shard.path, "rb") as file:
+            found += (record.parse()[0] for record in manifest.container.records(file, shard.path))
+    return found
+
+
 def pictures(*names):
     return dict.fromkeys(names)
 
@@ -142,8 +151,7 @@ class Result:
         return {example["filename"]: example for reader in readers for example in reader}
 
     def records_of(self, split):
-        shards = self.manifest["splits"][split]["shards"]
-        return [record for shard in shards for record in shardsmith.read_examples(self.output / shard["path"])]
+        return features_in(self.output, split)
 
     def findings(self, code):
         findings = map(json.loads, Path(self.summary.findings_file).read_text().splitlines())

@@ -44,11 +44,11 @@ def build_shaped(folder, **options):
 CLASSES = {"0.jpg": [], "1.jpg": ["dog"], "2.jpg": ["cat", "dog"], "3.jpg": ["cat", "dog", "owl"]}
 
 
-def build_multi_label(folder):
+def build_multi_label(folder, **options):
     rows = "".join(f"{name},{';'.join(own)}\n" for name, own in CLASSES.items())
     source = Folder(folder / "source", "classification")
     return (
         source.fill(dict.fromkeys(CLASSES) | {"labels.csv": f"filename,labels\n{rows}"})
-        .convert(multi_label=True)
+        .convert(multi_label=True, **options)
         .output
     )

@@ -3,12 +3,14 @@
 import posixpath
 
 from shardsmith.containers.container import Container
+from shardsmith.containers.parquet_container import Parquet
 from shardsmith.containers.tfrecord_container import TFRecord
+from shardsmith.containers.webdataset_container import WebDataset
 
 # That of a manifest which names none.
 DEFAULT_CONTAINER = TFRecord.name
 
-CONTAINERS: dict[str, type[Container]] = {container.name: container for container in (TFRecord,)}
+CONTAINERS: dict[str, type[Container]] = {container.name: container for container in (TFRecord, Parquet, WebDataset)}
 
 
 def container_called(name: str = DEFAULT_CONTAINER, compression: str = "none") -> Container:

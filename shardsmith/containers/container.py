@@ -13,6 +13,7 @@ from shardsmith.containers.wire import serialize
 from shardsmith.labels.features import Features
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
+from shardsmith.statistics import PlainStatistics
 
 CHECKSUM_BYTES = 4
 
@@ -35,6 +36,21 @@ class DatasetOutline(NamedTuple):
     channels: int
     # By split.
     shards: Mapping[str, Sequence[ShardEntry]]
+    statistics: Mapping[str, PlainStatistics]
+
+    @property
+    def renamed_splits(self) -> dict[str, str]:
+        """The splits that go by another name in TFDS and Hugging Face, where `all` means the union of the splits."""
+        name = "all_"
+        while name in self.shards:
+            name += "_"
+        return {"all": name} if "all" in self.shards else {}
+
+    def renaming_warnings(self, library: str) -> list[str]:
+        return [
+            f"In {library}, {old!r} means every split, so this split is called {new!r} there."
+            for old, new in self.renamed_splits.items()
+        ]
 
 
 class Record(Protocol):
@@ -105,6 +121,10 @@ class Container(abc.ABC):
     format_version: ClassVar[int]
     # Every name that `side_files` may give.
     side_file_names: ClassVar[tuple[str, ...]] = ()
+    # The values of `compression` that it takes.
+    compressions: ClassVar[tuple[str, ...]] = ("none",)
+    # Each shard lists the dataset's classes, so a new class changes them all.
+    declares_classes: ClassVar[bool] = False
 
     @property
     def description(self) -> str:

@@ -12,15 +12,7 @@ _DTYPES = {"bytes": "string", "int64": "int64", "float": "float32"}
 
 
 def tfds_files(dataset: DatasetOutline) -> dict[str, bytes]:
-    return _files(dataset, renamed_splits(dataset))
-
-
-def renamed_splits(dataset: DatasetOutline) -> dict[str, str]:
-    """The splits that go by another name in TFDS, where `all` means the union of the splits."""
-    name = "all_"
-    while name in dataset.shards:
-        name += "_"
-    return {"all": name} if "all" in dataset.shards else {}
+    return _files(dataset, dataset.renamed_splits)
 
 
 def describes(dataset: DatasetOutline, name: str, content: bytes) -> bool:

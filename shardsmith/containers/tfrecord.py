@@ -117,7 +117,7 @@ def _read_record(file: BinaryIO, header: bytes) -> Record:
         raise ValueError("the length fails its checksum, so the file is damaged or is no TFRecord")
     if size > LARGEST_PAYLOAD:
         raise ValueError(f"it claims {size:,} bytes, and a record holds under 2 GiB")
-    if size > _TRUSTED_LENGTH and not isinstance(file, gzip.GzipFile) and size > _bytes_left(file):
+    if size > _TRUSTED_LENGTH and not isinstance(file, gzip.GzipFile) and size > bytes_left(file):
         raise ValueError("the file ends inside the record")
     record = Record(file.read(size), file.read(4))
     if len(record.checksum) < 4:
@@ -127,7 +127,7 @@ def _read_record(file: BinaryIO, header: bytes) -> Record:
     return record
 
 
-def _bytes_left(file: BinaryIO) -> int:
+def bytes_left(file: BinaryIO) -> int:
     position, end = file.tell(), file.seek(0, io.SEEK_END)
     file.seek(position)
     return end - position

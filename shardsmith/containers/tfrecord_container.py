@@ -4,13 +4,11 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO
 
-import numpy as np
-
-from shardsmith import layout, storage
+from shardsmith import layout
 from shardsmith.containers import tfds_metadata, tfrecord, tfrecord_salvage
 from shardsmith.containers.container import Container, Contents, Damage, DatasetOutline, Record, Salvaged, ShardEntry
+from shardsmith.containers.offset_index import IndexedContents, OffsetIndex
 from shardsmith.containers.wire import serialize
-from shardsmith.errors import RESTORE, DataError
 from shardsmith.labels.features import Features
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
@@ -20,6 +18,7 @@ class TFRecord(Container):
     name = "tfrecord"
     format_version = 1
     side_file_names = tfds_metadata.FILE_NAMES
+    compressions = ("none", "gzip")
 
     @property
     def _is_plain(self) -> bool:
@@ -59,7 +58,7 @@ class TFRecord(Container):
             yield lambda features: tfrecord.write_record(stream, serialize(schema, features))
 
     def contents(self) -> Contents:
-        return _IndexedContents()
+        return IndexedContents(tfrecord.FRAMING)
 
     def records(self, file: BinaryIO, path: str) -> Iterator[Record]:
         return tfrecord.records_in(file, path)
@@ -71,8 +70,9 @@ class TFRecord(Container):
     def why_only_in_order(self) -> str:
         return "" if self._is_plain else "gzip shards can only be read in order. Convert without --compression."
 
-    def read_index(self, folder: str, shard: ShardEntry) -> "_Offsets":
-        return _Offsets(f"{folder}/{shard.path}", f"{folder}/{self.index_name(shard.path)}", shard)
+    def read_index(self, folder: str, shard: ShardEntry) -> OffsetIndex:
+        paths = f"{folder}/{shard.path}", f"{folder}/{self.index_name(shard.path)}"
+        return OffsetIndex(*paths, shard.examples, shard.bytes, tfrecord.record_at, tfrecord.FRAMING)
 
     def tensorflow_records(self, path: Any, schema: Schema) -> Any:
         import tensorflow as tf
@@ -86,55 +86,4 @@ class TFRecord(Container):
         return tfds_metadata.describes(dataset, name, content)
 
     def warnings(self, dataset: DatasetOutline) -> list[str]:
-        renamed = tfds_metadata.renamed_splits(dataset) if self._is_plain else {}
-        return [
-            f"In TFDS, {old!r} means every split, so this split is called {new!r} there."
-            for old, new in renamed.items()
-        ]
-
-
-class _IndexedContents(Contents):
-    """Contents that also make the index: a line for each record, with its offset and its length."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._offset = 0
-        self._lines: list[str] = []
-
-    def add(self, record: Record) -> None:
-        super().add(record)
-        length = record.size + tfrecord.FRAMING
-        self._lines.append(f"{self._offset} {length}\n")
-        self._offset += length
-
-    def index(self) -> bytes:
-        return "".join(self._lines).encode()
-
-
-class _Offsets:
-    """An index file as it was read. It must list the manifest's count of records, end to end through the shard."""
-
-    def __init__(self, shard_path: str, index_path: str, shard: ShardEntry) -> None:
-        self._shard_path, self._index_path = shard_path, index_path
-        wrong = DataError(f"{index_path}: is not the index of its shard. {RESTORE}")
-        try:
-            numbers = np.array(list(map(int, storage.read_bytes(index_path).split())), np.int64)
-        except FileNotFoundError:
-            raise DataError(
-                f"{index_path}: is missing, and taking a record by its number needs it. {RESTORE}"
-            ) from None
-        except (ValueError, OverflowError):
-            raise wrong from None
-        # Where each record starts, and then where the last ends.
-        self._offsets, lengths = np.append(numbers[::2], shard.bytes), numbers[1::2]
-        is_end_to_end = self._offsets[0] == 0 and np.array_equal(np.diff(self._offsets), lengths)
-        if len(lengths) != shard.examples or not is_end_to_end or not (lengths > 0).all():
-            raise wrong
-
-    def record_at(self, file: BinaryIO, number: int) -> Record:
-        start, end = map(int, self._offsets[number : number + 2])
-        record = tfrecord.record_at(file, self._shard_path, start, number)
-        if record.size + tfrecord.FRAMING != end - start:
-            cause = f"record {number} does not have the length that {self._index_path} gives it"
-            raise DataError(f"{self._shard_path}: {cause}. {RESTORE}")
-        return record
+        return dataset.renaming_warnings("TFDS") if self._is_plain else []

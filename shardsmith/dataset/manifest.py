@@ -90,7 +90,8 @@ class Manifest:
     @property
     def outline(self) -> DatasetOutline:
         shards = {name: split.shards for name, split in self.splits.items()}
-        return DatasetOutline(self.schema, self.classes, self.channels, shards)
+        statistics = {name: split.statistics for name, split in self.splits.items()}
+        return DatasetOutline(self.schema, self.classes, self.channels, shards, statistics)
 
     @functools.cached_property
     def schema(self) -> Schema:

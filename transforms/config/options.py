@@ -241,6 +241,8 @@ class Options:
         for name in _COUNTS:
             if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < 1):
                 raise option_text.bad_value(name, value, "Give a whole number from 1.")
+        if self.compression not in CONTAINERS[self.container].compressions:
+            raise UsageError(f"--compression {self.compression} is not for --container {self.container}. Leave it out.")
         if self.resize and self.max_side:
             raise UsageError("--resize and --max-side both set the size of the images. Give only one.")
         if self.layout == "raw" and self.encode not in (None, "raw"):

@@ -7,6 +7,7 @@ from shardsmith.errors import TransientError
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
+from transforms.publishing.card import card_warnings
 from transforms.publishing.description import describe
 from transforms.publishing.publication import Publication
 from transforms.publishing.replacement import NewFile, Replacement
@@ -32,7 +33,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
     }
     manifest, side_files = describe(named, totals, summary, run)
     warnings = replacement_warnings(manifest, named, run)
-    warnings += tuple(manifest.container.warnings(manifest.outline))
+    warnings += tuple(manifest.container.warnings(manifest.outline)) + card_warnings(manifest, output)
     ownership.refuse_foreign_files(output, manifest.files())
 
     def note_arrival(name: str) -> None:

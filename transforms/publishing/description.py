@@ -8,6 +8,7 @@ from shardsmith.dataset.manifest import Manifest, SplitEntry
 from shardsmith.dataset.sample_index import SampleIndex, format_sample_index
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
+from transforms.publishing.card import beside_readme
 from transforms.publishing.publication import Publication
 from transforms.publishing.verdict import Totals
 from transforms.writing.measuring import gather_sample_index
@@ -19,6 +20,7 @@ def describe(
     """The dataset's manifest, and its side files by name. `named` has the shards under their file names."""
     manifest = _manifest(named, totals, summary, run)
     side_files = run.kind.side_files(manifest) | manifest.container.side_files(manifest.outline)
+    side_files = beside_readme(side_files, run.destination.output)
     side_files[layout.SAMPLE_INDEX] = format_sample_index(
         {split: _sample_index(split, totals, run) for split in totals.shards}
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from shardsmith import layout, storage
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.errors import DataError, UsageError
+from transforms.publishing.card import users_readme
 
 
 @contextlib.contextmanager
@@ -52,7 +53,8 @@ def our_files(output: str) -> set[str]:
     # Another run may begin or end its publishing meanwhile, so the journals are read before and after.
     files = _in_journals(output)
     manifest = earlier_manifest(output)
-    return files.union(manifest.files() if manifest else (), _in_journals(output))
+    files = files.union(manifest.files() if manifest else (), _in_journals(output))
+    return files - {layout.CARD} if layout.CARD in files and users_readme(output) is not None else files
 
 
 def _in_journals(output: str) -> set[str]:
