@@ -27,6 +27,11 @@ class LabelClass(NamedTuple):
     display_name: str = ""
 
 
+def same_classes(first: Iterable[LabelClass], second: Iterable[LabelClass]) -> bool:
+    """Whether the ids and the names are equal. A manifest has no display names."""
+    return [entry[:2] for entry in first] == [entry[:2] for entry in second]
+
+
 def format_label_map(classes: Iterable[LabelClass], keypoint_names: Sequence[str] = ()) -> str:
     """The text of a label map. Each class lists the keypoints, as each box has them, with their positions as ids."""
     keypoints = [{"id": number, "label": name} for number, name in enumerate(keypoint_names)]

@@ -14,7 +14,7 @@ from shardsmith.dataset.shards import Shard
 from shardsmith.errors import DataError, UsageError
 from shardsmith.labels.charset import read_charset
 from shardsmith.labels.kinds import KINDS
-from shardsmith.labels.label_map import LabelClass, read_label_map
+from shardsmith.labels.label_map import LabelClass, read_label_map, same_classes
 from shardsmith.text import counted
 from shardsmith.verification.files import check_files
 from shardsmith.verification.results import FileReport, Verification, add_faults, add_report
@@ -92,7 +92,7 @@ def _check_class_file(path: str, manifest: Manifest) -> Iterator[str]:
     except UsageError as error:
         yield str(error).removeprefix(f"{path}: ").rstrip(".")
     else:
-        if [entry[:2] for entry in classes] != [entry[:2] for entry in manifest.classes]:
+        if not same_classes(classes, manifest.classes):
             yield "its classes are not the manifest's"
 
 

@@ -30,6 +30,7 @@ from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.images.tiling import Tile
+from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses, choose_classes
 from transforms.listing.listing import Listing
 from transforms.model.examples import Example
@@ -102,6 +103,10 @@ class Kind(abc.ABC):
         return {}
 
     @property
+    def tile_parameters(self) -> dict[str, Any]:
+        return {"tile": tiles.side, "tile_step": tiles.step} if (tiles := self.images.tiles) else {}
+
+    @property
     def schema(self) -> Schema:
         return schema_called(self.name, "raw" if self.images.is_raw else "encoded", self.parameters)
 
@@ -159,6 +164,17 @@ class Kind(abc.ABC):
         return choose_classes(
             used, declared, label_map, self.classes, findings, first_id=self.first_id, unit=self.labelled_noun
         )
+
+    def continuing(self, earlier: Classes) -> "Kind":
+        """For --incremental, in the launcher: a copy that keeps these ids, for a kind that plans no classes."""
+        return self
+
+    def keep_ids(self, earlier: Classes, fresh: Classes, label_map: GivenClasses | None) -> Classes:
+        """For --incremental: what `number_classes` gave, under the ids of the earlier dataset. Raises `UsageError`."""
+        earlier = kept_ids.renamed(earlier, self.classes.renames)
+        if label_map:
+            return kept_ids.agreeing(earlier, fresh, "--label-map", self.class_file)
+        return kept_ids.appended(earlier, fresh)
 
     @abc.abstractmethod
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:

@@ -19,7 +19,7 @@ from transforms.kinds.kind import Classes, Encoding
 from transforms.kinds.mask_drawing import View
 from transforms.kinds.segmentation import drawn_classes, painting
 from transforms.kinds.segmentation.mask_pixels import ClassMask
-from transforms.kinds.segmentation.mask_records import MaskRecords, mask_parameters
+from transforms.kinds.segmentation.mask_records import MaskRecords, mask_parameters, within_a_mask
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.masks import Layer
@@ -62,6 +62,9 @@ class DrawnMasks(MaskRecords):
         findings: list[Finding],
     ) -> Classes:
         return drawn_classes.number_classes(used, declared, label_map, self.classes, findings)
+
+    def keep_ids(self, earlier: Classes, fresh: Classes, label_map: GivenClasses | None) -> Classes:
+        return within_a_mask(super().keep_ids(earlier, fresh, label_map))
 
     def conclude(
         self, classes: Classes, statistics: dict[str, Statistics], findings: list[Finding]

@@ -22,6 +22,7 @@ from transforms.formats.masks import instance_folder
 from transforms.formats.records.record import datasets_in
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
 from transforms.images.memory import room_for_pixels
+from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoding, Kind
 from transforms.kinds.segmentation import mask_pixels
@@ -30,7 +31,7 @@ from transforms.kinds.segmentation.mask_alpha import without_alpha
 from transforms.kinds.segmentation.mask_evidence import Decisions, Trait, decide
 from transforms.kinds.segmentation.mask_names import ClassNames, choose_names, names_files
 from transforms.kinds.segmentation.mask_pixels import ClassMask
-from transforms.kinds.segmentation.mask_records import MaskRecords, mask_parameters
+from transforms.kinds.segmentation.mask_records import MaskRecords, mask_parameters, within_a_mask
 from transforms.kinds.segmentation.mask_samples import sample_masks, with_own_classes
 from transforms.kinds.segmentation.mask_verdict import judge_masks
 from transforms.kinds.segmentation.palettes import BUILT_IN, Palette, choose_palette
@@ -66,6 +67,8 @@ class Segmentation(MaskRecords):
     # A folder of the masks whose name says that they number objects, unless --masks vouches for it.
     instance_folder: str = ""
     record_classes: RecordClasses = RecordClasses({}, {})  # noqa: RUF009
+    # With --incremental, the classes under the earlier dataset's ids, where the source gives them others.
+    kept_classes: Classes = ()
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -140,6 +143,23 @@ class Segmentation(MaskRecords):
     ) -> Classes:
         return ()  # Only the masks show them.
 
+    def continuing(self, earlier: Classes) -> Kind:
+        fresh = tuple(LabelClass(*pair) for pair in self._names.items())
+        if all(entry.name == str(entry.id) for entry in earlier):  # Such classes are their ids.
+            return self
+        if self.masks.palette or not self._knows_all_names:
+            # The user has stated the ids, or the masks hold them.
+            given = "--palette" if self.masks.palette else "The source's list of classes"
+            kept_ids.agreeing(
+                tuple(entry for entry in earlier if entry.name != str(entry.id)), fresh, given, self.class_file
+            )
+            return self
+        kept = within_a_mask(kept_ids.appended(earlier, fresh))
+        return self if kept == fresh else dataclasses.replace(self, kept_classes=kept)
+
+    def keep_ids(self, earlier: Classes, fresh: Classes, label_map: GivenClasses | None) -> Classes:
+        return ()
+
     def label_files(self, label: Mask) -> Sequence[tuple[str, storage.FileRef]]:
         return [(label.path, label.file)]
 
@@ -150,6 +170,9 @@ class Segmentation(MaskRecords):
             mask = self.record_classes.renumbered(self._decode(path, data, None, findings, set()), dataset, path)
         else:
             mask = self._decode(path, data, self.palette, findings, set())
+        if self.kept_classes:
+            kept = {entry.name: entry.id for entry in self.kept_classes}
+            mask = mask_pixels.with_ids(mask, {number: kept[name] for number, name in self._names.items()})
         size, whole = (mask.ids.shape[1], mask.ids.shape[0]), picture._replace(crop=None)
         if picture.crop and size == whole.size(upright := labelled_upright([size], whole, self.images)):
             mask = mask_pixels.cropped(mask, picture.crop_in_pixels(upright))
@@ -171,8 +194,7 @@ class Segmentation(MaskRecords):
             total.merge(split)
         findings += judge_masks(total, self.decisions, self.palette, self.masks)
         findings += self.record_classes.notes()
-        is_complete = self.palette or (self.record_classes.names and not self.class_names_file.names)
-        names_by_id = self._names if is_complete else self._names_by_id(total, findings)
+        names_by_id = self._written_names if self._knows_all_names else self._names_by_id(total, findings)
         return tuple(LabelClass(*pair) for pair in names_by_id.items()), mask_parameters(names_by_id, statistics)
 
     @property
@@ -180,8 +202,16 @@ class Segmentation(MaskRecords):
         """The names that are known before any mask is read, by id."""
         return self.record_classes.names or (self.palette.names if self.palette else self.class_names_file.names)
 
+    @property
+    def _knows_all_names(self) -> bool:
+        return bool(self.palette or (self.record_classes.names and not self.class_names_file.names))
+
+    @property
+    def _written_names(self) -> dict[int, str]:
+        return {entry.id: entry.name for entry in self.kept_classes} or self._names
+
     def _names_in(self, mask: ClassMask) -> Mapping[int, str]:
-        return self._names
+        return self._written_names
 
     def _names_by_id(self, total: Statistics, findings: list[Finding]) -> dict[int, str]:
         """The classes of masks that hold ids. An id that no file names is its own name."""

@@ -3,6 +3,7 @@
 import re
 import struct
 import zlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,6 +182,15 @@ def resized(mask: ClassMask, size: tuple[int, int]) -> ClassMask:
     """The mask at another size. It takes the nearest neighbour, as the mean of two ids is a third class."""
     image = Image.fromarray(mask.ids).resize(size, Image.Resampling.NEAREST)
     return mask._replace(ids=np.asarray(image), counts=np.array(image.histogram()))
+
+
+def with_ids(mask: ClassMask, new_ids: Mapping[int, int]) -> ClassMask:
+    """The mask with some of its ids replaced."""
+    if all(old == new for old, new in new_ids.items()):
+        return mask
+    table = np.arange(IGNORE + 1, dtype=np.uint8)
+    table[list(new_ids)] = list(new_ids.values())
+    return mask._replace(ids=table[mask.ids], counts=np.bincount(table, mask.counts, IGNORE + 1).astype(np.int64))
 
 
 def cropped(mask: ClassMask, window: Window) -> ClassMask:

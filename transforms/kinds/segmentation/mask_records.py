@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shardsmith.errors import UsageError
 from shardsmith.labels.features import Features
 from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.labels.schemas import IGNORE
@@ -16,7 +17,7 @@ from transforms.formats import SEGMENTATION_FORMATS
 from transforms.images import tiling
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
-from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
+from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.segmentation import mask_pixels
 from transforms.kinds.segmentation.mask_pixels import ClassMask
 from transforms.model.examples import Example
@@ -86,6 +87,16 @@ class MaskRecords(Kind):
     def _pixels_by_class(self, mask: ClassMask) -> dict[str, int]:
         named = self._names_in(mask)
         return {named.get(n, str(n)): int(mask.counts[n]) for n in mask.counts[:IGNORE].nonzero()[0].tolist()}
+
+
+def within_a_mask(classes: Classes) -> Classes:
+    """The classes of a dataset that has grown. Raises `UsageError` if no id is left for one."""
+    for entry in (entry for entry in classes if entry.id >= IGNORE):
+        raise UsageError(
+            f"--incremental would give {entry.name!r} the id {entry.id}, and those of a mask end at {IGNORE - 1}. "
+            "Leave it out, to number all classes anew."
+        )
+    return classes
 
 
 def mask_parameters(names_by_id: Mapping[int, str], statistics: dict[str, Statistics]) -> dict[str, Any]:

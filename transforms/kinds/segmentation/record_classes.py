@@ -3,12 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from shardsmith.errors import UsageError
 from shardsmith.labels.schemas import IGNORE
 from transforms.formats.records.record import SourceDataset
-from transforms.kinds.segmentation.mask_pixels import ClassMask
+from transforms.kinds.segmentation.mask_pixels import ClassMask, with_ids
 from transforms.model.findings import Code, Finding, Rejected
 
 
@@ -31,11 +29,7 @@ class RecordClasses(NamedTuple):
         new_ids = self.new_ids[folder] | {IGNORE: IGNORE}
         if unknown := sorted(set(mask.counts.nonzero()[0].tolist()) - new_ids.keys()):
             raise Rejected(Finding(Code.UNUSABLE_LABEL, path, f"has the id {unknown[0]}, which is no class"))
-        if any(old != new for old, new in new_ids.items()):
-            table = np.zeros(IGNORE + 1, np.uint8)
-            table[list(new_ids)] = list(new_ids.values())
-            counts = np.bincount(table, mask.counts, IGNORE + 1).astype(np.int64)
-            mask = mask._replace(ids=table[mask.ids], counts=counts)
+        mask = with_ids(mask, new_ids)
         return mask._replace(traits=set(), has_255=False) if folder in self.ours else mask
 
 

@@ -34,6 +34,10 @@ class Ctc(TextKind):
     def options_of(dataset: SourceDataset) -> dict[str, Any]:
         return {"layout": dataset.layout, **{name: dataset.parameters[name] for name in ("height", "channels")}}
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"height": self.lines.height, "channels": self.lines.channels}
+
     def encode(self, example: Example, picture: CheckedImage, encoding: Encoding) -> Encoded:
         lines, text = self.lines, example.label.text
         upright = self.images.exif == "upright"
@@ -69,8 +73,7 @@ class Ctc(TextKind):
         return classes, {
             "num_classes": count_with_null(classes),
             "blank_id": null_id(entry.id for entry in classes),
-            "height": self.lines.height,
-            "channels": self.lines.channels,
+            **self.parameters,
         }
 
 

@@ -47,6 +47,11 @@ class Fsns(TextKind):
         shape = {name: dataset.parameters[name] for name in ("views", "max_length")}
         return {"size": f"{width}x{height}", "encode": "raw" if dataset.layout == "raw" else None, **shape}
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        shape = self.shape
+        return {"image_shape": [*shape.size[::-1], 3], "views": shape.views, "max_length": shape.max_length}
+
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
         if self.images.encode == "jpeg":
             raise UsageError("--encode jpeg: fsns stores png or raw. Choose one of those.")
@@ -97,9 +102,7 @@ class Fsns(TextKind):
         return classes, {
             "num_classes": count_with_null(classes),
             "null_id": null_id(entry.id for entry in classes),
-            "image_shape": [*self.shape.size[::-1], 3],
-            "views": self.shape.views,
-            "max_length": self.shape.max_length,
+            **self.parameters,
         }
 
     def side_files(self, manifest: Manifest) -> dict[str, bytes]:

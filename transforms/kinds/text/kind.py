@@ -19,6 +19,7 @@ from transforms.config.settings import (
 from transforms.discovery.label_search import ClassFile, LabelSearch
 from transforms.formats import TEXT_FORMATS
 from transforms.formats.records.record import datasets_in
+from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Classes, Encoded, Kind
 from transforms.listing.listing import Listing
@@ -91,6 +92,16 @@ class TextKind(Kind):
         for folder, charset in self.source_charsets:
             if not set(charset) <= set(classes) or null_id(e.id for e in charset) != null_id(e.id for e in classes):
                 findings.append(Finding(Code.RENUMBERED_CHARACTERS, folder or ".", "has a charset with other ids"))
+        return classes
+
+    def keep_ids(self, earlier: Classes, fresh: Classes, label_map: GivenClasses | None) -> Classes:
+        if not self.charset:
+            return _grown(earlier, [entry.name for entry in fresh])
+        classes = kept_ids.agreeing(earlier, self.charset, "--charset", self.class_file)
+        if (null := null_id(entry.id for entry in classes)) != (own := null_id(entry.id for entry in earlier)):
+            raise kept_ids.contradiction(
+                "--charset", f"gives the null the id {null}, and it has {own}", self.class_file
+            )
         return classes
 
     def classes_in(self, encoded: Encoded) -> set[str]:
