@@ -2,6 +2,7 @@
 
 import abc
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -26,6 +27,12 @@ class ShardEntry:
     examples: int
     bytes: int
     digest: str
+
+
+def named_count(shards: Sequence[ShardEntry]) -> int:
+    """The count in the names of a split's shards, which is theirs when the split was last written whole."""
+    counts = re.findall(r"-of-(\d+)", shards[0].path) if shards else ()
+    return int(counts[-1]) if counts else len(shards)
 
 
 class DatasetOutline(NamedTuple):

@@ -1,9 +1,10 @@
 """The two files with which `tfds.builder_from_directory` loads a dataset folder."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from shardsmith.containers.container import DatasetOutline
+from shardsmith.containers.container import DatasetOutline, ShardEntry, named_count
 from shardsmith.labels.schemas import Field
 
 FILE_NAMES = ("dataset_info.json", "features.json")
@@ -24,7 +25,7 @@ def _files(dataset: DatasetOutline, renamed: dict[str, str]) -> dict[str, bytes]
     splits = [
         {
             "name": renamed.get(name, name),
-            "filepathTemplate": (name if name in renamed else "{SPLIT}") + "-{SHARD_X_OF_Y}.{FILEFORMAT}",
+            "filepathTemplate": (name if name in renamed else "{SPLIT}") + f"-{_numbers(shards)}.{{FILEFORMAT}}",
             "numBytes": str(sum(shard.bytes for shard in shards)),
             "shardLengths": [str(shard.examples) for shard in shards],
         }
@@ -35,6 +36,12 @@ def _files(dataset: DatasetOutline, renamed: dict[str, str]) -> dict[str, bytes]
     declaration = {"pythonClassName": f"{_FEATURES}.features_dict.FeaturesDict", "featuresDict": {"features": features}}
     contents = zip(FILE_NAMES, (info, declaration), strict=True)
     return {name: json.dumps(content, indent=2).encode() + b"\n" for name, content in contents}
+
+
+def _numbers(shards: Sequence[ShardEntry]) -> str:
+    """The template of the numbers in the shards' names. Shards that were added later have the count of the first."""
+    count = named_count(shards)
+    return "{SHARD_X_OF_Y}" if count == len(shards) else f"{{SHARD_INDEX}}-of-{count:05d}"
 
 
 def _feature(field: Field, dataset: DatasetOutline) -> dict[str, Any]:

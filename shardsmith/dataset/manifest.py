@@ -82,6 +82,10 @@ class Manifest:
     container_name: str = DEFAULT_CONTAINER
     # `catalog` in the JSON: each shard has a part of the catalogue. Not every dataset has one.
     has_catalog: bool = False
+    # Those that an incremental run must know, where they are not the defaults. Not every dataset has them.
+    options: dict[str, Any] | None = None
+    # The highest image/source_id ever given out, where no example has it any more. Otherwise 0, and not in the JSON.
+    highest_source_id: int = 0
 
     @property
     def container(self) -> Container:
@@ -125,6 +129,10 @@ class Manifest:
             fields["container"] = container
         if fields.pop("has_catalog"):
             fields["catalog"] = True
+        if self.options is None:
+            del fields["options"]
+        if not self.highest_source_id:
+            del fields["highest_source_id"]
         return {"format_version": max(self.container.format_version, self.schema.format_version), **fields}
 
     def to_bytes(self) -> bytes:
@@ -188,6 +196,8 @@ def _from_json(fields: dict[str, Any], container: type[Container]) -> Manifest:
         source_files=FileAccount(*_counts(fields["files"], FileAccount)) if "files" in fields else None,
         container_name=container.name,
         has_catalog=fields.get("catalog") is True,
+        options=dict(fields["options"]) if "options" in fields else None,
+        highest_source_id=int(fields.get("highest_source_id", 0)),
     )
 
 
