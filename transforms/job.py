@@ -22,6 +22,8 @@ from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
 from transforms.discovery.record_sources import refuse_own_records
 from transforms.discovery.source import detect
 from transforms.formats.records.record import datasets_in
+from transforms.growth import snapshot
+from transforms.growth.contradictions import recorded_options, refuse_contradictions
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
@@ -29,8 +31,9 @@ from transforms.listing.archives import reading_archives
 from transforms.listing.output_folder import refuse_hidden_images
 from transforms.listing.overwriting import OutputFile, refuse_overwriting
 from transforms.model import names
+from transforms.model.growth import Earlier
 from transforms.model.source import Source
-from transforms.publishing.ownership import refuse_foreign_files
+from transforms.publishing import ownership
 from transforms.publishing.publication import Publication
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
 from transforms.writing.destination import Destination
@@ -77,8 +80,8 @@ class Job:
 
     @property
     def publication(self) -> Publication:
-        splits = tuple(self.settings.splits.shares)
-        return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget)
+        splits, recorded = tuple(self.settings.splits.shares), recorded_options(self.settings)
+        return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget, recorded)
 
     @property
     def partitions(self) -> int:
@@ -137,7 +140,7 @@ def job_that_writes(
         def work_folder() -> WorkFolder:
             """Opens the work folder as late as can be, so that a refused source leaves the output untouched."""
             if folder:
-                refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
+                ownership.refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
             return stack.enter_context(open_work_folder(folder, work_dir))
 
         encoding = settings.formats.text_encoding
@@ -167,6 +170,11 @@ def job_that_writes(
             )
         work = work_folder()
         work.write_account(account)
+        earlier = _earlier_dataset(folder, work, settings) if folder else None
+        if folder and earlier:
+            refuse_contradictions(earlier.manifest, folder, kind, options.settings, groups)
+            kind = kind.continuing(earlier.manifest.classes)
+            work.write_earlier(earlier)
         chunks = 0
         for chunks, chunk in enumerate(chunked(groups, listing), 1):
             work.write_chunk(chunks - 1, chunk)
@@ -177,4 +185,14 @@ def job_that_writes(
         digest = source_digest(listing, arguments) if folder and is_cheap else ""
         del listed, listing, groups, choices, account
         job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
-        yield dataclasses.replace(job, storage_settings=storage_settings.CURRENT.get(), source_digest=digest)
+        yield dataclasses.replace(
+            job, storage_settings=storage_settings.CURRENT.get(), source_digest=digest, grows=bool(earlier)
+        )
+
+
+def _earlier_dataset(output: str, work: WorkFolder, settings: Settings) -> Earlier | None:
+    """The dataset that the run is to bring up to date, if it is an incremental one."""
+    if manifest := ownership.earlier_manifest(output):
+        snapshot.discard(work)
+        return snapshot.take(output, manifest, work) if settings.shards.incremental else None
+    return snapshot.resume(work) if settings.shards.incremental and ownership.is_being_replaced(output) else None

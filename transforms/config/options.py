@@ -350,7 +350,14 @@ class Options:
             fsns=groups.FsnsSettings(option_text.parse_dimensions("size", self.size), self.views, self.max_length),
             ctc=groups.CtcSettings(self.height, self.channels, self.max_width, self.too_wide, self.stride),
             shards=groups.ShardSettings(
-                self.shards, shard_size, self.seed, self.container, self.compression, self.force, self.limit
+                self.shards,
+                shard_size,
+                self.seed,
+                self.container,
+                self.compression,
+                self.force,
+                self.limit,
+                self.incremental,
             ),
             reject_budget=option_text.parse_budget(self.max_rejects),
         )

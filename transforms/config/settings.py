@@ -178,6 +178,7 @@ class ShardSettings:
     force: bool
     # The most examples that a split takes.
     limit: int | None = None
+    incremental: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The writer does this, and no step before it, as only the image tells its size and the way that it is turned.
 """
 
+import re
 from typing import Any, NamedTuple
 
 from shardsmith.text import counted
@@ -14,6 +15,8 @@ from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 
 MOST_TILES = 100_000
+FIRST_OFFSET = "_x0_y0"
+_OFFSET = re.compile(r"_x\d+_y\d+")
 # Tiles are stored at quality 95 with full colour resolution, and most cameras use less.
 _JPEG_GROWTH = 2
 
@@ -60,6 +63,11 @@ def tile_name(name: str, left: int, top: int) -> str:
     """The image's name with the tile's offset before its extension. No two images give one name."""
     start = names.without_extension(name) if names.extension(name) in names.IMAGE_EXTENSIONS else name
     return f"{start}_x{left}_y{top}{name.removeprefix(start)}"
+
+
+def offset_in_name(tile: str, image: str) -> str:
+    """What a tile's name adds to its image's, such as `_x0_y512`. Empty for the image's own name."""
+    return "" if tile == image else _OFFSET.findall(tile)[-1]
 
 
 def estimated_bytes(example: Example, settings: ImageSettings) -> int:

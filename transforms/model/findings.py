@@ -137,6 +137,8 @@ class Code(enum.Enum):
     UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
     RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt. --label-map sets them, or for masks --palette."
     RENUMBERED_CHARACTERS = "note", "Take the ids from charset.txt, or set them with --charset."
+    MOVED_IMAGE = "note", "It was moved, so models from before and after cannot be compared on it."
+    MANY_SMALL_SHARDS = "note", "They slow reading, and are poorly shuffled. Add --force once: ids and splits stay."
     RENUMBERED_IMAGES = "note", "image/source_id was numbered anew. Match images by image/filename."
 
     def __new__(cls, level: str, advice: str) -> "Code":

@@ -19,6 +19,7 @@ class WrittenShard(NamedTuple):
     statistics: PlainStatistics
     # The process of this run that wrote it.
     writer: str = ""
+    highest_id: int = 0
 
     @property
     def was_kept(self) -> bool:

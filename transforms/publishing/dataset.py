@@ -4,6 +4,8 @@ import dataclasses
 
 from shardsmith import layout, storage
 from shardsmith.errors import TransientError
+from transforms.growth import snapshot
+from transforms.growth.warnings import growth_warnings
 from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
@@ -27,13 +29,15 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
         storage.copy(work.findings, work.last_findings)
         return dataclasses.replace(summary, findings_file=work.last_findings)
     named = {
-        run.destination.container.shard_name(split, number, len(shards)): shard
+        run.destination.container.shard_name(split, number, totals.named_count(split)): shard
         for split, shards in totals.shards.items()
         for number, shard in enumerate(shards)
     }
     manifest, side_files = describe(named, totals, summary, run)
     warnings = replacement_warnings(manifest, named, run)
     warnings += tuple(manifest.container.warnings(manifest.outline)) + card_warnings(manifest, output)
+    if totals.plan and totals.plan.growth:
+        warnings += tuple(growth_warnings(work.read_earlier().manifest, manifest, totals.counts))
     ownership.refuse_foreign_files(output, manifest.files())
 
     def note_arrival(name: str) -> None:
@@ -60,6 +64,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
             disk_swap.swap(new)
 
     saved_shards.remove_others(run.destination, totals.fingerprints, published_too=True)
+    snapshot.discard(work)
     return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
 
 

@@ -29,6 +29,11 @@ def describe(
 
 def _sample_index(split: str, totals: Totals, run: Publication) -> SampleIndex:
     shards = totals.shards[split]
+    if totals.plan and totals.plan.extension(split):
+        earlier = run.work.read_earlier()
+        digests = [entry.digest for entry in earlier.manifest.splits[split].shards]
+        is_unchanged = digests == [shard.digest for shard in shards]
+        return gather_sample_index(shards, earlier.seeds.get(split) if is_unchanged else None)
     # Dropping an empty shard gives the others new numbers.
     is_as_planned = totals.plan is not None and totals.plan.shard_counts[split] == len(shards)
     # A tile lies where the name of its image puts it, and not its own.
@@ -50,6 +55,7 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         for split in totals.shards
     }
     findings = {group.code: group.count for group in summary.findings}
+    retired = totals.plan.growth.highest_id if totals.plan and totals.plan.growth else 0
     return Manifest(
         kind=summary.kind,
         classes=summary.classes,
@@ -65,4 +71,6 @@ def _manifest(named: dict[str, WrittenShard], totals: Totals, summary: Summary, 
         source_files=summary.files,
         container_name=run.destination.container.name,
         has_catalog=True,
+        options=run.recorded_options,
+        highest_source_id=retired if retired > max(shard.highest_id for shard in named.values()) else 0,
     )

@@ -30,6 +30,11 @@ def journalled(output: str, names: set[str]) -> Iterator[set[str]]:
     storage.each(output, storage.remove, earlier)
 
 
+def is_being_replaced(output: str) -> bool:
+    """Whether a run has begun to swap the output's files, and has not finished."""
+    return bool(_journals(output))
+
+
 def _journals(output: str) -> list[str]:
     folder = f"{output}/{layout.WORK_FOLDER}"
     return [f"{folder}/{name}" for name in storage.names_in(folder) if name.startswith("journal")]

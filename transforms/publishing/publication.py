@@ -1,6 +1,7 @@
 """What the last step must know of its run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from transforms.config.settings import RejectBudget
 from transforms.kinds.kind import Kind
@@ -19,6 +20,8 @@ class Publication:
     # The splits that --split names.
     wanted_splits: tuple[str, ...]
     reject_budget: RejectBudget
+    # For the manifest's `options`.
+    recorded_options: dict[str, Any]
 
     @property
     def work(self) -> WorkFolder:

@@ -38,6 +38,11 @@ class Totals:
     def statistics(self, split: str) -> Statistics:
         return add_shards(self.shards[split])
 
+    def named_count(self, split: str) -> int:
+        """The count in the names of a split's shards."""
+        extension = self.plan.extension(split) if self.plan else None
+        return extension.named_count if extension else len(self.shards[split])
+
 
 def add_up(receipts: Iterable[Receipt], keeps_empty_shards: bool) -> Totals:
     totals = Totals()
@@ -49,11 +54,16 @@ def add_up(receipts: Iterable[Receipt], keeps_empty_shards: bool) -> Totals:
         totals.row_parts += receipt.row_parts
         if receipt.shard:
             totals.fingerprints.add(receipt.shard.fingerprint)
-            if receipt.shard.examples or keeps_empty_shards:
-                by_split[receipt.shard.split].append(receipt.shard)
+            by_split[receipt.shard.split].append(receipt.shard)
     for split in sorted(by_split, key=_split_order):
-        if any(shard.examples for shard in by_split[split]):
-            totals.shards[split] = sorted(by_split[split], key=lambda shard: shard.number)
+        shards = sorted(by_split[split], key=lambda shard: shard.number)
+        if not (filled := [shard for shard in shards if shard.examples]):
+            continue
+        if totals.plan and (extension := totals.plan.extension(split)):
+            # The others keep their names only if an empty one keeps its place.
+            totals.shards[split] = shards[: max(extension.named_count, filled[-1].number + 1)]
+        else:
+            totals.shards[split] = shards if keeps_empty_shards else filled
     return totals
 
 
@@ -71,8 +81,7 @@ def judge(totals: Totals, run: Publication) -> Summary:
     planned = totals.plan.classes if totals.plan else ()
     classes, parameters = run.kind.conclude(planned, statistics, findings)
     parameters |= run.kind.decided_parameters(totals.plan.decisions) if totals.plan else {}
-    if tiles := run.kind.images.tiles:
-        parameters |= {"tile": tiles.side, "tile_step": tiles.step}
+    parameters |= run.kind.tile_parameters
     findings += _not_in_train(statistics, run)
     files, unread_notes = run.work.read_account().settled(totals.counts)
     findings += unread_notes

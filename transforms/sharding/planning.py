@@ -1,39 +1,29 @@
-"""Counts the examples, makes the plan from those counts, and assigns each example to its shard."""
+"""Counts the examples, and makes the plan from those counts."""
 
-import hashlib
-import math
-import pickle
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from shardsmith.hashing import seeded_hash
+from shardsmith.dataset.manifest import Manifest
 from shardsmith.statistics import Statistics
-from shardsmith.storage import FileRef
 from transforms.config.settings import ShardSettings
 from transforms.formats import unused_labels
 from transforms.images import tiling
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
-from transforms.model.examples import Batch, Example
+from transforms.model.examples import Batch
 from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Plan
-from transforms.model.roots import Roots
-from transforms.sharding import sampling
-from transforms.workdir.packing import pickle_by_value
+from transforms.sharding import extending, sampling
+from transforms.sharding.assigning import name_hash
+from transforms.sharding.sizes import shard_count
 
-SHARD_BYTES = 100_000_000
-SHARD_EXAMPLES = 5_000
 # Evaluation carries ids as 32-bit floats.
 _ID_LIMIT = 1 << 24
-
-# The hash that gives an example its shard and its place there, its path, its splits, and the example itself.
-# That is pickled once, here, as unpacking it for each shuffle would cost more than the shuffle.
-PackedExample = tuple[int, str, tuple[str, ...], bytes]
 
 
 @dataclass
@@ -61,13 +51,15 @@ def survey(batch: Batch, kind: Kind, shards: ShardSettings) -> Survey:
         for name in kind.class_names(example.label):
             classes[name] += 1
         kind.survey(example.label, counts)
+        if shards.incremental:
+            extending.survey(example, batch.places_of(example), size, counts)
         for split in example.splits:
             examples[split] += 1
             sizes[split] += size
             if example.image_id is not None:
                 ids[split].append(example.image_id)
             if shards.limit:
-                candidates[split].append(sampling.Candidate((_name_hash(example, shards.seed), example.path), size))
+                candidates[split].append(sampling.Candidate((name_hash(example, shards.seed), example.path), size))
     has_failed = any(finding.code in FATAL_CODES for finding in batch.ledger.findings)
     bitmaps = {split: _bitmap(ids[split]) for split in ids}
     samples = {split: sampling.lowest(found, shards.limit or 0) for split, found in candidates.items()}
@@ -92,16 +84,25 @@ def merge_surveys(surveys: Iterable[Survey], shards: ShardSettings) -> Survey:
 
 
 def make_plan(
-    total: Survey, kind: Kind, label_map: GivenClasses | None, shards: ShardSettings, *, only_checks: bool
+    total: Survey,
+    kind: Kind,
+    label_map: GivenClasses | None,
+    shards: ShardSettings,
+    *,
+    only_checks: bool,
+    earlier: Manifest | None = None,
 ) -> tuple[Plan, Ledger]:
     """Numbers the classes and sizes the splits from the whole source's survey. Also gives its findings.
 
-    --limit changes only the sizes, so a sample has the class ids of the whole dataset.
+    --limit changes only the sizes, so a sample has the class ids of the whole dataset. `earlier` is the dataset that an
+    incremental run brings up to date.
     """
     findings: list[Finding] = []
     examples, sizes = total.counts["examples"].copy(), total.counts["bytes"].copy()
     used, declared = total.counts["classes"], total.declared_classes
     classes = kind.number_classes(used, declared, label_map, findings)
+    if earlier:
+        classes = kind.keep_ids(earlier.classes, classes, label_map)
     with_ids = sorted(
         split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]
     )
@@ -113,6 +114,9 @@ def make_plan(
             findings.append(Finding(Code.UNUSED_OPTION, "", seen))
     for split in sorted(total.image_ids.keys() - with_ids):
         findings.append(Finding(Code.RENUMBERED_IMAGES, "", f"The image ids of {split} {fault}"))
+    for split in [split for split in with_ids if not extending.keeps_source_ids(split, total.counts)]:
+        with_ids.remove(split)
+        findings.append(Finding(Code.RENUMBERED_IMAGES, "", f"The image ids of {split} are not the earlier dataset's"))
     for flag, named in (
         ("--rename", kind.classes.renames),
         ("--drop-class", kind.classes.dropped),
@@ -125,61 +129,19 @@ def make_plan(
             findings.append(sampling.note(split, examples[split], len(sample)))
             examples[split], sizes[split] = len(sample), sum(candidate.size for candidate in sample)
             last_ranks[split] = sample[-1].rank
-    shard_counts = {split: _shard_count(examples[split], sizes[split], shards) for split in sorted(examples)}
+    shard_counts = {split: shard_count(examples[split], sizes[split], shards) for split in sorted(examples)}
+    growth = None
+    if earlier:
+        growth, shard_counts = extending.plan_growth(earlier, total.counts, shard_counts, shards, has_tiles=bool(tiles))
+        for split in growth.extensions:
+            findings += extending.many_small_shards(split, shard_counts[split], examples[split], sizes[split], shards)
     findings += unused_labels.notes(total.counts)
     decisions = kind.decide(total.counts, findings)
     has_failed = total.has_failed or any(finding.code in FATAL_CODES for finding in findings)
     # A check goes on regardless, to find everything in one pass.
     goes_on = only_checks or not has_failed
-    plan = Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions, last_ranks)
+    plan = Plan(classes, shard_counts, tuple(with_ids), examples.total(), goes_on, decisions, last_ranks, growth)
     return plan, Ledger(findings)
-
-
-def pack_example(example: Example, roots: Roots, seed: int) -> PackedExample:
-    """Pickles an example for the shuffles, beside the hash of its name that gives its shard and its position."""
-    if example.image is None or example.image.version != example.stamp:  # A step of the user's own built it.
-        example = example._replace(image=FileRef(roots.locate(example.path), example.stamp))
-    return _name_hash(example, seed), example.path, example.splits, pickle_by_value(example)
-
-
-def sampled(packed: Iterable[PackedExample], plan: Plan, kind: Kind, ledger: Ledger) -> Iterator[PackedExample]:
-    """The examples that --limit takes, each with only the splits that take it. The rest are counted as skipped."""
-    for entry in packed:
-        name_hash, path, splits, pickled = entry
-        if (taking := sampling.splits_that_take((name_hash, path), splits, plan.last_ranks)) == splits:
-            yield entry
-        elif taking:
-            yield name_hash, path, taking, pickle_by_value(pickle.loads(pickled)._replace(splits=taking))
-        else:
-            ledger.count("skipped", 1, kind.count_boxes(pickle.loads(pickled).label))
-            ledger.counts[sampling.LEFT_OUT]["images"] += 1
-
-
-def by_shard(packed: Iterable[PackedExample], plan: Plan) -> dict[tuple[str, int], list[PackedExample]]:
-    """Groups examples by split and shard number. One that is in several splits goes to a shard of each."""
-    shards = defaultdict(list)
-    for entry in packed:
-        for split in entry[2]:
-            shards[split, entry[0] % plan.shard_counts[split]].append(entry)
-    return shards
-
-
-def in_order(packed: Iterable[PackedExample]) -> tuple[list[Example], str]:
-    """Unpacks a shard's examples in the order of their records. Also gives a digest that changes with any of them."""
-    pickles = [entry[3] for entry in sorted(packed)]
-    return list(map(pickle.loads, pickles)), hashlib.sha256(b"".join(pickles)).hexdigest()
-
-
-def _name_hash(example: Example, seed: int) -> int:
-    return seeded_hash(b"shard", seed, example.name)
-
-
-def _shard_count(examples: int, size: int, shards: ShardSettings) -> int:
-    if shards.count:
-        return shards.count
-    if shard_bytes := shards.size:
-        return max(1, min(examples, math.ceil(size / shard_bytes)))
-    return min(examples, max(math.ceil(size / SHARD_BYTES), math.ceil(examples / SHARD_EXAMPLES)))
 
 
 def _bitmap(ids: list[int]) -> bytes:

@@ -9,8 +9,9 @@ import apache_beam as beam
 from transforms.job import Job
 from transforms.model.examples import Batch
 from transforms.model.plan import Assignment, Shard
-from transforms.sharding import planning
+from transforms.sharding import assigning, planning
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
+from transforms.steps.recall import RecallImages
 from transforms.steps.split import SettleSplits
 from transforms.workdir.packing import pack, unpack
 
@@ -27,6 +28,8 @@ class AssignShards(beam.PTransform):
 
     def expand(self, batches: PCollection) -> PCollection:
         job = self._job
+        if job.grows:
+            batches |= RecallImages(job)
         if SettleSplits.is_needed(job):
             batches |= SettleSplits(job)
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
@@ -44,14 +47,16 @@ def _survey(batch: Batch, job: Job) -> Iterator[Piece]:
 
 def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     total = planning.merge_surveys(map(unpack, group[1]), job.settings.shards)
+    earlier = job.work.read_earlier().manifest if job.grows else None
     plan, ledger = planning.make_plan(
-        total, job.kind, job.label_map, job.settings.shards, only_checks=not job.writes_shards
+        total, job.kind, job.label_map, job.settings.shards, only_checks=not job.writes_shards, earlier=earlier
     )
     yield Assignment(plan, ledger=ledger)
 
 
 def _key_by_partition(batch: Batch, job: Job) -> Iterator[Piece]:
-    packed = [planning.pack_example(example, job.source.roots, job.settings.shards.seed) for example in batch.examples]
+    roots, seed = job.source.roots, job.settings.shards.seed
+    packed = [assigning.pack_example(example, roots, seed, batch.places_of(example)) for example in batch.examples]
     yield partition_of(batch.examples[0].path if packed else "", job), pack((packed, batch.ledger))
 
 
@@ -65,15 +70,15 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
     plan = planned.plan
     assert plan is not None
     passed_on = planned if partition == 0 else Assignment()
-    packed: list[planning.PackedExample] = []
+    packed: list[assigning.PackedExample] = []
     for of_batch, ledger in batches:
         packed += of_batch
         passed_on.ledger.merge(ledger)
     if plan.goes_on:
         if plan.last_ranks:
-            packed = list(planning.sampled(packed, plan, job.kind, passed_on.ledger))
+            packed = list(assigning.sampled(packed, plan, job.kind, passed_on.ledger))
         first_key = 0
-        assigned = planning.by_shard(packed, plan)
+        assigned = assigning.by_shard(packed, plan)
         for split, count in plan.shard_counts.items():
             # Each shard gets the plan once, also one with no example.
             for number in range((partition - first_key) % job.partitions, count, job.partitions):
@@ -81,15 +86,14 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
             yield from ((first_key + number, pack(own)) for (name, number), own in assigned.items() if name == split)
             first_key += count
     else:
-        boxes = sum(job.kind.count_boxes(example.label) for example in planning.in_order(packed)[0])
-        passed_on.ledger.count("skipped", len(packed), boxes)
+        passed_on.ledger.count("skipped", len(packed), assigning.count_boxes(packed, job.kind))
     yield _LEDGER - partition, pack(passed_on)
 
 
 def _assign(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     assignment, assigned = _assignment_and_rest(group[1])
-    if assignment.shard:
-        assignment.shard = Shard(*assignment.shard[:2], *planning.in_order(itertools.chain.from_iterable(assigned)))
+    if assignment.shard and assignment.plan:
+        assignment.shard = assigning.filled(assignment.shard, itertools.chain.from_iterable(assigned), assignment.plan)
     yield assignment
 
 

@@ -95,3 +95,16 @@ def shuffle(label: str, *pieces: PCollection) -> PCollection:
 
 def partition_of(key: str, job: Job) -> int:
     return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.partitions
+
+
+def spread(label: str, pipeline: Any, count: int, job: Job) -> PCollection:
+    """The numbers below `count`, each as the key of a group, so that each can go to another worker."""
+
+    def name_tasks(lane: int, job: Job) -> Iterator[Piece]:
+        return ((number, b"") for number in range(lane, count, job.width))
+
+    starts = [
+        pipeline | f"Start{lane}" >> beam.Create([lane]) | f"Lane{lane}" >> apply(name_tasks, job, Piece)
+        for lane in range(job.width)
+    ]
+    return shuffle(label, *starts)

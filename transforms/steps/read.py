@@ -9,7 +9,7 @@ from transforms.formats.reading import SourceReader
 from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.ledger import Ledger
-from transforms.steps.primitives import PCollection, Piece, apply, shuffle
+from transforms.steps.primitives import PCollection, apply, spread
 from transforms.workdir.progress import ProgressMeter
 
 
@@ -21,15 +21,7 @@ class ReadAnnotations(beam.PTransform):
         self._job = job
 
     def expand(self, pipeline: PCollection) -> PCollection:
-        starts = [
-            pipeline | f"Start{lane}" >> beam.Create([lane]) | f"Lane{lane}" >> apply(_name_chunks, self._job, Piece)
-            for lane in range(self._job.width)
-        ]
-        return shuffle("Chunks", *starts) | apply(_read, self._job, Entries)
-
-
-def _name_chunks(lane: int, job: Job) -> Iterator[Piece]:
-    return ((number, b"") for number in range(lane, job.chunks, job.width))
+        return spread("Chunks", pipeline, self._job.chunks, self._job) | apply(_read, self._job, Entries)
 
 
 def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:

@@ -1,6 +1,7 @@
 """The folder through which the launcher and the workers of a run exchange files."""
 
 import contextlib
+import functools
 import json
 import re
 import tempfile
@@ -14,6 +15,7 @@ import filelock
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
 from transforms.discovery.account import Account
+from transforms.model.growth import Earlier
 from transforms.model.source import FileGroup
 from transforms.workdir import bucket_owner, packing
 
@@ -48,6 +50,11 @@ class WorkFolder:
     @property
     def receipts(self) -> str:
         return f"{self.path}/receipts"
+
+    @property
+    def snapshot(self) -> str:
+        """The folder that describes the earlier dataset while an incremental run replaces it."""
+        return f"{self.path}/earlier"
 
     @property
     def findings(self) -> str:
@@ -92,6 +99,13 @@ class WorkFolder:
     def read_account(self) -> Account:
         account: Account = packing.unpack(storage.read_bytes(f"{self.run}/files"))
         return account
+
+    def write_earlier(self, earlier: Earlier) -> None:
+        storage.write_bytes(f"{self.run}/earlier", packing.pack(earlier))
+
+    def read_earlier(self) -> Earlier:
+        """The dataset that this run brings up to date. It lists every shard, so it does not travel in the job."""
+        return _read_earlier(f"{self.run}/earlier")
 
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
@@ -150,6 +164,12 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
                 _remove_temporary_files(work)
                 if work.is_shared:
                     bucket_owner.release(work.path, run_id)
+
+
+@functools.lru_cache(maxsize=1)
+def _read_earlier(path: str) -> Earlier:
+    earlier: Earlier = packing.unpack(storage.read_bytes(path))
+    return earlier
 
 
 def _is_known_to_be_taken_over(work: WorkFolder) -> bool:

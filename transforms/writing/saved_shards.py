@@ -21,6 +21,7 @@ from transforms.writing.destination import Destination
 
 # Makes a publisher wait for the threads of its process, so that none outlives the run.
 _COMMITTING = threading.Lock()
+_HALF = 24
 
 
 @dataclass(frozen=True)
@@ -40,19 +41,25 @@ class SavedShard:
     identity: list[int | str]
     run_id: str
     writer: str
+    # 0 for a kind with no image/source_id.
+    highest_id: int
     # Of the file where it was last put. Unlike the identity, it shows any later write, and a move changes it.
     version: tuple[int, ...] = ()
 
 
 def fingerprint(shard: Shard, plan: Plan, kind: Kind, container: Container) -> str:
-    """A digest of all that a shard's writer gets, which names the shard in the work folder."""
-    layout_of_split = (
-        plan.shard_counts[shard.split],
-        shard.split in plan.splits_with_ids,
-        len(plan.shard_counts) > 1,
-    )
-    setting = code_digest(), PIL.__version__, kind, container, plan.classes, plan.decisions, layout_of_split
-    return hashlib.sha256(ascii((setting, shard.split, shard.number, shard.digest)).encode()).hexdigest()[:32]
+    """A digest of all that a shard's writer gets, which names the shard in the work folder.
+
+    Its first half leaves out the ids, so it stays when an incremental run adds classes and shards.
+    """
+    setting = code_digest(), PIL.__version__, kind, container, plan.decisions, len(plan.shard_counts) > 1
+    ids = plan.new_ids(shard.split, shard.number), shard.split in plan.splits_with_ids, shard.known_ids
+    halves = (setting, shard.split, shard.number, shard.digest), (plan.classes, ids)
+    return "".join(hashlib.sha256(ascii(half).encode()).hexdigest()[:_HALF] for half in halves)
+
+
+def differ_only_in_ids(fingerprint: str, other: str) -> bool:
+    return fingerprint[:_HALF] == other[:_HALF]
 
 
 def staged_path(destination: Destination, fingerprint: str) -> str:
@@ -74,7 +81,12 @@ def save(destination: Destination, fingerprint: str, saved: SavedShard) -> None:
 def note_move(destination: Destination, fingerprint: str, path: str) -> None:
     """Updates a shard's receipt after its file was moved to `path`, since a move changes the file's version."""
     if (saved := load(destination, fingerprint)) and storage.identity(path) == saved.identity:
-        storage.write_bytes(f"{destination.work.receipts}/{fingerprint}", _receipt(saved, path))
+        save_published(destination, fingerprint, saved, path)
+
+
+def save_published(destination: Destination, fingerprint: str, saved: SavedShard, path: str) -> None:
+    """Writes the receipt of a shard that lies in the dataset, at `path`."""
+    storage.write_bytes(f"{destination.work.receipts}/{fingerprint}", _receipt(saved, path))
 
 
 def _receipt(saved: SavedShard, path: str) -> bytes:

@@ -48,7 +48,7 @@ def test_the_seed_shuffles_and_its_order_never_changes(forty):
 def test_the_shard_count_follows_the_data(forty, monkeypatch):
     size = sum(path.stat().st_size for path in forty.path.glob("*.jpg"))
     assert forty.convert(shard_size=size // 3 + 1).summary.splits["train"].shards == 3
-    monkeypatch.setattr("transforms.sharding.planning.SHARD_EXAMPLES", 10)
+    monkeypatch.setattr("transforms.sharding.sizes.SHARD_EXAMPLES", 10)
     assert forty.convert().summary.splits["train"].shards == 4
 
 

@@ -15,9 +15,9 @@ from transforms.model.examples import Batch, Example
 from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
 from transforms.model.objects import Box, Drawing
-from transforms.model.plan import Plan
+from transforms.model.plan import Plan, Shard
 from transforms.model.roots import Roots
-from transforms.sharding import planning
+from transforms.sharding import assigning, planning
 
 ROOTS = Roots({"": "/source"})
 MB = 1_000_000
@@ -40,13 +40,17 @@ def plan_of(*batches, label_map=None, only_checks=False, **options):
 
 
 def packed(examples, seed=0):
-    return [planning.pack_example(entry, ROOTS, seed) for entry in examples]
+    return [assigning.pack_example(entry, ROOTS, seed) for entry in examples]
+
+
+def shard_of(packed_examples):
+    return assigning.filled(Shard("train", 0, []), packed_examples, Plan((), {"train": 1}, (), 0, True))
 
 
 def shards_of(examples, seed=0, **shard_counts):
     """The names in each shard, in the order of their records."""
-    shards = planning.by_shard(packed(examples, seed), Plan((), shard_counts, (), len(examples), True))
-    return {key: [entry.name for entry in planning.in_order(own)[0]] for key, own in shards.items()}
+    shards = assigning.by_shard(packed(examples, seed), Plan((), shard_counts, (), len(examples), True))
+    return {key: [entry.name for entry in shard_of(own).examples] for key, own in shards.items()}
 
 
 def test_a_survey_counts_each_box_once_and_an_example_in_each_of_its_splits():
@@ -188,7 +192,7 @@ def test_examples_spread_evenly_and_a_new_one_changes_one_shard():
 )
 def test_a_shards_digest_changes_with_any_of_its_examples(change):
     def digest(*examples):
-        return planning.in_order(packed(examples))[1]
+        return shard_of(packed(examples)).digest
 
     same = digest(example("a"), example("b"))
     assert digest(example("b"), example("a")) == same != digest(example("a"), example(**{"name": "b", **change}))
@@ -198,7 +202,7 @@ def test_an_example_that_a_users_step_built_gets_the_image_at_its_path():
     built = example("sub/a")
     elsewhere = built._replace(image=FileRef("/elsewhere/a.jpg", built.stamp))
     replaced = elsewhere._replace(path="b.jpg", stamp=FileVersion(2, 0, 0, 0))
-    assert [planning.in_order(packed([entry]))[0][0].image for entry in (built, elsewhere, replaced)] == [
+    assert [shard_of(packed([entry])).examples[0].image for entry in (built, elsewhere, replaced)] == [
         FileRef("/source/sub/a.jpg", built.stamp),
         elsewhere.image,
         FileRef("/source/b.jpg", replaced.stamp),

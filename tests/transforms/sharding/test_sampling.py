@@ -5,12 +5,12 @@ import pytest
 from shardsmith import UsageError
 from shardsmith.storage import local
 from tests.datasets import CAT, Folder, dataset_bytes, pictures, voc
-from tests.transforms.sharding.test_planning import MB, example, packed, plan_of
+from tests.transforms.sharding.test_planning import MB, example, packed, plan_of, shard_of
 from transforms.config.options import Options
 from transforms.kinds.detection.kind import Detection
 from transforms.model.examples import Batch
 from transforms.model.ledger import Ledger
-from transforms.sharding import planning
+from transforms.sharding import assigning
 
 EXAMPLES = [example(str(n), splits=("train",) if n < 90 else ("val",), size=60 * MB) for n in range(94)]
 
@@ -19,9 +19,7 @@ def sample(examples, batches=1, seed=0, **options):
     """The plan, the splits of each example that is taken, and the images and boxes that are skipped."""
     plan, _ = plan_of(*(Batch(examples[start::batches]) for start in range(batches)), seed=seed, **options)
     ledger = Ledger()
-    taken, _ = planning.in_order(
-        planning.sampled(packed(examples, seed), plan, Detection.of(Options().settings), ledger)
-    )
+    taken = shard_of(assigning.sampled(packed(examples, seed), plan, Detection.of(Options().settings), ledger)).examples
     skipped = tuple(ledger.counts[unit]["skipped"] for unit in ("images", "boxes"))
     return plan, {entry.name: entry.splits for entry in taken}, skipped
 

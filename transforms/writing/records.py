@@ -1,0 +1,105 @@
+"""Reads, checks and encodes the images of one shard, a few at a time."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+from shardsmith import storage
+from shardsmith.containers.container import Record
+from shardsmith.dataset.catalog import format_part
+from shardsmith.labels.features import Features
+from shardsmith.machine import process_name
+from transforms.images.checking import CheckedImage, check_image
+from transforms.images.memory import room_for_file
+from transforms.kinds.kind import Encoded, Kind
+from transforms.model.examples import Example
+from transforms.model.findings import Rejected
+from transforms.model.plan import Plan, Shard
+from transforms.writing.destination import Destination
+from transforms.writing.encoding import ShardEncoder
+from transforms.writing.image_reads import Read, reading_images
+from transforms.writing.measuring import measure
+from transforms.writing.saved_shards import SavedShard
+
+# Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
+_GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
+_GROUP_TILES = 2
+
+
+# Takes a record's features, and gives the record as its container holds it.
+Write = Callable[[Features], Record]
+
+
+def encode_shard(
+    shard: Shard,
+    plan: Plan,
+    kind: Kind,
+    destination: Destination,
+    write: Write | None,
+    on_images: Callable[[int], None],
+) -> SavedShard:
+    """Passes each record to `write`, which a check has none of. Gives the receipt, but for the file's identity."""
+    contents, groups = destination.container.contents(), _grouped(shard.examples)
+    with reading_images(_files_in_order(groups, kind), kind.images) as read:
+        encoder = ShardEncoder(shard, plan, kind, destination.container, read, rows=[] if write else None)
+        ledger, statistics = encoder.ledger, encoder.statistics
+        for group in _encode_all(groups, encoder, on_images):
+            measure(group, statistics, kind)
+            if write:
+                for example, encoded in group:
+                    with room_for_file(example.path, example.stamp.size):
+                        contents.add(write(encoded.features))
+    return SavedShard(
+        examples=statistics["images_by_format"].total(),
+        digest=contents.digest(),
+        index=contents.index().decode(),
+        catalog=format_part(encoder.rows or (), contents.digest()).decode(),
+        counts=ledger.counts.plain(),
+        statistics=statistics.plain(),
+        findings=[finding.to_row() for finding in ledger.findings],
+        leak_keys=[list(leak_key) for leak_key in encoder.leak_keys],
+        identity=[],
+        run_id=destination.work.run_id,
+        writer=process_name(),
+        highest_id=max((row.source_id or 0 for row in encoder.rows or ()), default=0),
+    )
+
+
+def _encode_all(
+    groups: list[list[Example]], encoder: ShardEncoder, on_images: Callable[[int], None]
+) -> Iterator[list[tuple[Example, Encoded]]]:
+    """Yields the records of each group. Those of a tiled image come a few at a time, as all may not fit in memory."""
+    for group in groups:
+        pictures = [_checked(example, encoder.read, encoder.kind) for example in group]
+        records = itertools.chain.from_iterable(map(encoder.records_of, group, pictures))
+        while some := list(itertools.islice(records, _GROUP_TILES if encoder.kind.images.tiles else None)):
+            yield some
+        del pictures
+        on_images(len(group))
+
+
+def _grouped(examples: list[Example]) -> list[list[Example]]:
+    groups: list[list[Example]] = []
+    size = 0
+    for example in examples:
+        if not groups or len(groups[-1]) == _GROUP_IMAGES or size + example.stamp.size > _GROUP_BYTES:
+            groups.append([])
+            size = 0
+        groups[-1].append(example)
+        size += example.stamp.size
+    return groups
+
+
+def _files_in_order(groups: list[list[Example]], kind: Kind) -> Iterator[storage.FileRef]:
+    for group in groups:
+        yield from (example.image for example in group if example.image)
+        yield from (file for example in group for _, file in kind.label_files(example.label))
+
+
+def _checked(example: Example, read: Read, kind: Kind) -> CheckedImage | Rejected:
+    assert example.image is not None
+    try:
+        with room_for_file(example.path, example.stamp.size):
+            picture = check_image(example.path, read(example.path, example.image), kind.images)
+    except Rejected as rejection:
+        return Rejected(*rejection.findings)  # Without the traceback, which holds the image.
+    return picture._replace(crop=example.crop) if example.crop else picture
