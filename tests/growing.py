@@ -1,5 +1,6 @@
 """Looks at what an incremental run keeps."""
 
+from shardsmith import read_examples
 from tests.datasets import by_name
 
 ID = "image/source_id"
@@ -30,3 +31,8 @@ def shard_files(folder):
 def rewritten(before, folder):
     """The shards that are not the very files that they were."""
     return sorted(name for name, file in shard_files(folder).items() if before.get(name) != file)
+
+
+def names_in(folder, pattern):
+    """The names of the examples in the shards that match."""
+    return [name for path in folder.glob(pattern) for name in by_name(read_examples(path))]

@@ -77,7 +77,7 @@ def _refuse_other_splits(
 
 def _flags(container: str, compression: str, layout: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The values of the options that a manifest shows."""
-    flags = {"container": container, "compression": compression != "none" and compression}
+    flags: dict[str, Any] = {"container": container, "compression": compression != "none" and compression}
     flags |= {name: parameters.get(name) for name in _PARAMETER_FLAGS}
     flags["include"] = " --include ".join(parameters.get("include", ()))
     if shape := parameters.get("image_shape"):

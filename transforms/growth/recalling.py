@@ -49,7 +49,7 @@ class Recall:
         """Settles the images of some names that are where they were."""
         _require_distinct(arrivals)
         found = recognising.by_file_name(arrivals, earlier, self._hashes)
-        ids = defaultdict(list)
+        ids: defaultdict[str, list[int]] = defaultdict(list)
         for place in (place for known in earlier for place in known.places):
             ids[place.split] += place.ids.values()
         changes = Changes(found.new, found.gone, [], {split: np.array(ids[split], np.int64) for split in ids})

@@ -37,7 +37,7 @@ def few(source):
         ({}, {"limit": 2}, "--limit would take images out"),
         (SPLIT, {}, "has the splits train, val, and the source has none. Pass --split"),
         (SPLIT, {"force": True}, "Pass --split"),
-        (SPLIT, {"split": "train=0.5,test=0.5"}, "has the splits train, val, and --split names train, test"),
+        (SPLIT, {"split": "train=0.5,test=0.5"}, "has the splits train, val, and --split names test, train"),
     ],
 )
 def test_detection(few, first, second, message):

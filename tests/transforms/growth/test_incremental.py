@@ -9,8 +9,9 @@ import pytest
 import shardsmith
 from shardsmith import UsageError
 from tests import samples
+from tests.conftest import installed
 from tests.datasets import CAT, DOG, convert, dataset_bytes, encoded, picture, voc
-from tests.growing import content, places, rewritten, shard_files
+from tests.growing import content, names_in, places, rewritten, shard_files
 from transforms.writing import records
 
 ANT = ("ant", 1, 1, 9, 9)
@@ -23,8 +24,7 @@ def remove(source, *stems):
 
 
 def shard_with(result, name):
-    catalog = shardsmith.catalog(result.output)
-    return catalog[catalog.filename == name].shard.item()
+    return next(shard for shard in shard_files(result.output) if name in names_in(result.output, shard))
 
 
 @pytest.fixture
@@ -158,9 +158,8 @@ def test_the_id_of_a_removed_image_is_never_given_out_again(source):
 
 
 def test_an_emptied_shard_keeps_its_place_and_takes_the_next_images(forty):
-    old = forty.convert(shards=3)
-    catalog = shardsmith.catalog(old.output)
-    remove(forty, *(name[:2] for name in catalog[catalog.shard.str.contains("00001-of")].filename))
+    forty.convert(shards=3)
+    remove(forty, *(name[:2] for name in names_in(forty.output, "*-00001-of-*")))
     shards = forty.convert(incremental=True, shards=3).manifest["splits"]["train"]["shards"]
     assert [bool(shard["examples"]) for shard in shards] == [True, False, True]
     forty.pair("new")
@@ -310,12 +309,13 @@ def test_a_dataset_of_the_first_release_grows(tmp_path, project, case):
     assert (result.manifest["classes"], len(result.records)) == (old["classes"], samples.COUNT + 1)
 
 
-def test_tfds_reads_a_dataset_with_added_and_emptied_shards(forty, tfds):
-    catalog = shardsmith.catalog(forty.convert(shards=3, **HALVES).output)
+def test_tfds_reads_a_dataset_with_added_and_emptied_shards(forty):
+    tfds = installed("tensorflow_datasets", "test")
+    forty.convert(shards=3, **HALVES)
     for number in range(40, 50):
         forty.pair(str(number))
     forty.convert(incremental=True, shards=3, **HALVES)
-    remove(forty, *(name[:2] for name in catalog[catalog.shard.str.contains("00001-of")].filename))
+    remove(forty, *(name[:2] for name in names_in(forty.output, "*-00001-of-*")))
     result = forty.convert(incremental=True, shards=3, **HALVES)
     builder = tfds.builder_from_directory(result.output)
     for split, names in result.splits.items():

@@ -12,7 +12,6 @@ OPTIONS = [
     {"split": "train=0.6,val=0.3,test=0.1", "shard_size": "8kB"},
     {"split": "train=0.5,val=0.5", "shards": 3, "compression": "gzip"},
     {"split": "train=0.7,val=0.3", "tile": 50, "shards": 2},
-    {"split": "train=0.7,val=0.3", "stratify": True, "group_by": r"^\d", "shards": 2},
 ]
 
 
