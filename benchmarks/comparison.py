@@ -31,22 +31,26 @@ def compare_commands(
     contenders: list[Contender], corpus: Path, output: Path, images: int, rounds: int
 ) -> dict[str, list[Measurement]]:
     """The last contender's output stays."""
-    for package in ("beam_pipelines", "shardsmith", "transforms"):
-        compileall.compile_dir(PROJECT / package, quiet=1)
     results: dict[str, list[Measurement]] = {contender.name: [] for contender in contenders}
     for round_number in range(rounds):
         for contender in (entry for entry in contenders if not (entry.runs_once and round_number)):
             if not contender.keeps_output:
-                shutil.rmtree(output, ignore_errors=True)
-                output.mkdir()
-                # Reading the corpus first gives each contender the same warm page cache.
-                size = _read_through(contender.reads or corpus)
+                size = prepare(contender.reads or corpus, output)
             results[contender.name].append(measurement := measure(contender.commands))
             print(f"round {round_number + 1}, {contender.name}: {measurement.seconds:.1f} s", file=sys.stderr)
             if contender.writes_records and not contender.keeps_output and not round_number:
                 _require_examples(contender.name, output, images)
     print(f"\n{images:,} images, {size / 1e9:.2f} GB, {usable_cores()} cores, {rounds} rounds\n")
     return results
+
+
+def prepare(source: Path, output: Path) -> int:
+    """Sets up a contender's start: compiled code, no output and a warm page cache. Gives the source's size."""
+    for package in ("beam_pipelines", "shardsmith", "transforms"):
+        compileall.compile_dir(PROJECT / package, quiet=1)
+    shutil.rmtree(output, ignore_errors=True)
+    output.mkdir()
+    return _read_through(source)
 
 
 def print_table(results: dict[str, list[Measurement]]) -> None:

@@ -1,5 +1,6 @@
 """Builds a seeded Pascal VOC corpus of JPEGs, each of about 100 kB unless it is scaled."""
 
+import contextlib
 import io
 import random
 from collections.abc import Iterator
@@ -46,16 +47,30 @@ def build_corpus(parent: Path, count: int, scale: float = 1) -> Path:
     return folder
 
 
+@contextlib.contextmanager
+def added_images(corpus: Path, count: int, class_name: str) -> Iterator[None]:
+    """Adds images of one class to a corpus for a while. Their names fall between those that it has."""
+    chance, originals, added = random.Random(1), sorted(corpus.glob("images/*")), []
+    try:
+        for original in chance.sample(originals, count):
+            name = f"{original.stem}_new"
+            added += [corpus / f"images/{name}.jpg", corpus / f"annotations/{name}.xml"]
+            added[-2].write_bytes(_signed(original.read_bytes(), name))
+            objects = _OBJECT.format(class_name, 10, 10, 90, 90) + _object(chance, 1)
+            added[-1].write_text(_ANNOTATION.format(name=name, width=WIDTH, height=HEIGHT, objects=objects))
+        yield
+    finally:
+        for path in added:
+            path.unlink(missing_ok=True)
+
+
 def write_images(folder: Path, count: int, width: int = WIDTH, height: int = HEIGHT) -> Iterator[str]:
     """Writes JPEGs that all differ, and yields the name of each without its extension."""
     folder.mkdir(parents=True, exist_ok=True)
     pictures = [_picture(seed, width, height) for seed in range(min(count, _DISTINCT_PICTURES))]
     for number in range(count):
         name = f"image_{number:07d}"
-        # A comment segment makes each file's bytes its own, at no cost of encoding.
-        comment = b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode()
-        picture = pictures[number % len(pictures)]
-        (folder / f"{name}.jpg").write_bytes(picture[:20] + comment + picture[20:])
+        (folder / f"{name}.jpg").write_bytes(_signed(pictures[number % len(pictures)], name))
         yield name
 
 
@@ -69,6 +84,11 @@ def as_voc(corpus: Path) -> Path:
         rows = (f"{name}:{number},0,0::\n" for number, name in enumerate(["background", *CLASSES]))
         (folder / "labelmap.txt").write_text("".join(rows))
     return folder
+
+
+def _signed(picture: bytes, name: str) -> bytes:
+    """The JPEG with a comment segment, which makes its bytes its own at no cost of encoding."""
+    return picture[:20] + b"\xff\xfe" + (len(name) + 2).to_bytes(2) + name.encode() + picture[20:]
 
 
 def _picture(seed: int, width: int, height: int) -> bytes:
