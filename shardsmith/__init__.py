@@ -15,7 +15,8 @@ from shardsmith.verification.results import Verification
 from shardsmith.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from shardsmith.viewing.frames import dataframes
+    from shardsmith.viewing.diffing import diff
+    from shardsmith.viewing.frames import catalog, dataframes
     from shardsmith.viewing.inspection import inspect
     from shardsmith.viewing.previewing import Preview, preview
     from shardsmith.viewing.reporting import report
@@ -30,7 +31,9 @@ __all__ = [
     "UsageError",
     "Verification",
     "__version__",
+    "catalog",
     "dataframes",
+    "diff",
     "inspect",
     "preview",
     "read_examples",
@@ -42,7 +45,9 @@ __all__ = [
 # These load when first used, so that training code does not wait for pandas.
 _VIEWERS = {
     "Preview": "previewing",
+    "catalog": "frames",
     "dataframes": "frames",
+    "diff": "diffing",
     "inspect": "inspection",
     "preview": "previewing",
     "report": "reporting",

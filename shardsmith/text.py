@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # Control characters would act on a terminal, and lone surrogates (from file names that are not UTF-8)
 # cannot be encoded.
@@ -48,3 +49,9 @@ def class_text(name: str, longest: int = 80) -> str:
 def shortened(text: str, longest: int) -> str:
     text = printable(text[: longest + 1])
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def first_few(texts: Sequence[str], most: int = 3) -> str:
+    """The start of a list of users' names, for a message."""
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return printable(", ".join(texts[:most])) + rest

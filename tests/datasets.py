@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import zlib
@@ -67,6 +68,15 @@ def by_name(records):
 def dataset_bytes(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file() and ".shardsmith" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def without_catalog(folder):
+    """Makes a dataset like those of the first release."""
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["catalog"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    shutil.rmtree(folder / "catalog")
+    return folder
 
 
 def features_in(folder, *splits):

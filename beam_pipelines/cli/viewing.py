@@ -6,6 +6,7 @@ import typer
 
 import shardsmith
 from beam_pipelines.cli import display
+from beam_pipelines.cli.diff_display import show_diff
 from beam_pipelines.cli.inspection_display import show_inspection
 from beam_pipelines.cli.session import conclude, session
 from shardsmith import storage
@@ -95,6 +96,22 @@ def report(
         path = shardsmith.report(*paths, output=output, label_map=label_map, charset=charset)
         display.say(f"Wrote {_nearby(path)}. Open it in a browser.", "bold green")
         conclude({"ok": True, "output": path}, as_json)
+
+
+@app.command()
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier dataset folder.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The later one.")],
+    as_json: Json = False,
+) -> None:
+    """Tell which images and classes differ between two datasets."""
+    with session(as_json):
+        result = shardsmith.diff(old, new)
+        if not as_json:
+            show_diff(result)
+        for warning in result["warnings"]:
+            display.say(warning, "yellow")
+        conclude({"ok": True, **result}, as_json)
 
 
 def _nearby(path: str) -> str:

@@ -7,14 +7,23 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from shardsmith import layout, storage
+from shardsmith.containers.container import ShardEntry
 from shardsmith.containers.errors import room_for_record
-from shardsmith.dataset.manifest import Manifest
+from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.dataset.shards import Shard
-from shardsmith.errors import RESTORE, DataError
+from shardsmith.errors import RESTORE, DataError, UsageError, explain_os_error
 from shardsmith.labels.features import Features
 from shardsmith.labels.kinds import KINDS
 
 _TILE_NAME = re.compile(r"(.*)_x\d+_y\d+(\.[^./]*)?", re.DOTALL)
+# A value of these columns is stored as null where it only repeats that of the other.
+_REPEATS = {"image": "filename", "source_sha256": "sha256"}
+_TYPES: dict[str, set[type]] = {
+    **{name: {str} for name in ("filename", "sha256", "label_digest", "image", "source_sha256")},
+    **{name: {int} for name in ("width", "height", "objects")},
+    "classes": {list},
+    "source_id": {int, type(None)},
+}
 
 
 class Row(NamedTuple):
@@ -38,38 +47,83 @@ class Row(NamedTuple):
     source_sha256: str
 
 
+class Part(NamedTuple):
+    """The rows of one shard."""
+
+    split: str
+    shard: ShardEntry
+    rows: list[Row]
+
+
+class Catalog(NamedTuple):
+    """The catalogue of a dataset folder. Where the folder has one, its shards need not be there."""
+
+    folder: str
+    manifest: Manifest
+
+    @classmethod
+    def at(cls, path: storage.StrPath) -> "Catalog":
+        """Reads only the manifest. Raises `UsageError` for a path that is no folder."""
+        try:
+            if not storage.is_folder(folder := storage.absolute(path)):
+                raise UsageError(f"{path}: is no folder. Name one that `shardsmith convert` wrote.")
+            return cls(folder, read_manifest(folder))
+        except OSError as error:
+            raise explain_os_error(error) from error
+
+    def parts(self) -> list[Part]:
+        """Every shard's rows, in the manifest's order. Raises `DataError`."""
+
+        def read(listed: tuple[str, ShardEntry]) -> Part:
+            return Part(*listed, rows_of(Shard(self.folder, listed[1], self.manifest.container), self.manifest))
+
+        shards = [(name, shard) for name, split in self.manifest.splits.items() for shard in split.shards]
+        try:
+            return storage.each(self.folder, read, shards)
+        except OSError as error:
+            raise explain_os_error(error) from error
+
+
 def rows_of(shard: Shard, manifest: Manifest) -> list[Row]:
     """A shard's rows in the order of its records, which are read only if there is no catalogue. Raises `DataError`."""
     return read_part(shard) if manifest.has_catalog else rows_in_records(shard, manifest)
 
 
 def format_part(rows: Sequence[Row], shard_digest: str) -> bytes:
-    """The file that holds a shard's rows. A value that only repeats another column's is null."""
+    """The file that holds a shard's rows."""
     columns: dict[str, Sequence[Any]] = dict.fromkeys(Row._fields, ())
     columns.update(zip(Row._fields, zip(*rows, strict=True), strict=False))
-    for name, usual in (("image", "filename"), ("source_sha256", "sha256")):
+    for name, usual in _REPEATS.items():
         columns[name] = [
             None if own == other else own for own, other in zip(columns[name], columns[usual], strict=True)
         ]
     return json.dumps({"shard_digest": shard_digest, **columns}, separators=(",", ":")).encode() + b"\n"
 
 
+def parse_part(content: bytes, shard: ShardEntry) -> list[Row]:
+    """The rows that `format_part` was given. Raises ValueError if the content is damaged, or another shard's."""
+    try:
+        part = json.loads(content)
+        if part["shard_digest"] != shard.digest or len(part["filename"]) != shard.examples:
+            raise ValueError("it is another shard's")
+        for name, usual in _REPEATS.items():
+            part[name] = [own or other for own, other in zip(part[name], part[usual], strict=True)]
+        if any(set(map(type, part[name])) - types for name, types in _TYPES.items()):
+            raise ValueError("a value has the wrong type")
+        part["classes"] = map(tuple, part["classes"])
+        return list(map(Row._make, zip(*(part[name] for name in Row._fields), strict=True)))
+    except (KeyError, TypeError, RecursionError) as error:
+        raise ValueError(error) from None
+
+
 def read_part(shard: Shard) -> list[Row]:
     """The rows in a shard's part of the catalogue. Raises `DataError` if that is missing, damaged or another's."""
     path = f"{shard.folder}/{layout.catalog_part(shard.entry.path)}"
     try:
-        part = json.loads(storage.read_bytes(path))
-        if part["shard_digest"] != shard.entry.digest or len(part["filename"]) != shard.entry.examples:
-            raise ValueError
-        part["classes"] = map(tuple, part["classes"])
-        for name, usual in (("image", "filename"), ("source_sha256", "sha256")):
-            part[name] = [own or other for own, other in zip(part[name], part[usual], strict=True)]
-        return list(map(Row._make, zip(*(part[name] for name in Row._fields), strict=True)))
+        return parse_part(storage.read_bytes(path), shard.entry)
     except FileNotFoundError:
-        raise DataError(
-            f"{path}: the manifest lists this part of the catalogue, but it is missing. {RESTORE}"
-        ) from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+        raise DataError(f"{path}: the manifest lists this file, but it is missing. {RESTORE}") from None
+    except ValueError:
         raise DataError(f"{path}: is damaged, or is not the catalogue of its shard. {RESTORE}") from None
 
 

@@ -1,4 +1,4 @@
-"""`dataframes`: the report's statistics as pandas tables."""
+"""`dataframes`: the report's statistics as pandas tables. `catalog`: the catalogue as one."""
 
 import dataclasses
 import itertools
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from shardsmith import storage
+from shardsmith.dataset.catalog import Catalog, Row
 from shardsmith.labels import histograms
 from shardsmith.labels.kinds import KINDS
 from shardsmith.viewing.dataset import Dataset, open_dataset
@@ -23,6 +24,16 @@ def dataframes(
     """The statistics of a dataset folder, or of TFRecord files of any tool. See docs/viewing.md for the tables."""
     with open_dataset(paths, label_map, charset) as dataset:
         return tabulate(dataset, survey(dataset, THOROUGH_BYTES), read_findings(dataset, 1))
+
+
+def catalog(folder: storage.StrPath) -> pd.DataFrame:
+    """A row for each example of a dataset folder, in the order of the records. See docs/dataset-folder.md."""
+    rows = [
+        (split, shard.path, position, *row)
+        for split, shard, own in Catalog.at(folder).parts()
+        for position, row in enumerate(own)
+    ]
+    return pd.DataFrame(rows, columns=["split", "shard", "position", *Row._fields]).astype({"source_id": "Int64"})
 
 
 def tabulate(dataset: Dataset, found: Survey, findings: list[FindingGroup]) -> dict[str, pd.DataFrame]:

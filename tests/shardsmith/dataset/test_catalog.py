@@ -5,12 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
-from shardsmith import DataError, layout, read_manifest, verify
+from shardsmith import DataError, Reader, UsageError, catalog, layout, read_manifest, verify
 from shardsmith.dataset.catalog import image_of_tile, rows_in_records, rows_of
 from shardsmith.dataset.shards import Shard
 from shardsmith.labels.summaries import summarise_mask
 from tests import samples
-from tests.datasets import CAT, DOG
+from tests.datasets import CAT, DOG, without_catalog
 from transforms.images.tiling import tile_name
 
 
@@ -119,3 +119,16 @@ def test_verify_holds_the_catalogue_against_the_records(source, change, words):
 
 def test_no_pattern_for_a_splits_files_matches_a_part():
     assert layout.catalog_part("data/train-00001-of-00004.parquet") == "catalog/train@00001-of-00004.rows"
+
+
+def test_the_table_has_a_row_for_each_record_in_order(every_kind, tmp_path):
+    folder = every_kind("detection")
+    table = catalog(folder)
+    assert list(table["filename"]) == [example["filename"] for example in Reader(folder)]
+    assert list(table.columns[:5]) == ["split", "shard", "position", "filename", "sha256"]
+    places = [(shard.path, number) for shard in read_manifest(folder).shards() for number in range(shard.examples)]
+    assert list(zip(table["shard"], table["position"], strict=True)) == places
+    assert table.equals(catalog(without_catalog(shutil.copytree(folder, tmp_path / "older"))))
+    assert catalog(every_kind("ctc"))["source_id"].isna().all()
+    with pytest.raises(UsageError, match=r"manifest\.json: is no folder"):
+        catalog(folder / "manifest.json")
