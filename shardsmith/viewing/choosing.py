@@ -1,11 +1,8 @@
-"""Chooses the records to show: a seeded sample, those of a class, or those of a file name."""
+"""Chooses the records to show: a seeded sample of all, or of those of a class."""
 
-import bisect
 import difflib
 import heapq
 import itertools
-import math
-import posixpath
 import random
 import re
 import unicodedata
@@ -13,17 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from shardsmith.errors import UsageError
-from shardsmith.hashing import seeded_hash
 from shardsmith.labels.kinds import KINDS
 from shardsmith.text import counted
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import FirstRecords, StoredExample, fetch, has_index, open_shard, shard_starts
+from shardsmith.viewing.records import FirstRecords, StoredExample, fetch
 from shardsmith.viewing.scene import Scene
 
 # Loose files are sampled among this many of their first bytes.
 _POOL_BYTES = 100_000_000
-# A dataset up to this size is searched for a name that is given only in part.
-_SEARCHED_BYTES = 100_000_000
 # A class that takes longer to come by is taken from the sample index.
 _RECORDS_WORTH_READING = 500
 
@@ -74,50 +68,6 @@ def class_called(dataset: Dataset, given: str) -> str:
     alike = [other for other in names if other.lower() == name.lower()] or difflib.get_close_matches(name, names)
     cure = f"Did you mean {' or '.join(map(repr, alike))}?" if alike else "`shardsmith inspect` lists the classes."
     raise UsageError(f"{dataset.title}: has no class {given!r}. {cure}")
-
-
-def named(dataset: Dataset, splits: list[str], filename: str, most: int) -> list[StoredExample]:
-    """The records of this image/filename, or else those whose names lack only a folder or an extension."""
-    name = unicodedata.normalize("NFC", filename)
-    seeds = {split: dataset.sample_index[split].seed if dataset.sample_index else None for split in splits}
-    hashed = [split for split in splits if seeds[split] is not None]
-    exact = [stored for split in hashed for stored in _by_hash(dataset, split, name, seeds[split] or 0)]
-    is_small = sum(file.bytes for split in splits for file in dataset.splits[split]) <= _SEARCHED_BYTES
-    near: list[StoredExample] = []
-    for split in splits if is_small and not exact else (split for split in splits if split not in hashed):
-        for stored in FirstRecords(dataset, split, math.inf):
-            own = unicodedata.normalize("NFC", stored.filename)
-            if own == name:
-                exact.append(stored)
-                break
-            if len(near) < most and any(f"/{form}".endswith(f"/{name}") for form in (own, posixpath.splitext(own)[0])):
-                near.append(stored)
-    if exact or near:
-        return exact or near
-    first = next((stored.filename for split in splits for stored in FirstRecords(dataset, split, 1)), "")
-    cure = f"Give it as image/filename has it, such as {first!r}." if first else "Its records have no image/filename."
-    raise UsageError(f"{dataset.title}: no record is named {filename!r}. {cure}")
-
-
-def _by_hash(dataset: Dataset, split: str, name: str, seed: int) -> Iterator[StoredExample]:
-    """Finds a name without a search: its hash picks its shard, whose records lie in the order of their hashes."""
-
-    def hash_of(text: str) -> int:
-        # The hash was taken before bytes that are not UTF-8 were spelt out.
-        return seeded_hash(b"shard", seed, re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda m: chr(int(m[1], 16)), text))
-
-    files, wanted = dataset.splits[split], hash_of(name)
-    file = files[wanted % len(files)]
-    numbers = range(shard_starts([file])[-1])
-    with open_shard(dataset, split, file) as read:
-        start = (
-            bisect.bisect_left(numbers, wanted, key=lambda n: hash_of(read(n).filename)) if has_index(dataset) else 0
-        )
-        for stored in map(read, numbers[start:]):
-            if (found := hash_of(stored.filename)) > wanted:
-                return
-            if found == wanted:
-                yield stored
 
 
 def _sample_loose(

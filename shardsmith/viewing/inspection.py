@@ -7,7 +7,7 @@ from typing import Any
 
 from shardsmith import images, storage
 from shardsmith.errors import UsageError
-from shardsmith.viewing import choosing
+from shardsmith.viewing import lookup
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.records import FirstRecords, StoredExample
 from shardsmith.viewing.survey import survey
@@ -34,7 +34,7 @@ def inspect(
         found = survey(dataset, 0 if dataset.manifest else _QUICK_BYTES)
         stream = (stored for name in splits for stored in FirstRecords(dataset, name, math.inf))
         first = list(itertools.islice(stream, count if dataset.manifest else max(count, _RECORDS_FOR_SCHEMA)))
-        shown = first[:count] if filename is None else choosing.named(dataset, splits, filename, max(count, 1))
+        shown = first[:count] if filename is None else lookup.named(dataset, splits, filename, max(count, 1))
     counters = {name: entry.statistics[f"{found.kind.unit}_by_class"] for name, entry in found.splits.items()}
     return {
         "name": dataset.title,

@@ -9,7 +9,7 @@ from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.images.decoding import open_image
 from shardsmith.text import counted
-from shardsmith.viewing import choosing
+from shardsmith.viewing import choosing, lookup
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.destination import OutputType, destination
@@ -56,7 +56,7 @@ def preview(
         if filename is None:
             records = choosing.sample(dataset, splits, count, seed, focus, notes)
         else:
-            records = choosing.named(dataset, splits, filename, count)
+            records = lookup.named(dataset, splits, filename, count)
         scenes = [Scene(stored, dataset) for stored in records]
         _require_pictures(scenes, dataset, splits, focus)
         labels = [label for scene in scenes for label in scene.overlay.labels]

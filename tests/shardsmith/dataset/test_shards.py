@@ -160,7 +160,8 @@ def test_one_split_can_be_shown_without_the_shards_of_another(swapped):
 @pytest.mark.parametrize(
     ("name", "show"),
     [
-        ("places.json", lambda folder: shardsmith.inspect(folder, filename="a.jpg")),
+        ("places.json", shardsmith.report),
+        ("catalog/train@00000-of-00001.rows", lambda folder: shardsmith.inspect(folder, filename="a.jpg")),
         ("findings.jsonl", shardsmith.report),
     ],
 )

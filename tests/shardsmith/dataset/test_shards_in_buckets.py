@@ -1,6 +1,6 @@
 import pytest
 
-from shardsmith import DataError, Reader, storage
+from shardsmith import DataError, Reader, catalog, diff, inspect, storage
 from shardsmith.readers import plain
 from tests import services
 from tests.buckets import GcsBucket, upload
@@ -36,3 +36,11 @@ def test_shards_in_a_bucket_are_checked_with_a_request_each(bucket, every_kind, 
     bucket.put("set/train-00001-of-00003.tfrecord", b"cut")
     with pytest.raises(DataError, match=r"gs://data/set/train-00001-of-00003\.tfrecord: has 3 bytes"):
         Reader(url)
+
+
+def test_a_catalogue_in_a_bucket_is_read_as_on_a_disk(bucket, every_kind, project):
+    for name, folder in (("new", every_kind("ctc")), ("old", project / "tests/compatibility/format_1/ctc")):
+        url = upload(bucket, folder, name)
+        assert (table := catalog(url)).equals(catalog(folder))
+        assert diff(folder, url)["images"]["unchanged"] == table["filename"].nunique()
+        assert inspect(url, filename=table["filename"][0])["examples"]

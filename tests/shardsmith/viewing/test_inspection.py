@@ -2,14 +2,15 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import shardsmith
 from shardsmith import DataError, UsageError
-from shardsmith.viewing import choosing
-from tests.datasets import run_command
+from shardsmith.viewing import lookup
+from tests.datasets import run_command, without_catalog
 from tests.viewed import CROWD, SCRIPT, counting_reads, loose_box, write_loose
 
 
@@ -33,8 +34,30 @@ def test_a_dataset_is_described_from_its_manifest_and_two_records(crowd, monkeyp
     assert features["image/object/bbox/xmin"] == [0.05]
 
 
-def test_a_name_is_found_by_bisection(crowd, monkeypatch):
+def with_no_catalog(folder):
+    return without_catalog(shutil.copytree(folder, Path("older")))
+
+
+@pytest.mark.parametrize("name", ["700.jpg", "700"])
+def test_the_catalogue_leads_straight_to_a_name(crowd, monkeypatch, name):
     folder = crowd()
+    with counting_reads(monkeypatch) as reads:
+        assert filenames(shardsmith.inspect(folder, filename=name, count=0)) == ["700.jpg"]
+    assert len(reads) <= 3
+    with pytest.raises(UsageError, match=r"named '00'.* such as '\d+\.jpg'"):
+        shardsmith.inspect(folder, filename="00")
+
+
+def test_it_does_among_empty_shards_and_from_an_image_to_its_tiles(source):
+    source.pair("a")
+    source.pair("b")
+    folder = source.convert(tile=60, shards=5, compression="gzip").output
+    assert filenames(shardsmith.inspect(folder, filename="b.jpg")) == ["b_x0_y0.jpg", "b_x40_y0.jpg"]
+    assert filenames(shardsmith.inspect(folder, filename="a_x40_y0.jpg")) == ["a_x40_y0.jpg"]
+
+
+def test_with_no_catalogue_a_name_is_found_by_bisection(crowd, monkeypatch):
+    folder = with_no_catalog(crowd())
     for name in (f"{number}.jpg" for number in range(0, CROWD, 37)):
         with counting_reads(monkeypatch) as reads:
             assert filenames(shardsmith.inspect(folder, filename=name)) == [name]
@@ -42,29 +65,31 @@ def test_a_name_is_found_by_bisection(crowd, monkeypatch):
 
 
 def test_a_name_in_gzip_shards_is_sought_in_one_of_them(crowd, monkeypatch):
-    folder = crowd("gzip")
+    folder = with_no_catalog(crowd("gzip"))
     with counting_reads(monkeypatch) as reads:
         assert filenames(shardsmith.inspect(folder, filename="700.jpg")) == ["700.jpg"]
     assert len(reads) < 0.4 * CROWD
 
 
 def test_names_are_found_where_empty_shards_were_dropped(source, monkeypatch):
-    monkeypatch.setattr(choosing, "_SEARCHED_BYTES", 0)
+    monkeypatch.setattr(lookup, "_SEARCHED_BYTES", 0)
     for number in range(9):
         source.pair(str(number))
     result = source.convert(shard_size="1kB")
     assert result.summary.splits["train"].shards < 9
+    without_catalog(result.output)
     for name in result.records:
         assert filenames(shardsmith.inspect(result.output, filename=name)) == [name]
 
 
 def test_a_name_may_lack_its_folder_and_extension_in_a_small_dataset(every_kind):
-    assert filenames(shardsmith.inspect(every_kind("classification"), filename="3")) == ["odd/3.png"]
+    for folder in (every_kind("classification"), with_no_catalog(every_kind("classification"))):
+        assert filenames(shardsmith.inspect(folder, filename="3")) == ["odd/3.png"]
 
 
 def test_a_large_dataset_is_not_searched_for_a_name_that_it_lacks(crowd, monkeypatch):
-    folder = crowd()
-    monkeypatch.setattr(choosing, "_SEARCHED_BYTES", 0)
+    folder = with_no_catalog(crowd())
+    monkeypatch.setattr(lookup, "_SEARCHED_BYTES", 0)
     with counting_reads(monkeypatch) as reads, pytest.raises(UsageError, match=r"named '700'.* such as '\d+\.jpg'"):
         shardsmith.inspect(folder, filename="700")
     assert len(reads) < 16
@@ -106,6 +131,7 @@ def test_a_shard_named_alone_keeps_its_datasets_classes(every_kind):
     ("name", "message"),
     [
         ("places.json", "places.json: missing or damaged"),
+        ("catalog/train@00000-of-00001.rows", "00001.rows: is damaged"),
         ("index/train-00000-of-00001.tfrecord.tfindex", "is not the index of its shard"),
         ("train-00000-of-00001.tfrecord", "00001.tfrecord: has 1 byte, but the manifest says"),
         ("manifest.json", "manifest.json: damaged"),
@@ -114,6 +140,8 @@ def test_a_shard_named_alone_keeps_its_datasets_classes(every_kind):
 def test_a_damaged_file_is_named(troubled, tmp_path, name, message):
     copy = shutil.copytree(troubled, tmp_path / "copy")
     (copy / name).write_bytes(b"x")
+    if name == "places.json":  # Only without a catalogue does it lead to a name.
+        without_catalog(copy)
     with pytest.raises(DataError, match=message):
         shardsmith.inspect(copy, filename="train/clipped.jpg")
 
