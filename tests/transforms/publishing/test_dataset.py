@@ -153,7 +153,7 @@ def test_publishing_that_stops_at_any_move_is_finished_by_a_rerun(forty, tmp_pat
 @pytest.mark.parametrize("last", [None, "findings.jsonl", "train-00001-of-00002.tfrecord", "manifest.json"])
 @pytest.mark.slow
 def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty, tmp_path, monkeypatch, last):
-    forty.convert(shards=3)
+    forty.convert(shards=3, split="val=1")
     forty.pair("ant", [("ant", *DOG[1:])])
     new = dataset_bytes(convert(forty, output=tmp_path / "fresh", shards=2).output)
     conclude, move, attempts = conclusion.conclude, storage.move, []
@@ -173,7 +173,8 @@ def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty
             return all(list(pool.map(lambda _: conclude(*arguments), range(3))))
 
     monkeypatch.setattr(conclusion, "conclude", repeated)
-    assert "renumbered" in forty.convert(shards=2).summary.warnings[0]
+    renumbered, moved = forty.convert(shards=2).summary.warnings
+    assert "renumbered" in renumbered and "moved 40 images" in moved
     assert conclude(*attempts[0])
     assert dataset_bytes(forty.output) == new
 
