@@ -1,4 +1,4 @@
-"""Converts a dataset into a folder for each logical date, then verifies it."""
+"""Converts a dataset into a folder for each logical date, or keeps one folder up to date, then verifies it."""
 
 import datetime
 import os
@@ -26,11 +26,15 @@ def failure(status: int) -> Exception:
 class Convert(BeamRunPythonPipelineOperator):
     def execute(self, context: Any) -> str:
         params, run = context["params"], context["dag_run"]
-        # A run that was triggered by hand may have no logical date.
-        output = f"{params['output'].rstrip('/')}/{run.logical_date or run.run_after:%Y-%m-%d}"
+        output = params["output"].rstrip("/")
+        is_incremental = params["incremental"] or params["flags"].get("incremental") in (True, "true")
+        if not is_incremental:
+            # A run that was triggered by hand may have no logical date.
+            output += f"/{run.logical_date or run.run_after:%Y-%m-%d}"
         self.runner = params["runner"]
         self.pipeline_options = {
             **params["flags"],
+            **({"incremental": True} if is_incremental else {}),
             "kind": params["kind"],
             "source": params["sources"],
             "output": output,
@@ -70,7 +74,7 @@ with DAG(
     # Give the parameters your own defaults, then a schedule such as "@daily".
     schedule=None,
     start_date=datetime.datetime(2025, 1, 1, tzinfo=datetime.UTC),
-    # Runs for one date share a folder, and the retry of each would take it from the other.
+    # Runs may share a folder, and the retry of each would take it from the other.
     max_active_runs=1,
     # A retry keeps the shards that the attempt before it finished.
     default_args={
@@ -84,6 +88,7 @@ with DAG(
         "kind": Param("detection", enum=["detection", "segmentation", "classification", "fsns", "ctc"]),
         "sources": Param(["/data/source"], type="array", minItems=1, description="Folders, files or URLs."),
         "output": Param("/data/records", type="string", minLength=1, description="Gets a folder for each date."),
+        "incremental": Param(False, type="boolean", description="Keep one dataset up to date in the output itself."),
         "runner": Param("DirectRunner", type="string"),
         "flags": Param({}, type="object", description='Ours and Beam\'s, such as {"max_rejects": "2%"}.'),
     },
