@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import requests
 
+from shardsmith import read_manifest
 from tests.datasets import dataset_bytes
 from tests.services import TOOLS, deployed, listening_addresses, wait_for
 
@@ -51,6 +52,15 @@ def test_it_converts_into_the_dates_folder_and_verifies(trigger, data, local_byt
     outcome = trigger("2025-03-01", sources=[str(data / "bccd")], output=str(tmp_path), flags=flags)
     assert outcome == ("success", {"convert": ("success", 1), "verify": ("success", 1)})
     assert dataset_bytes(tmp_path / "2025-03-01") == local_bytes("bccd")
+
+
+def test_it_keeps_one_dataset_up_to_date(trigger, source):
+    source.pair("a")
+    source.convert()
+    source.pair("b", [("ant", 1, 1, 9, 9)])
+    outcome = trigger("2025-03-04", sources=[str(source.path)], output=str(source.output), incremental=True)
+    assert outcome == ("success", {"convert": ("success", 1), "verify": ("success", 1)})
+    assert read_manifest(source.output).names_by_id == {1: "cat", 2: "ant"}
 
 
 def test_bad_data_fails_it_with_no_retry(trigger, source):

@@ -2,7 +2,7 @@ import pytest
 
 from shardsmith import diff, verify
 from tests.datasets import convert, encoded, picture, voc, without_catalog
-from transforms.publishing import moved_images
+from transforms.publishing import moved_images, warnings
 
 SPLIT = "train=0.5,val=0.5"
 
@@ -71,3 +71,9 @@ def test_the_warning_of_new_ids_names_the_flags_that_keep_them(source):
     source.convert()
     source.pair("b", [("ant", 1, 1, 9, 9)])
     assert source.convert().summary.warnings[0].endswith("which --incremental or --label-map keeps.")
+
+
+def test_an_incremental_run_compares_nothing(week, monkeypatch):
+    monkeypatch.delattr(warnings, "find_moves")
+    week.pair("week2/new", size=(80, 50), real_size=(80, 50))
+    assert week.convert(split=SPLIT, incremental=True).summary.warnings == ()
