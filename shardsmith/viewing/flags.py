@@ -11,10 +11,16 @@ from shardsmith.viewing.survey import Survey
 
 # The report has room for no more.
 MOST_SPLITS = 12
-LEAKS = {
+ALWAYS_SOUGHT = {
     "leakage-listed-twice": "Images that are listed in two splits",
     "leakage-same-bytes": "Images with a copy in another split",
     "video-across-splits": "Videos with frames in two splits",
+}
+# Not every run looks for the others, so a dataset that has no such finding may still have such a leak.
+LEAKS = ALWAYS_SOUGHT | {
+    "leakage-near-duplicates": "Pictures with a near-duplicate in another split",
+    "augmented-across-splits": "Roboflow originals with copies in two splits",
+    "group-across-splits": "Groups with images in two splits",
 }
 
 

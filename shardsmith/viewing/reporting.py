@@ -13,7 +13,7 @@ from shardsmith.viewing.colours import Colours, ink_on
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.destination import OutputType, destination
 from shardsmith.viewing.findings import read_findings
-from shardsmith.viewing.flags import LEAKS, MOST_SPLITS, find_flags
+from shardsmith.viewing.flags import ALWAYS_SOUGHT, LEAKS, MOST_SPLITS, find_flags
 from shardsmith.viewing.frames import tabulate
 from shardsmith.viewing.gallery import make_gallery, usual_aspect
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
@@ -58,7 +58,7 @@ def report(
             "rows": both_ends(rows),
             "sizes": _sizes(frames),
             "charts": make_charts(frames, has_one_height=one_height is not None),
-            "leaks": [(title, leaks.get(code)) for code, title in LEAKS.items()],
+            "leaks": [(title, leaks.get(code)) for code, title in LEAKS.items() if code in {*ALWAYS_SOUGHT, *leaks}],
             "usual_aspect": usual_aspect,
             "colour_of": lambda row: colours.of(Label(row.id, row.name)),
         }

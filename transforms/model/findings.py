@@ -128,12 +128,28 @@ class Code(enum.Enum):
         "Written to each, which flatters evaluation. Keep it in one, or pass --split.",
     )
     LEAKAGE_SAME_BYTES = "note", "All were written, which flatters evaluation. Delete the copies."
+    LEAKAGE_NEAR_DUPLICATES = (
+        "note",
+        "All were written, which flatters evaluation. Delete the copies, or pass --split to keep them together.",
+    )
+    NEAR_DUPLICATES = "note", "All were written, to one split. Delete any copy that is not meant."
+    AUGMENTED_ACROSS_SPLITS = (
+        "note",
+        r"They flatter evaluation. Keep them together with --split and --group-by '([^/]+?)\.rf\.'.",
+    )
+    GROUP_ACROSS_SPLITS = (
+        "note",
+        "Each image kept the split that it had, which flatters evaluation. A new dataset would keep them together.",
+    )
     VIDEO_ACROSS_SPLITS = "note", "If they are one video, keep it together with --split and --group-by."
     SIMILAR_CLASSES = "note", "Kept apart. If they are one class, pass --rename OLD=NEW."
     UNUSED_OPTION = "note", "It changed nothing. Check its spelling."
     ONLY_0_AND_255 = "note", "Read as class 0 and ignore. If 255 is the object, pass --palette binary."
     SPACED_TEXT = "note", "The spaces were kept as characters. If they only separate, pass --spaced."
-    CLASS_NOT_IN_TRAIN = "note", "No model can learn it. Add images of it, or try another --seed or --split."
+    CLASS_NOT_IN_TRAIN = (
+        "note",
+        "No model can learn it. Add images of it, or try another --seed, or --split with --stratify.",
+    )
     UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
     RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt. --label-map sets them, or for masks --palette."
     RENUMBERED_CHARACTERS = "note", "Take the ids from charset.txt, or set them with --charset."
@@ -165,6 +181,13 @@ FATAL_CODES = (
 )
 
 
+class Member(NamedTuple):
+    """An image in a split, as one of a group that a finding is about."""
+
+    path: str
+    split: str
+
+
 class Finding(NamedTuple):
     """One thing that was rejected, repaired or noticed, with where it was seen."""
 
@@ -174,28 +197,39 @@ class Finding(NamedTuple):
     # What was seen, as the rest of a sentence that starts with the path.
     seen: str
     line: int = 0
+    # Of a group, all. `seen` names only the first few.
+    members: tuple[Member, ...] = ()
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}" if self.line else self.path
         return printable(f"{where}: {self.seen}." if where else f"{self.seen}.")
 
     def to_json(self) -> dict[str, Any]:
+        members = [{"path": printable(path), "split": split} for path, split in self.members]
         return {
             "level": self.code.level,
             "code": self.code.public,
             "path": printable(self.path),
             "line": self.line or None,
             "message": f"{self} {self.code.advice}",
+            **({"members": members} if members else {}),
         }
 
     def to_row(self) -> list[Any]:
         """Sorts in the order of findings.jsonl."""
-        return [LEVELS.index(self.code.level), self.code.public, self.path, self.line, self.seen]
+        return [
+            LEVELS.index(self.code.level),
+            self.code.public,
+            self.path,
+            self.line,
+            self.seen,
+            *map(list, self.members),
+        ]
 
     @classmethod
     def from_row(cls, row: list[Any]) -> "Finding":
-        _, code, path, line, seen = row
-        return cls(Code.named(code), path, seen, line)
+        _, code, path, line, seen, *members = row
+        return cls(Code.named(code), path, seen, line, tuple(map(Member._make, members)))
 
 
 class Rejected(Exception):
