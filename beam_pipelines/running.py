@@ -27,6 +27,7 @@ OnProgress = Callable[[Progress], None]
 # Rough costs on one core, which only decide whether workers repay the second or so that they take to start.
 _SECONDS_A_BYTE = 2.5e-9
 _SECONDS_AN_OBJECT = 4e-3
+_SECONDS_A_HASH, _SECONDS_A_HASHED_BYTE = 7e-4, 1e-8
 _SECONDS_WORTH_WORKERS = 3
 _USUAL_SPLITS = 3
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -90,6 +91,7 @@ def worker_count(job: Job) -> int:
     images = max(job.source.image_count, job.annotation_files)
     share_read = min(1, _USUAL_SPLITS * job.options.limit / max(images, 1)) if job.options.limit else 1
     seconds = images * job.kind.seconds_an_image + job.estimated_bytes * share_read * _SECONDS_A_BYTE * effort
+    seconds += (images * _SECONDS_A_HASH + job.estimated_bytes * _SECONDS_A_HASHED_BYTE) * job.options.near_duplicates
     seconds += images * _SECONDS_AN_OBJECT * any(map(storage.is_url, job.source.roots.by_label.values()))
     most = min(usable_cores(), max(images, 1)) if stored.tiles else usable_cores()  # One process cuts a whole image.
     return job.options.workers or (min(most, math.ceil(seconds)) if seconds > _SECONDS_WORTH_WORKERS else 1)

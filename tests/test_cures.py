@@ -113,6 +113,9 @@ CLIP = {name: content for number in range(8) for name, content in pair(f"clip_fr
 HALVES = {"split": "train=0.5,val=0.5"}
 # Under these, `HALVES` puts a.jpg and b.jpg both in train, and apart.
 SEED_TOGETHER, SEED_APART = 0, 1
+MOSTLY_TRAIN = {"split": "train=0.6,val=0.4", "seed": SEED_APART}
+HALVED = {"train/cat/a.jpg": encoded(picture((200, 100))), "val/cat/b.jpg": encoded(picture())}
+AUGMENTED = pictures(*(f"{'val' if number % 2 else 'train'}/cat/a_jpg.rf.{number:032x}.jpg" for number in range(8)))
 ROW = "0 0.3 0.5 0.4 0.6"
 COCO_FROM_0 = {
     "images": [{"id": 1, "file_name": "a.jpg"}],
@@ -312,6 +315,9 @@ CURES = [
         split_count,
         [8],
     ),
+    Cure("leakage-near-duplicates", C, HALVED, HALVES, split_count, [2], {"near_duplicates": True}),
+    Cure("augmented-across-splits", C, AUGMENTED, HALVES | {"group_by": r"([^/]+?)\.rf\."}, split_count, [8]),
+    Cure("class-not-in-train", D, CAT_AND_DOG, {"stratify": True}, trained, ["cat", "dog"], MOSTLY_TRAIN),
     Cure("similar-classes", D, KITTEN, {"rename": ["Cat=cat"]}, boxes, [CAT_OUT] * 2),
     Cure(
         "only-0-and-255",

@@ -84,6 +84,12 @@ class Job:
         return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget, recorded)
 
     @property
+    def settles_splits(self) -> bool:
+        """Whether an image's split, or a finding about it, depends on the other images."""
+        splits = self.settings.splits
+        return splits.stratifies or splits.finds_near_duplicates or (self.grows and splits.group_pattern is not None)
+
+    @property
     def partitions(self) -> int:
         """The number of keys that a shuffle spreads the images over."""
         return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_PARTITION))

@@ -10,7 +10,11 @@ import rich.progress
 from beam_pipelines.cli.display import console, say
 from transforms.workdir.progress import Progress
 
-_TITLES = {"read": ("Reading annotations", "files"), "write": ("Processing images", "images")}
+_TITLES = {
+    "read": ("Reading annotations", "files"),
+    "compare": ("Comparing images", "images"),
+    "write": ("Processing images", "images"),
+}
 _SECONDS_BETWEEN_LINES = 10
 
 

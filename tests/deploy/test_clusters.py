@@ -65,10 +65,11 @@ class SameBytes:
         assert dataset_bytes(tmp_path) == local_bytes("bccd")
         assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
 
-    def test_so_does_another_kind(self, cluster, data, local_bytes, tmp_path):
-        flags = self.other_way(cluster.words)
+    def test_so_does_another_kind_with_settled_splits(self, cluster, data, local_bytes, tmp_path):
+        flags = [*self.other_way(cluster.words), "--split=train=0.7,val=0.3", "--stratify", "--near-duplicates"]
         assert convert("segmentation", data / "camvid", tmp_path, "--palette=camvid11", *flags)["workers"] >= 2
-        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", palette="camvid11")
+        options = {"palette": "camvid11", "split": "train=0.7,val=0.3", "stratify": True, "near_duplicates": True}
+        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", **options)
 
 
 @pytest.mark.xdist_group("flink")

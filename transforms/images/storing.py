@@ -16,11 +16,11 @@ from transforms.model.findings import Code, Finding, Rejected
 
 _EXTENSIONS = {"jpeg": ("jpg", "jpeg", "jpe", "jfif", "mpo"), "png": ("png",)}
 _T = Image.Transpose
-_TO_UPRIGHT = {
+TO_UPRIGHT = {
     2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE,
     6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
 }  # fmt: skip
-_TO_STORED = _TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
+_TO_STORED = TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
 
 
 class StoredImage(NamedTuple):
@@ -82,14 +82,14 @@ def pixels(
         whole, window = picture.decoded or decode(picture, settings), picture.crop_in_pixels(upright)
         with allowing_pixels(whole.width * whole.height):
             part = _eight_bit(whole.crop(_stored_window(window, picture) if turns else window))
-        return (part.transpose(_TO_UPRIGHT[orientation]) if turns else part).resize(size, Image.Resampling.LANCZOS)
+        return (part.transpose(TO_UPRIGHT[orientation]) if turns else part).resize(size, Image.Resampling.LANCZOS)
     unturned = size[::-1] if turns and orientation >= 5 else size
     with opened(picture.path, picture.data, settings) as file:
         drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
         image = _eight_bit(_loaded(file, orientation))
     if image.size != unturned:
         image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
-    return image.transpose(_TO_UPRIGHT[orientation]) if turns else image
+    return image.transpose(TO_UPRIGHT[orientation]) if turns else image
 
 
 def decode(picture: CheckedImage, settings: ImageSettings) -> Image.Image:

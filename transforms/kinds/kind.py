@@ -129,6 +129,14 @@ class Kind(abc.ABC):
         """The class of each thing that the label marks, where that is known before its image is read."""
         return ()
 
+    def classes_shown(self, label: Any, read: Callable[[str, FileRef], bytes]) -> Collection[str]:
+        """For --stratify: each class in the label, once. It may read `label_files`, and raise `Rejected`."""
+        return set(self.class_names(label))
+
+    def text_shown(self, label: Any) -> str:
+        """For --near-duplicates: the text in the image, if the label is that. Other texts make other pictures."""
+        return ""
+
     def count_boxes(self, label: Any) -> int:
         """The boxes in a label, for the manifest's count of boxes found, written, rejected and skipped."""
         return 0

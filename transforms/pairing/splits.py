@@ -1,5 +1,7 @@
 """Which splits an image goes to."""
 
+import re
+
 from shardsmith.hashing import seeded_hash
 from transforms.config.settings import SplitSettings
 from transforms.model import names
@@ -27,13 +29,19 @@ def choose_splits(match: Match, source: Source, settings: SplitSettings, finding
     return tuple(sorted(splits - {""} or {source.fallback_split} - {""} if splits else ()))
 
 
+def group_in(name: str, pattern: re.Pattern[str]) -> str | None:
+    """What --group-by captures in an image's name, or its whole match. None if it does not match."""
+    found = pattern.search(name)
+    return None if found is None else "/".join(group or "" for group in found.groups()) or found[0]
+
+
 def _drawn_split(image: ImageFile, source: Source, settings: SplitSettings, findings: list[Finding]) -> str:
     # Not image/filename, which grows a folder when images are added outside today's image folder.
     inside = image.name or source.roots.inside(image.path)
     key = names.join(names.without_image_words(names.folder_of(inside)), names.name_of(inside))
     if pattern := settings.group_pattern:
-        if found := pattern.search(source.image_name(image)):
-            key = "/".join(group or "" for group in found.groups()) or found[0]
+        if (group := group_in(source.image_name(image), pattern)) is not None:
+            key = group
         else:
             findings.append(Finding(Code.UNGROUPED_IMAGE, image.path, f"{source.image_name(image)!r} does not match"))
     draw = seeded_hash(b"split", settings.seed, key) / 2**64

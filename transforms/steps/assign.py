@@ -12,7 +12,6 @@ from transforms.model.plan import Assignment, Shard
 from transforms.sharding import assigning, planning
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.steps.recall import RecallImages
-from transforms.steps.split import SettleSplits
 from transforms.workdir.packing import pack, unpack
 
 # The keys of ledgers, which travel beside the shards.
@@ -30,7 +29,9 @@ class AssignShards(beam.PTransform):
         job = self._job
         if job.grows:
             batches |= RecallImages(job)
-        if SettleSplits.is_needed(job):
+        if job.settles_splits:
+            from transforms.steps.split import SettleSplits  # A plain run should not pay for the import.
+
             batches |= SettleSplits(job)
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
         # The examples wait in partitions for a copy of the plan, because side inputs fail on some runners.

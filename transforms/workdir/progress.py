@@ -1,12 +1,12 @@
 """Progress, reported through the names of empty files, because not every runner has metrics."""
 
 import time
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast, get_args
 
 from shardsmith import storage
 from transforms.workdir.work_folder import WorkFolder
 
-Stage = Literal["read", "write"]
+Stage = Literal["read", "compare", "write"]
 
 _SECONDS_BETWEEN_REPORTS = 0.2
 # There, a report is three requests.
@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_REPORTS_TO_A_BUCKET = 10
 class Progress(NamedTuple):
     """How far a run has come."""
 
-    # "read" counts annotation files, and "write" counts examples.
+    # "read" counts annotation files, and the others count examples.
     stage: Stage
     done: int
     total: int
@@ -55,7 +55,7 @@ class ProgressMeter:
 def read_progress(work: WorkFolder) -> Progress | None:
     """The progress of the latest stage that has begun, over all tasks. None before the first report."""
     reports = [name.split("-") for name in storage.names_in(f"{work.run}/progress") if not name.startswith(".")]
-    stage: Stage = "write" if any(report[1] == "write" for report in reports) else "read"
+    stage = cast(Stage, max((report[1] for report in reports), key=get_args(Stage).index, default="read"))
     by_task = {task: (int(done), int(total)) for task, name, total, done in reports if name == stage}
     if not by_task:
         return None

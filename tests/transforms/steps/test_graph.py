@@ -5,7 +5,7 @@ import pytest
 from apache_beam.portability import common_urns
 
 import shardsmith
-from beam_pipelines import LocalRunner, pipelines, read_summary
+from beam_pipelines import LocalRunner, Options, pipelines, read_summary
 from shardsmith.storage import local
 from tests.datasets import CAT, CAT_OUT, DOG, Result, dataset_bytes
 from transforms import AssignShards, GroupByImage, MapExamples, PublishDataset, ReadAnnotations, WriteShards, open_job
@@ -20,9 +20,10 @@ def run_with(step, source, workers=1):
         return Result(read_summary(job), source.output)
 
 
-def test_the_graph_has_one_leaf_and_only_what_every_runner_supports(source):
+@pytest.mark.parametrize("options", [Options(), Options(near_duplicates=True)])
+def test_the_graph_has_one_leaf_and_only_what_every_runner_supports(source, options):
     source.pair("a")
-    with open_job("detection", source, output=source.output) as job:
+    with open_job("detection", source, output=source.output, options=options) as job:
         pipelines.convert(pipeline := beam.Pipeline(LocalRunner()), job)
     leaves = [step for step in pipeline.to_runner_api().components.transforms.values() if not step.subtransforms]
     steps = [step for step in leaves if set(step.inputs.values()) != set(step.outputs.values())]

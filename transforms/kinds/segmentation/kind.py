@@ -1,7 +1,7 @@
 """The segmentation kind, which reads its masks from pictures, or hands a source of shapes to `DrawnMasks`."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -163,9 +163,11 @@ class Segmentation(MaskRecords):
     def label_files(self, label: Mask) -> Sequence[tuple[str, storage.FileRef]]:
         return [(label.path, label.file)]
 
-    def _mask_of(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[ClassMask, bool]:
-        findings, path = encoding.findings, example.label.path
-        data, dataset = encoding.read(path, example.label.file), example.label.dataset
+    def classes_shown(self, label: Mask, read: Callable[[str, storage.FileRef], bytes]) -> Collection[str]:
+        return self._pixels_by_class(self._class_mask(label, read(label.path, label.file), [])).keys()
+
+    def _class_mask(self, label: Mask, data: bytes, findings: list[Finding]) -> ClassMask:
+        path, _, dataset = label
         if dataset in self.record_classes.new_ids:
             mask = self.record_classes.renumbered(self._decode(path, data, None, findings, set()), dataset, path)
         else:
@@ -173,6 +175,11 @@ class Segmentation(MaskRecords):
         if self.kept_classes:
             kept = {entry.name: entry.id for entry in self.kept_classes}
             mask = mask_pixels.with_ids(mask, {number: kept[name] for number, name in self._names.items()})
+        return mask
+
+    def _mask_of(self, example: Example, picture: CheckedImage, encoding: Encoding) -> tuple[ClassMask, bool]:
+        findings, path = encoding.findings, example.label.path
+        mask = self._class_mask(example.label, encoding.read(path, example.label.file), findings)
         size, whole = (mask.ids.shape[1], mask.ids.shape[0]), picture._replace(crop=None)
         if picture.crop and size == whole.size(upright := labelled_upright([size], whole, self.images)):
             mask = mask_pixels.cropped(mask, picture.crop_in_pixels(upright))

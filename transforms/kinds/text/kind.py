@@ -75,6 +75,9 @@ class TextKind(Kind):
     def class_names(self, label: Caption) -> str:
         return label.text
 
+    def text_shown(self, label: Caption) -> str:
+        return label.text
+
     def number_classes(
         self,
         used: Mapping[str, int],
