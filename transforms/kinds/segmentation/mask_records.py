@@ -1,12 +1,12 @@
 """Segmentation records, as DeepLab and Model Garden read them, wherever their masks come from."""
 
 import abc
-import statistics as maths
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from shardsmith.errors import UsageError
+from shardsmith.labels.class_weights import class_weights
 from shardsmith.labels.features import Features
 from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.labels.schemas import IGNORE
@@ -106,17 +106,3 @@ def mask_parameters(names_by_id: Mapping[int, str], statistics: dict[str, Statis
     if "train" in statistics:
         parameters["class_weights"] = class_weights(class_names, statistics["train"])
     return parameters
-
-
-def class_weights(class_names: Sequence[str], train: Statistics) -> dict[str, list[float]]:
-    """Each class's weight for the loss, by two schemes. A class with no pixel in the training split weighs 0."""
-    pixels, around = train["pixels_by_class"], train["pixels_of_images_by_class"]
-    # Median-frequency balancing takes a class's share of the images that show it, not of all images.
-    shares = {name: count / around[name] for name, count in pixels.items()}
-    median = maths.median(shares.values()) if shares else 0
-    return {
-        "inverse_frequency": [
-            pixels.total() / (len(shares) * pixels[name]) if name in shares else 0.0 for name in class_names
-        ],
-        "median_frequency": [median / shares[name] if name in shares else 0.0 for name in class_names],
-    }
