@@ -42,10 +42,16 @@ class Vocabulary(NamedTuple):
     may_share_ids: bool
     # The gallery has one picture for each of the rarest, and none for the others.
     shows_only_rarest: bool
+    # The option of `convert` that fixes their ids.
+    option: str
 
 
-CLASSES = Vocabulary("class", "classes", has_colours=True, may_share_ids=False, shows_only_rarest=False)
-CHARACTERS = Vocabulary("character", "characters", has_colours=False, may_share_ids=True, shows_only_rarest=True)
+CLASSES = Vocabulary(
+    "class", "classes", has_colours=True, may_share_ids=False, shows_only_rarest=False, option="--label-map"
+)
+CHARACTERS = Vocabulary(
+    "character", "characters", has_colours=False, may_share_ids=True, shows_only_rarest=True, option="--charset"
+)
 
 
 class Kind:
