@@ -49,3 +49,11 @@ def build(case, folder, **options):
         elif source.kind != "classification":
             source.write(f"{number}.gt.txt", WORDS[number])
     return source.convert(**{"shards": 3, **CASES[case], **options}).output
+
+
+def build_numbered(folder, first=0, count=47, **options):
+    """A classification dataset in 7 shards, whose images tell their numbers by their names and their pixels."""
+    source = Folder(folder / "source", "classification")
+    for number in range(first, first + count):
+        source.write(f"{'ab'[number % 2]}/{number}.png", encoded(Image.new("RGB", (4, 4), (number, 0, 0)), "PNG"))
+    return source.convert(**{"shards": 7, **options}).output
