@@ -27,9 +27,10 @@ _CORNERS = tuple(f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "x
 _IDS, _NAMES = "image/object/class/label", "image/object/class/text"
 # The readers' and the viewers' word for each flag, and its key.
 _FLAGS = {"crowd": "image/object/is_crowd", "difficult": "image/object/difficult"}
+_SOURCE_ID, _AREA = "image/source_id", "image/object/area"
 _FIELDS = (
     *IMAGE,
-    Field("image/source_id", "bytes"),
+    Field(_SOURCE_ID, "bytes"),
     Field("image/key/sha256", "bytes"),
     *(Field(key, "float", per="box", essential=True) for key in _CORNERS),
     Field(_NAMES, "bytes", per="box"),
@@ -38,7 +39,7 @@ _FIELDS = (
     Field("image/object/truncated", "int64", per="box"),
     Field(_FLAGS["crowd"], "int64", per="box"),
     Field("image/object/view", "bytes", per="box"),
-    Field("image/object/area", "float", per="box"),
+    Field(_AREA, "float", per="box"),
 )
 # A box's numbers, at the record's precision. Its area is left out, as that follows the size of the stored image.
 _NUMBER_KEYS: tuple[str, ...] = *_CORNERS, *_FLAGS.values(), "image/object/truncated"
@@ -106,7 +107,7 @@ class Detection(Kind):
             is_stated = stated or expected.ours
             if is_stated and stated != hashlib.sha256(features["image/encoded"][0]).hexdigest().encode():
                 yield Problem("image/key/sha256 is not the digest of the image", is_minor=True)
-        if not all(source_id.isdigit() for source_id in features.get("image/source_id", ())):
+        if not all(source_id.isdigit() for source_id in features.get(_SOURCE_ID, ())):
             yield Problem("image/source_id is no number, which Model Garden and EfficientDet need", is_minor=True)
 
     def box_classes(self, features: Features) -> list[str]:
@@ -127,6 +128,8 @@ class Detection(Kind):
         return {
             "boxes": (corners * (width, height, width, height)).astype(np.float32),
             "labels": np.array(features[_IDS], np.int64),
+            "image_id": int(features[_SOURCE_ID][0]),
+            "area": np.array(features[_AREA], np.float32),
             **{flag: np.array(features[key], bool) for flag, key in _FLAGS.items()},
             **shapes_to_numpy(features, len(corners), (width, height), parameters),
         }
@@ -140,6 +143,8 @@ class Detection(Kind):
             # In pixels, so that they stay on their objects when a batch pads the image.
             "boxes": corners * tf.cast(tf.stack([width, height, width, height]), tf.float32),
             "labels": features[_IDS],
+            "image_id": tf.strings.to_number(features[_SOURCE_ID], tf.int64),
+            "area": features[_AREA],
             **{flag: features[key] > 0 for flag, key in _FLAGS.items()},
             **shapes_to_tensorflow(features, tf.shape(corners)[0], (width, height), parameters),
         }
@@ -148,12 +153,20 @@ class Detection(Kind):
         import torch
         from torchvision import tv_tensors
 
+        from shardsmith.labels.torch_targets import ImageId, Target
+
         boxes = tv_tensors.BoundingBoxes(example["boxes"], format="XYXY", canvas_size=example["image"].shape[:2])
-        plain = {key: torch.from_numpy(example[key]) for key in ("labels", *_FLAGS)}
-        return {"boxes": boxes, **plain, **shapes_to_torch(example)}
+        plain = {key: torch.from_numpy(example[key]) for key in ("labels", "area", *_FLAGS)}
+        as_in_coco = {"iscrowd": plain["crowd"].long(), "image_id": ImageId(example["image_id"])}
+        return Target(boxes=boxes, **plain, **as_in_coco, **shapes_to_torch(example))
 
     def collate_torch(self, images: list[Any], targets: list[Any], parameters: Parameters) -> tuple[Any, Any]:
-        return images, list(map(with_visibility, images, targets))  # Torchvision's models take two lists.
+        from shardsmith.labels.torch_targets import warn_if_out_of_step
+
+        targets = list(map(with_visibility, images, targets))
+        for target in targets:
+            warn_if_out_of_step(target)
+        return images, targets  # Torchvision's models take two lists.
 
     def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
         boxes = boxes_in(record, classes)
