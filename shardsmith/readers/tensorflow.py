@@ -1,15 +1,19 @@
 """A split as a parsed, decoded `tf.data.Dataset`."""
 
-from collections.abc import Callable
-from typing import Any
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shardsmith import storage
 from shardsmith.dataset.manifest import Manifest
-from shardsmith.errors import RESTORE, UsageError
+from shardsmith.errors import RESTORE
 from shardsmith.labels.kinds import KINDS
+from shardsmith.readers import division
 from shardsmith.readers.plain import Reader
+from shardsmith.readers.split import Folders, Part, Split
 
 __all__ = ["load", "resize"]
 
@@ -19,8 +23,19 @@ _DTYPES = {"bytes": tf.string, "int64": tf.int64, "float": tf.float32}
 _SHARDS_AT_ONCE = 16
 
 
+class _Stretch(NamedTuple):
+    """A rank's records of one shard: every `step`th from `start`, up to `stop`."""
+
+    path: str
+    # Of the whole shard.
+    examples: int
+    start: int
+    stop: int
+    step: int
+
+
 def load(
-    folder: storage.StrPath,
+    folder: Folders,
     split: str = "train",
     *,
     batch_size: int | None = None,
@@ -31,41 +46,25 @@ def load(
     drop_remainder: bool = False,
     num_replicas: int = 1,
     rank: int = 0,
+    equal_steps: bool = False,
 ) -> Any:
     """A split as a `tf.data.Dataset`. Each pass gives every example once, as a dict. See docs/readers.md for the keys.
 
     `transform` runs on each example before batching. With `num_replicas`, each `rank` gets a part of its own.
+    With `equal_steps`, those parts are of one size, for which fewer than `num_replicas` examples are left out.
     """
-    if not 0 <= rank < num_replicas:
-        raise UsageError(f"rank {rank} is not one of {num_replicas} replicas. Count ranks from 0.")
+    division.require_rank(rank, num_replicas)
     reader = Reader(folder, split)
-    manifest, paths = reader.manifest, reader.paths
-    # Whole shards for each rank spare it reading the others' records, but need a fair share of shards.
-    by_shard = len(paths) % num_replicas == 0
-    own = slice(rank, None, num_replicas) if by_shard else slice(None)
-    own_paths, own_counts = paths[own], [shard.examples for shard in manifest.splits[split].shards[own]]
-
-    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
-    def read(path: Any, count: Any) -> Any:
-        records = _counted(manifest.container.tensorflow_records(path, manifest.schema), path, count)
-        return records if by_shard else records.shard(num_replicas, rank)
-
-    dataset = tf.data.Dataset.from_tensor_slices((own_paths, tf.constant(own_counts, tf.int64)))
-    if shuffle:
-        dataset = dataset.shuffle(len(own_paths), seed)
-    at_once = min(len(own_paths), _SHARDS_AT_ONCE)
-    dataset = dataset.interleave(read, cycle_length=at_once, num_parallel_calls=tf.data.AUTOTUNE)
-    if num_replicas == 1:
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(reader)))
-    if shuffle:
-        dataset = dataset.shuffle(shuffle_buffer, seed)
-    dataset = dataset.map(
-        tf.autograph.experimental.do_not_convert(lambda record: _decode(record, manifest)), tf.data.AUTOTUNE
-    )
+    if equal_steps:
+        division.require_an_example_each(len(reader), num_replicas)
+    stretches = _stretches(reader.split, rank, num_replicas, equal_steps)
+    dataset = _examples(reader.split, stretches, shuffle_buffer if shuffle else None, seed)
+    if equal_steps or num_replicas == 1:
+        dataset = _exactly(dataset, len(reader) // num_replicas, _length(stretches))
     if transform:
         dataset = dataset.map(transform, tf.data.AUTOTUNE)
     if batch_size:
-        dataset = _batched(dataset, manifest, batch_size, drop_remainder)
+        dataset = _batched(dataset, reader.manifest, batch_size, drop_remainder)
     return dataset.prefetch(tf.data.AUTOTUNE)
 
 
@@ -79,6 +78,8 @@ def resize(example: _Example, size: tuple[int, int]) -> _Example:
     for key, value in example.items():
         if key == "boxes":
             changed[key] = value * tf.tile(scale, [2])
+        elif key == "area":
+            changed[key] = value * tf.reduce_prod(scale)
         elif key in ("keypoints", "rotated_boxes"):
             changed[key] = value * scale
         elif key in ("mask", "masks"):
@@ -86,6 +87,76 @@ def resize(example: _Example, size: tuple[int, int]) -> _Example:
         elif key == "width":
             changed[key] = tf.cast(size[1], value.dtype)
     return example | changed
+
+
+def _stretches(split: Split, rank: int, num_replicas: int, equal_steps: bool) -> list[list[_Stretch]]:
+    """What a rank reads of each dataset."""
+    if equal_steps:
+        pieces = division.of_rank(division.whole_shards(split.counts), rank, num_replicas)
+        own = {piece.shard: (piece.numbers[0], piece.numbers[-1] + 1, 1) for piece in pieces}
+    elif len(split.shards) % num_replicas == 0:
+        # Whole shards for each rank spare it reading the others' records, but need a fair share of shards.
+        own = {shard: (0, split.counts[shard], 1) for shard in range(rank, len(split.shards), num_replicas)}
+    else:
+        own = {shard: (rank, count, num_replicas) for shard, count in enumerate(split.counts)}
+    positions = itertools.count()
+    return [
+        [
+            _Stretch(shard.path, shard.entry.examples, *own[position])
+            for shard, position in zip(part.shards, positions, strict=False)
+            if position in own
+        ]
+        for part in split.parts
+    ]
+
+
+def _length(stretches: Sequence[Sequence[_Stretch]]) -> int:
+    return sum(len(range(each.start, each.stop, each.step)) for own in stretches for each in own)
+
+
+def _examples(split: Split, stretches: Sequence[Sequence[_Stretch]], buffer: int | None, seed: int | None) -> Any:
+    """The decoded examples of all datasets: one after the other, or with a shuffle `buffer` mixed by their sizes."""
+    read = [(part, own) for part, own in zip(split.parts, stretches, strict=True) if own]
+    # No weight is 0, which would end a dataset unread and unchecked.
+    sizes = [max(_length([own]), 1) for _, own in read]
+    datasets = [
+        _of_dataset(part, own, buffer and math.ceil(buffer * size / sum(sizes)), seed)
+        for (part, own), size in zip(read, sizes, strict=True)
+    ]
+    if buffer is None or len(datasets) == 1:
+        return functools.reduce(tf.data.Dataset.concatenate, datasets)
+    weights = [size / sum(sizes) for size in sizes]
+    return tf.data.Dataset.sample_from_datasets(datasets, weights, seed, rerandomize_each_iteration=True)
+
+
+def _of_dataset(part: Part, stretches: Sequence[_Stretch], buffer: int | None, seed: int | None) -> Any:
+    manifest = part.manifest
+
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    def read(path: Any, numbers: Any) -> Any:
+        # Not `tf.unstack`: the graph optimiser crashes where `skip` takes an operation's second output.
+        count, start, stop, step = (numbers[field] for field in range(4))
+        records = _counted(manifest.container.tensorflow_records(path, manifest.schema), path, count)
+        # The rank that has a shard's end reads past it, where the count is checked.
+        return records.take(tf.where(stop < count, stop, -1)).skip(start).shard(step, 0)
+
+    paths, numbers = [each.path for each in stretches], [each[1:] for each in stretches]
+    dataset = tf.data.Dataset.from_tensor_slices((paths, tf.constant(numbers, tf.int64)))
+    if buffer is not None:
+        dataset = dataset.shuffle(len(paths), seed)
+    dataset = dataset.interleave(read, min(len(paths), _SHARDS_AT_ONCE), num_parallel_calls=tf.data.AUTOTUNE)
+    if buffer is not None:
+        dataset = dataset.shuffle(buffer, seed)
+    decode = tf.autograph.experimental.do_not_convert(lambda record: part.renumbered(_decode(record, manifest)))
+    return dataset.map(decode, tf.data.AUTOTUNE)
+
+
+def _exactly(dataset: Any, count: int, available: int) -> Any:
+    """The first `count` examples, as a dataset that knows its length. Unlike `take`, it reads on to the last check."""
+    if available > count:
+        plain = tf.autograph.experimental.do_not_convert
+        dataset = dataset.enumerate().filter(plain(lambda number, _: number < count)).map(plain(lambda _, each: each))
+    return dataset.apply(tf.data.experimental.assert_cardinality(count))
 
 
 @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]

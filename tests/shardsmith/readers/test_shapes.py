@@ -48,7 +48,7 @@ def test_tensorflows_padded_batches_hold_the_same(request, tf, dataset):
     assert batch.keys() == next(iter(plain.values())).keys()
     for row, name in enumerate(batch["filename"]):
         for key in batch.keys() - {"filename", "image"}:
-            value, padded = plain[name.decode()][key], np.zeros_like(batch[key][row])
+            value, padded = np.asarray(plain[name.decode()][key]), np.zeros_like(batch[key][row])
             padded[tuple(map(slice, value.shape))] = value
             np.testing.assert_allclose(batch[key][row], padded, atol=1e-4)
 
@@ -62,7 +62,12 @@ def test_tensorflows_resize_moves_every_shape_with_the_image(tf, shaped):
     for row, name in enumerate(batch["filename"]):
         before = plain[name.decode()]
         scale, count = (50 / before["image"].shape[1], 2), len(before["boxes"])
-        for key, factors in {"boxes": scale * 2, "keypoints": scale, "rotated_boxes": scale}.items():
+        for key, factors in {
+            "boxes": scale * 2,
+            "keypoints": scale,
+            "rotated_boxes": scale,
+            "area": 2 * scale[0],
+        }.items():
             np.testing.assert_allclose(batch[key][row][:count], before[key] * factors, atol=1e-4)
         assert not count or overlap(batch["masks"][row].any(0), batch["image"][row, ..., 0] > 127) > 0.8
 
@@ -80,20 +85,6 @@ def test_tfds_loads_the_shapes_and_the_lists(tf, shaped, multi_label):
         assert loaded[name]["image/object/keypoint/visibility"].tolist() == example["visibility"].ravel().tolist()
     texts = {name: [text.decode() for text in row["image/class/text"]] for name, row in rows(multi_label).items()}
     assert texts == CLASSES
-
-
-@pytest.fixture
-def readers(torch):
-    from shardsmith.readers import pytorch
-
-    return pytorch
-
-
-@pytest.fixture
-def v2(torch):
-    from torchvision.transforms import v2
-
-    return v2
 
 
 def one_batch(dataset):
@@ -122,19 +113,21 @@ def test_torchvisions_transforms_keep_every_shape_on_its_object(torch, readers, 
 
 @with_torch
 def test_a_crop_drops_all_of_a_box_or_says_how_to(readers, v2, shaped):
-    def cropped(**settings):
+    def cropped(as_plain_dict=False, **settings):
         def crop(image, target):
             shapes = ("boxes", "masks", "keypoints", "rotated_boxes")
             moved = {key: v2.functional.crop(target[key], 0, 0, 40, 50) for key in shapes}
-            return v2.SanitizeBoundingBoxes(**settings)(v2.functional.crop(image, 0, 0, 40, 50), target | moved)
+            target = {**target, **moved} if as_plain_dict else target | moved
+            return v2.SanitizeBoundingBoxes(**settings)(v2.functional.crop(image, 0, 0, 40, 50), target)
 
         return one_batch(readers.Dataset(shaped, transform=crop))[1][3]
 
     with pytest.raises(UsageError, match=r"labels_getter=shardsmith\.readers\.pytorch\.box_fields"):
-        cropped()
-    target = cropped(labels_getter=readers.box_fields)
-    assert {len(value) for value in target.values()} == {1}
-    np.testing.assert_allclose(target["keypoints"], [[[11, 10, 2], [43, 14, 2], [0, 0, 0]]], atol=1e-4)
+        cropped(as_plain_dict=True)
+    for target in (cropped(), *(cropped(plain, labels_getter=readers.box_fields) for plain in (True, False))):
+        assert target.pop("image_id") == 3
+        assert {len(value) for value in target.values()} == {1}
+        np.testing.assert_allclose(target["keypoints"], [[[11, 10, 2], [43, 14, 2], [0, 0, 0]]], atol=1e-4)
 
 
 @with_torch

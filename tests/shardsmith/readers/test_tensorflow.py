@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from shardsmith import DataError, Reader
+from shardsmith import DataError, Reader, UsageError
+from shardsmith.containers import CONTAINERS
 from tests import samples
 from tests.samples import CASES, COUNT, WORDS, number_of
 
@@ -67,6 +68,49 @@ def test_two_ranks_see_each_example_once(load, tmp_path, shards, compression):
     assert sorted(parts[0] + parts[1]) == list(range(COUNT))
 
 
+def reds(batches):
+    return [batch["image"][:, 0, 0, 0].tolist() for batch in batches.as_numpy_iterator()]
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "sizes"),
+    [
+        ({}, {"batch_size": 5}, [5, 5, 5]),
+        ({"shards": 1}, {"batch_size": 4, "shuffle": True}, [4, 4, 4, 3]),
+        ({"shards": 60}, {"batch_size": 8, "drop_remainder": True}, [8]),
+    ],
+)
+def test_equal_steps_give_every_rank_the_same_batches(load, numbered, options, settings, sizes):
+    ranks = [load(numbered(**options), **settings, num_replicas=3, rank=rank, equal_steps=True) for rank in range(3)]
+    batches = list(map(reds, ranks))
+    assert [(len(rank), list(map(len, own))) for rank, own in zip(ranks, batches, strict=True)] == [
+        (len(sizes), sizes)
+    ] * 3
+    assert len({number for own in batches for batch in own for number in batch}) == 3 * sum(sizes)
+
+
+def test_a_shuffled_rank_leaves_out_other_examples_in_each_pass(load, numbered):
+    dataset = load(numbered(), batch_size=15, shuffle=True, seed=0, num_replicas=3, rank=2, equal_steps=True)
+    assert len({number for batch in reds(dataset.repeat(3)) for number in batch}) == 16
+
+
+def test_equal_steps_need_an_example_for_each_rank(load, numbered):
+    with pytest.raises(UsageError, match="47 examples for 48 ranks"):
+        load(numbered(), num_replicas=48, equal_steps=True)
+
+
+@pytest.mark.parametrize("equal_steps", [False, True])
+def test_datasets_that_are_stored_in_different_ways_are_mixed_and_divided(load, numbered, equal_steps):
+    stored = [{"layout": "raw", "compression": "gzip"}, *({"container": name} for name in list(CONTAINERS)[1:])]
+    folders = [numbered(), *(numbered(first=50 * number, **options) for number, options in enumerate(stored, 1))]
+    settings = {"batch_size": 200, "shuffle": True, "seed": 0, "num_replicas": 3, "equal_steps": equal_steps}
+    parts = [reds(load(folders, **settings, rank=rank))[0] for rank in range(3)]
+    total = 47 * len(folders)
+    assert len(set().union(*parts)) == sum(map(len, parts)) == total - total % 3 * equal_steps
+    datasets = [number // 50 for number in parts[1]]
+    assert datasets != sorted(datasets)
+
+
 def test_a_transform_may_give_keras_its_pair(tf, load, every_kind):
     def pair(example):
         return tf.image.resize(example["image"], (8, 8)), example["label"]
@@ -109,10 +153,10 @@ def test_a_shard_of_the_wrong_size_is_named_before_training_starts(load, tmp_pat
 
 
 @pytest.mark.parametrize("copies", [0, 2])
-@pytest.mark.parametrize("num_replicas", [1, 2, 3])
-def test_a_shard_whose_count_changes_later_is_named(tf, load, tmp_path, copies, num_replicas):
+@pytest.mark.parametrize(("num_replicas", "equal_steps"), [(1, False), (2, False), (3, False), (2, True)])
+def test_a_shard_whose_count_changes_later_is_named(tf, load, tmp_path, copies, num_replicas, equal_steps):
     shard = min(samples.build("ctc", tmp_path).glob("train-*"))
-    dataset = load(shard.parent, num_replicas=num_replicas)
+    dataset = load(shard.parent, num_replicas=num_replicas, equal_steps=equal_steps)
     shard.write_bytes(shard.read_bytes() * copies)
     with pytest.raises(tf.errors.InvalidArgumentError, match=rf"{shard.name}: does not have the \d records"):
         numbers(dataset)
