@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.conftest import installed
 from tests.datasets import CAT_OUT, Folder, run_command
 from tests.doc_tables import current_pages
 from transforms.kinds.detection.kind import Detection
@@ -65,13 +66,14 @@ def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
     assert len(run_commands(project / f"docs/{page}.md", tmp_path)) == len(list(tmp_path.glob("out/*/manifest.json")))
 
 
-@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 5)])
+@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 6)])
 @pytest.mark.slow
 def test_the_python_examples_run(request, project, clone, page, count):
     programs = blocks(project / f"docs/{page}.md", "python")
     assert len(programs) == count
     if page == "readers":
         request.getfixturevalue("torch")
+        installed("torchdata", "test-consumers")
         run_command("convert", "detection", "examples/shapes", "--output", "out/shapes", cwd=clone)
     for program in programs:
         done = subprocess.run([sys.executable, "-c", program], cwd=clone, capture_output=True, text=True)

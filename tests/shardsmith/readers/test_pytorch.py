@@ -7,16 +7,10 @@ import pytest
 from shardsmith import DataError
 from tests import samples
 from tests.samples import CASES, COUNT, WORDS
+from tests.test_docs import blocks
 
 # PyTorch is a download of gigabytes, so the quick tests go without it.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("torch")]
-
-
-@pytest.fixture
-def readers(torch):
-    from shardsmith.readers import pytorch
-
-    return pytorch
 
 
 @pytest.fixture
@@ -53,13 +47,15 @@ def test_a_batch_holds_the_plain_readers_examples(torch, readers, every_kind, ca
             np.testing.assert_array_equal(targets[row], example["label"])
 
 
-def test_a_ctc_batch_goes_into_ctc_loss(torch, readers, every_kind):
-    dataset = readers.Dataset(every_kind("ctc"))
+def test_a_ctc_batch_goes_into_the_documented_ctc_loss(torch, project, every_kind):
+    (program,) = (block for block in blocks(project / "docs/training.md", "python") if "CTCLoss" in block)
+    exec(program.replace("out/lines", str(every_kind("ctc"))), names := {})
+    dataset, criterion = names["dataset"], names["criterion"]
     _, target = dataset.collate([dataset[n] for n in range(COUNT)])
     blank, classes = (dataset.reader.manifest.parameters[key] for key in ("blank_id", "num_classes"))
     paths = torch.stack([target.labels, torch.full_like(target.labels, blank)], 2).flatten(1)
     logits = torch.nn.functional.one_hot(paths.T, classes).float() * 30
-    assert torch.nn.CTCLoss(blank)(logits.log_softmax(2), target.labels, target.widths // 10 * 2, target.lengths) < 1e-3
+    assert criterion(logits.log_softmax(2), target.labels, target.widths // 10 * 2, target.lengths) < 1e-3
 
 
 def test_flip_resize_and_normalise_keep_masks_on_their_objects(torch, readers, every_kind, augment):
