@@ -10,7 +10,7 @@ from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from transforms import last_run
 from transforms.config.options import Options
-from transforms.job import job_that_writes, open_job
+from transforms.job import job_that_writes
 from transforms.model.summary import RunFailed, Summary
 from transforms.workdir.progress import Progress
 
@@ -42,7 +42,10 @@ def convert(
     A source is a folder or an annotation file, optionally as `split=path`.
     """
     require_beam_flags(beam_args, options)
-    with reaching_files(beam_args), open_job(kind, *sources, output=output, options=options) as job:
+    with (
+        reaching_files(beam_args),
+        job_that_writes((), kind, *sources, output=output, options=options, has_only_our_steps=True) as job,
+    ):
         if (summary := last_run.recall(job)) is None:
             last_run.remember(job, summary := run(job, "convert", beam_args, on_progress))
         return require_passed(summary)

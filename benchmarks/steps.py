@@ -12,7 +12,7 @@ from unittest import mock
 
 from beam_pipelines import Options, api
 from benchmarks.corpus import build_corpus
-from transforms.job import open_job
+from transforms.job import job_that_writes
 from transforms.steps.primitives import _Apply
 
 
@@ -40,14 +40,14 @@ def main() -> None:
 
     def timed_listing(*given: Any, **named: Any) -> Any:
         start = time.perf_counter_ns()
-        job = stack.enter_context(open_job(*given, **named))
+        job = stack.enter_context(job_that_writes(*given, **named))
         nanoseconds["launcher: list and detect"] = time.perf_counter_ns() - start
         return contextlib.nullcontext(job)
 
     with (
         contextlib.ExitStack() as stack,
         mock.patch.object(_Apply, "process", timed),
-        mock.patch.object(api, "open_job", timed_listing),
+        mock.patch.object(api, "job_that_writes", timed_listing),
     ):
         api.convert("detection", corpus, output=output, options=Options(workers=1, split="train=0.9,val=0.1"))
     print("| Step | Microseconds an image | Bytes shuffled an image |\n|---|---|---|")

@@ -14,6 +14,7 @@ from shardsmith.errors import UsageError
 from shardsmith.labels.label_map import read_label_map
 from shardsmith.storage import settings as storage_settings
 from shardsmith.storage.settings import Settings as StorageSettings
+from transforms.build import code_digest
 from transforms.config.options import Options
 from transforms.config.settings import Settings
 from transforms.discovery.arguments import list_sources, parse_source
@@ -21,18 +22,22 @@ from transforms.discovery.audit import audit, paths_read
 from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
 from transforms.discovery.record_sources import refuse_own_records
 from transforms.discovery.source import detect
+from transforms.formats.reading import SourceReader
 from transforms.formats.records.record import datasets_in
+from transforms.growth import additions as growth
 from transforms.growth import snapshot
 from transforms.growth.contradictions import recorded_options, refuse_contradictions
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.listing.archives import reading_archives
+from transforms.listing.listing import Listing
 from transforms.listing.output_folder import refuse_hidden_images
 from transforms.listing.overwriting import OutputFile, refuse_overwriting
+from transforms.listing.versions import SourceVersions
 from transforms.model import names
 from transforms.model.growth import Earlier
-from transforms.model.source import Source
+from transforms.model.source import FileGroup, Source
 from transforms.publishing import ownership
 from transforms.publishing.publication import Publication
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
@@ -69,10 +74,17 @@ class Job:
     source_digest: str = ""
     # With --incremental, there is a dataset to bring up to date.
     grows: bool = False
+    # Its steps leave the examples in the work folder. See `growth.additions`.
+    saves_pairs: bool = False
 
     @property
     def settings(self) -> Settings:
         return self.options.settings
+
+    @property
+    def reader(self) -> SourceReader:
+        new_scratch_file = functools.partial(self.work.new_file, "scratch")
+        return SourceReader(self.kind.search.formats, self.source.roots, self.settings.formats, new_scratch_file)
 
     @property
     def destination(self) -> Destination:
@@ -128,8 +140,12 @@ def job_that_writes(
     output: storage.StrPath | None = None,
     options: Options | None = None,
     work_dir: storage.StrPath | None = None,
+    has_only_our_steps: bool = False,
 ) -> Iterator[Job]:
-    """As `open_job`, for a command that also writes `files`. None of them may be an input."""
+    """As `open_job`, for a command that also writes `files`. None of them may be an input.
+
+    `has_only_our_steps` lets a run that passes leave its examples for the next incremental one.
+    """
     options = options or Options()
     settings = options.settings
     kind = (kind_called(kind_or_name) if isinstance(kind_or_name, str) else kind_or_name).of(settings)
@@ -176,24 +192,43 @@ def job_that_writes(
             )
         work = work_folder()
         work.write_account(account)
-        earlier = _earlier_dataset(folder, work, settings) if folder else None
-        if folder and earlier:
+        if (earlier := _earlier_dataset(folder, work, settings) if folder else None) and folder:
             refuse_contradictions(earlier.manifest, folder, kind, options.settings, groups)
             kind = kind.continuing(earlier.manifest.classes)
-            work.write_earlier(earlier)
-        chunks = 0
-        for chunks, chunk in enumerate(chunked(groups, listing), 1):
-            work.write_chunk(chunks - 1, chunk)
-        annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
         size = estimated_bytes(listing, source, groups)
+        job = Job(kind, source, options, label_map, folder, work, folder is not None, 0, 0, size, grows=bool(earlier))
+        memory = additions = None
         # On a cluster's shared disk, one process would take too long over the versions. Buckets and archives list them.
-        is_cheap = options.runs_locally or listing.has_versions
-        digest = source_digest(listing, arguments) if folder and is_cheap else ""
+        if folder and (options.runs_locally or listing.has_versions):
+            versions = SourceVersions(listing)
+            job = dataclasses.replace(job, source_digest=source_digest(versions, arguments))
+            # A cluster may repeat a task, which would then save its examples twice.
+            if has_only_our_steps and options.runs_locally and source.image_count >= growth.FEWEST_IMAGES:
+                memory = growth.SourceMemory(work, versions, groups, _pairing_setting(job))
+                additions = memory.additions(listing, job.reader) if earlier else None
+                stack.enter_context(memory.remembering(additions))
+        if earlier:
+            work.write_earlier(dataclasses.replace(earlier, paired=tuple(additions.saved.batches if additions else ())))
+        job = _with_chunks(job, additions.groups if additions else groups, listing)
         del listed, listing, groups, choices, account
-        job = Job(kind, source, options, label_map, folder, work, folder is not None, chunks, annotation_files, size)
-        yield dataclasses.replace(
-            job, storage_settings=storage_settings.CURRENT.get(), source_digest=digest, grows=bool(earlier)
-        )
+        yield dataclasses.replace(job, storage_settings=storage_settings.CURRENT.get(), saves_pairs=bool(memory))
+
+
+def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:
+    """The job, once the files that it is to read are in its work folder."""
+    chunks = 0
+    for chunks, chunk in enumerate(chunked(groups, listing), 1):
+        job.work.write_chunk(chunks - 1, chunk)
+    annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
+    return dataclasses.replace(job, chunks=chunks, annotation_files=annotation_files)
+
+
+def _pairing_setting(job: Job) -> str:
+    """All that decides what a run makes of its files, but for the files."""
+    later_steps = ("workers", "force", "incremental", "shards", "shard_size", "max_rejects")
+    options = dataclasses.replace(job.options, **{name: getattr(Options, name) for name in later_steps})
+    source = job.source.roots, job.source.image_folder, job.source.fallback_split
+    return ascii((code_digest(), job.kind, options, source))
 
 
 def _earlier_dataset(output: str, work: WorkFolder, settings: Settings) -> Earlier | None:

@@ -6,6 +6,7 @@ from shardsmith import storage
 from transforms.discovery.arguments import Argument
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import in_blocks
+from transforms.listing.versions import SourceVersions
 from transforms.model.source import FileGroup, Source
 
 _FILES_A_CHUNK = 2_000
@@ -40,8 +41,8 @@ def estimated_bytes(listing: Listing, source: Source, groups: Sequence[FileGroup
     return sum(sizes) * seen // max(1, len(sizes)) + sum(group.bytes_inside for group in groups)
 
 
-def source_digest(listing: Listing, arguments: Sequence[Argument]) -> str:
+def source_digest(versions: SourceVersions, arguments: Sequence[Argument]) -> str:
     """A text that changes with the name or the version of any file of the source."""
     # A file that is named is read even where the listing passes over it as hidden.
     named = [tuple(storage.file_version(argument.location)) for argument in arguments if not argument.is_folder]
-    return f"{listing.digest()} {named}"
+    return f"{versions.digest} {named}"

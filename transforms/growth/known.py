@@ -1,14 +1,12 @@
-"""The two sides of recognising an image: as the earlier dataset has it, and as the source has it now."""
+"""The images of the earlier dataset, from the rows of its catalogue."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from shardsmith.dataset.catalog import Row
-from shardsmith.storage import FileRef
-from shardsmith.text import utf8
 from transforms.images.tiling import FIRST_OFFSET, offset_in_name
 from transforms.model.growth import Place
+from transforms.sharding.batches import comparable
 
 
 class Known(NamedTuple):
@@ -23,24 +21,6 @@ class Known(NamedTuple):
     @property
     def splits(self) -> tuple[str, ...]:
         return tuple(place.split for place in self.places)
-
-
-class Arrival(NamedTuple):
-    """An image of the source, without its label."""
-
-    name: str
-    path: str
-    splits: tuple[str, ...]
-    file: FileRef
-    image_id: int | None
-    # The partition in which its example waits for the answer, and its key in `Batch.places`.
-    waits_in: int
-    key: tuple[str, str]
-
-
-def comparable(name: str) -> str:
-    """A name as a record holds it, in the one form that a copy to or from macOS does not change."""
-    return name if name.isascii() else unicodedata.normalize("NFC", utf8(name).decode())
 
 
 def known_in(rows: Iterable[Row], split: str, shard: int) -> list[Known]:

@@ -8,40 +8,42 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from transforms.growth.known import Arrival, Known, across_splits
+from transforms.growth.known import Known, across_splits
 from transforms.model import names
+from transforms.model.packed import PackedExample
 
 # Gives the SHA-256 of each image's file, or "" for one that cannot be read.
-Hasher = Callable[[Sequence[Arrival]], list[str]]
+Hasher = Callable[[Sequence[PackedExample]], list[str]]
+Pair = tuple[PackedExample, Known]
 
 
 @dataclass
 class Recognition:
     """The images that are on both sides, and those that are left on each."""
 
-    pairs: list[tuple[Arrival, Known]] = field(default_factory=list)
-    new: list[Arrival] = field(default_factory=list)
+    pairs: list[Pair] = field(default_factory=list)
+    new: list[PackedExample] = field(default_factory=list)
     gone: list[Known] = field(default_factory=list)
 
-    def pair(self, of_new: Callable[[Arrival], Hashable], of_gone: Callable[[Known], Hashable]) -> None:
+    def pair(self, of_new: Callable[[PackedExample], Hashable], of_gone: Callable[[Known], Hashable]) -> None:
         """Pairs what is left, wherever the keys are equal. None equals nothing."""
         waiting: defaultdict[Hashable, list[Known]] = defaultdict(list)
         for known in reversed(self.gone):
             waiting[of_gone(known)].append(known)
         left = []
-        for arrival in self.new:
-            if (key := of_new(arrival)) is not None and waiting.get(key):
-                self.pairs.append((arrival, waiting[key].pop()))
+        for example in self.new:
+            if (key := of_new(example)) is not None and waiting.get(key):
+                self.pairs.append((example, waiting[key].pop()))
             else:
-                left.append(arrival)
+                left.append(example)
         self.new, self.gone = left, [known for same in waiting.values() for known in reversed(same)]
 
 
-def by_file_name(arrivals: Iterable[Arrival], earlier: Iterable[Known], hasher: Hasher) -> Recognition:
+def by_file_name(examples: Iterable[PackedExample], earlier: Iterable[Known], hasher: Hasher) -> Recognition:
     """Recognises images whose last name is as it was. All of one such name must come in one call."""
-    groups: defaultdict[str, tuple[list[Arrival], list[Known]]] = defaultdict(lambda: ([], []))
-    for arrival in arrivals:
-        groups[names.name_of(arrival.name)][0].append(arrival)
+    groups: defaultdict[str, tuple[list[PackedExample], list[Known]]] = defaultdict(lambda: ([], []))
+    for example in examples:
+        groups[names.name_of(example.name)][0].append(example)
     for known in earlier:
         groups[names.name_of(known.name)][1].append(known)
     result, doubtful = Recognition(), []
@@ -49,9 +51,9 @@ def by_file_name(arrivals: Iterable[Arrival], earlier: Iterable[Known], hasher: 
         if len(new) == len(gone) == 1 and new[0].name == gone[0].name:
             result.pairs.append((new[0], gone[0]))
         else:
-            doubtful.append(_beyond_doubt(sorted(new, key=lambda arrival: arrival.key), across_splits(gone)))
-    unread = [arrival for group in doubtful if group.gone for arrival in group.new]
-    hashes = dict(zip((arrival.key for arrival in unread), hasher(unread), strict=True))
+            doubtful.append(_beyond_doubt(sorted(new, key=lambda example: example.key), across_splits(gone)))
+    unread = [example for group in doubtful if group.gone for example in group.new]
+    hashes = dict(zip((example.key for example in unread), hasher(unread), strict=True))
     for group in doubtful:
         if group.new and group.gone:
             _by_bytes_and_name(group, hashes)
@@ -61,24 +63,24 @@ def by_file_name(arrivals: Iterable[Arrival], earlier: Iterable[Known], hasher: 
     return result
 
 
-def by_bytes(new: list[Arrival], gone: list[Known], hasher: Hasher) -> Recognition:
+def by_bytes(new: list[PackedExample], gone: list[Known], hasher: Hasher) -> Recognition:
     """Recognises files that were renamed: one new image has the bytes of one that is gone, and no other has."""
     left = Recognition([], new, gone)
     if new and gone:
-        hashes = dict(zip((arrival.key for arrival in new), hasher(new), strict=True))
+        hashes = dict(zip((example.key for example in new), hasher(new), strict=True))
         unique = _unique(hashes.values()) & _unique(known.sha256 for known in gone)
-        left.pair(lambda arrival: hashes[arrival.key], lambda known: known.sha256 in unique and known.sha256)
+        left.pair(lambda example: hashes[example.key], lambda known: known.sha256 in unique and known.sha256)
     return left
 
 
-def _beyond_doubt(new: list[Arrival], gone: list[Known]) -> Recognition:
+def _beyond_doubt(new: list[PackedExample], gone: list[Known]) -> Recognition:
     """Pairs the names that stand once on each side, unless one may be another that has gained or lost a folder."""
-    now, before = [arrival.name for arrival in new], [known.name for known in gone]
+    now, before = [example.name for example in new], [known.name for known in gone]
     one_sided = set(now) ^ set(before)
     endings = {ending for name in one_sided for ending in _endings(name)}
     sure = {name for name in _unique(now) & _unique(before) - endings if one_sided.isdisjoint(_endings(name))}
     group = Recognition([], new, gone)
-    group.pair(lambda arrival: arrival.name if arrival.name in sure else None, lambda known: known.name)
+    group.pair(lambda example: example.name if example.name in sure else None, lambda known: known.name)
     return group
 
 

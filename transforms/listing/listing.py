@@ -2,9 +2,7 @@
 
 import dataclasses
 import functools
-import hashlib
 import heapq
-import marshal
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +32,6 @@ PEEK_BYTES = 1 << 16
 SAMPLE = 24
 _TESTED_AT_ONCE = 64
 _CHARACTERS_REMEMBERED = 4 << 20
-_NAMES_HASHED_AT_ONCE = 2_000
 
 
 class _Starts:
@@ -168,21 +165,6 @@ class Listing:
             for folder, files in self.with_extension(*extensions).items()
             if self.any_passes(folder, files, test)
         }
-
-    def digest(self) -> str:
-        """A hash that changes with the name or the version of any file."""
-        digest = hashlib.sha256(ascii(self.unopenable).encode())
-        for folder, by_extension in self.files.items():
-            for ending in sorted(by_extension):
-                for block in in_blocks(by_extension[ending], _NAMES_HASHED_AT_ONCE):
-                    # Later formats than 2 record which values are one object.
-                    digest.update(marshal.dumps((folder, block, self._versions(folder, block)), 2))
-        return digest.hexdigest()
-
-    def _versions(self, folder: str, files: list[str]) -> list[tuple[int, ...]]:
-        if self.listed_refs.covers(folder):
-            return list(self.listed_refs.versions(folder, files))
-        return storage.versions_in(self.roots.locate(folder), files)
 
     @cached_property
     def image_keys(self) -> NameSet:

@@ -7,7 +7,7 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -21,14 +21,14 @@ class Spool:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 - It lives as long as its lists.
         weakref.finalize(self, self._file.close)
-        self._latest: tuple[int, list[str]] = -1, []
+        self._latest: tuple[int, list[Any]] = -1, []
 
-    def write(self, block: list[str]) -> int:
+    def write(self, block: list[Any]) -> int:
         offset = self._file.seek(0, 2)
         pickle.dump(block, self._file, pickle.HIGHEST_PROTOCOL)
         return offset
 
-    def read(self, offset: int) -> list[str]:
+    def read(self, offset: int) -> list[Any]:
         if self._latest[0] != offset:
             self._file.seek(offset)
             self._latest = offset, pickle.load(self._file)
@@ -71,7 +71,8 @@ class NameList(Sequence[str]):
         if isinstance(index, slice):
             return [self[position] for position in range(len(self))[index]]
         block = bisect.bisect_right(self._ends, position := range(len(self))[index])
-        return self.spool.read(self._offsets[block])[position - self._ends[block]]
+        names: list[str] = self.spool.read(self._offsets[block])
+        return names[position - self._ends[block]]
 
 
 class NameSet:

@@ -37,6 +37,8 @@ class Earlier:
     fingerprints: tuple[str, ...]
     # By split, as its sample index has it.
     seeds: dict[str, int | None]
+    # The last run's batches in the work folder, where they stand in for all files of the source but the new ones.
+    paired: tuple[str, ...] = ()
 
 
 class Extension(NamedTuple):

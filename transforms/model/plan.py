@@ -66,7 +66,7 @@ class Shard(NamedTuple):
     split: str
     number: int
     # In the order of their records.
-    examples: list[Example]
+    examples: Sequence[Example]
     # Changes with any of them.
     digest: str = ""
     # In an incremental run, for each example, the ids that its records have already. See `Place.ids`.

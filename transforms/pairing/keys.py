@@ -25,6 +25,15 @@ def is_settled(entries: Entries) -> bool:
     return not any(map(has_two_names, entries.annotations)) and not any(row.first_word for row in entries.rows)
 
 
+def named_keys(entries: Entries) -> set[str]:
+    """Every key under which any of the entries may be paired. Entries that share none do not affect each other."""
+    named = [image.path for image in entries.images]
+    named += (name for annotation in entries.annotations for name in (annotation.image, annotation.own_name))
+    named += (name for row in entries.rows for name in (row.image, row.first_word))
+    # An annotation with no name at all is paired under the empty key.
+    return {*map(pairing_key, filter(None, named)), *("" for a in entries.annotations if not (a.image or a.own_name))}
+
+
 def images_by_key(images: list[ImageFile]) -> dict[str, list[ImageFile]]:
     by_key = defaultdict(list)
     for image in images:

@@ -1,7 +1,7 @@
 """Plans how the shards of an earlier dataset take in new images, and which ids those get."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from shardsmith.containers.container import named_count
 from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry
@@ -9,9 +9,9 @@ from shardsmith.statistics import Statistics
 from shardsmith.text import counted
 from transforms.config.settings import ShardSettings
 from transforms.model import growth
-from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding
 from transforms.model.growth import NO_SHARD, Extension, Growth, Place
+from transforms.model.packed import PackedExample
 from transforms.sharding.sizes import shard_count
 
 # Among a survey's counts, by split: the images that need a shard and their bytes, and known ones with another id.
@@ -19,12 +19,12 @@ _NEW, _NEW_BYTES, _OTHER_IDS = "new examples", "new bytes", "other ids"
 _SPARE_SHARDS = 4
 
 
-def survey(example: Example, places: Sequence[Place], size: int, counts: Statistics) -> None:
+def survey(example: PackedExample, counts: Statistics) -> None:
     """Counts what `plan_growth` and `keeps_source_ids` must know of an example."""
-    for place in places or [Place(split, NO_SHARD, 0, {}) for split in example.splits]:
+    for place in example.places or [Place(split, NO_SHARD, 0, {}) for split in example.splits]:
         if place.shard == NO_SHARD:
             counts[_NEW][place.split] += 1
-            counts[_NEW_BYTES][place.split] += size
+            counts[_NEW_BYTES][place.split] += example.size
         if place.ids and example.image_id is not None and place.ids.get("") != example.image_id:
             counts[_OTHER_IDS][place.split] += 1
 

@@ -11,15 +11,13 @@ from shardsmith.dataset.manifest import Manifest
 from shardsmith.statistics import Statistics
 from transforms.config.settings import ShardSettings
 from transforms.formats import unused_labels
-from transforms.images import tiling
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
-from transforms.model.examples import Batch
 from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.ledger import Ledger
+from transforms.model.packed import PackedBatch
 from transforms.model.plan import Plan
 from transforms.sharding import extending, sampling
-from transforms.sharding.assigning import name_hash
 from transforms.sharding.sizes import shard_count
 
 # Evaluation carries ids as 32-bit floats.
@@ -39,27 +37,24 @@ class Survey:
     samples: dict[str, list[sampling.Candidate]] = field(default_factory=dict)
 
 
-def survey(batch: Batch, kind: Kind, shards: ShardSettings) -> Survey:
+def survey(batch: PackedBatch, shards: ShardSettings) -> Survey:
     """Counts one batch's classes, and each split's examples, bytes and image ids."""
     counts = Statistics()
     counts.merge(batch.ledger.counts)
-    classes, examples, sizes = counts["classes"], counts["examples"], counts["bytes"]
+    counts.merge(batch.label_counts)
+    examples, sizes = counts["examples"], counts["bytes"]
     ids: defaultdict[str, list[int]] = defaultdict(list)
     candidates: defaultdict[str, list[sampling.Candidate]] = defaultdict(list)
     for example in batch.examples:
-        size = tiling.estimated_bytes(example, kind.images)
-        for name in kind.class_names(example.label):
-            classes[name] += 1
-        kind.survey(example.label, counts)
         if shards.incremental:
-            extending.survey(example, batch.places_of(example), size, counts)
+            extending.survey(example, counts)
         for split in example.splits:
             examples[split] += 1
-            sizes[split] += size
+            sizes[split] += example.size
             if example.image_id is not None:
                 ids[split].append(example.image_id)
             if shards.limit:
-                candidates[split].append(sampling.Candidate((name_hash(example, shards.seed), example.path), size))
+                candidates[split].append(sampling.Candidate((example.name_hash, example.path), example.size))
     has_failed = any(finding.code in FATAL_CODES for finding in batch.ledger.findings)
     bitmaps = {split: _bitmap(ids[split]) for split in ids}
     samples = {split: sampling.lowest(found, shards.limit or 0) for split, found in candidates.items()}

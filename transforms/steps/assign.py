@@ -8,10 +8,13 @@ import apache_beam as beam
 
 from transforms.job import Job
 from transforms.model.examples import Batch
+from transforms.model.packed import PackedBatch, PackedExample
 from transforms.model.plan import Assignment, Shard
 from transforms.sharding import assigning, planning
+from transforms.sharding.batches import pack_batch, unpack_batch
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
 from transforms.steps.recall import RecallImages
+from transforms.workdir import paired
 from transforms.workdir.packing import pack, unpack
 
 # The keys of ledgers, which travel beside the shards.
@@ -27,12 +30,13 @@ class AssignShards(beam.PTransform):
 
     def expand(self, batches: PCollection) -> PCollection:
         job = self._job
+        batches |= apply(_pack, job, PackedBatch)
         if job.grows:
             batches |= RecallImages(job)
         if job.settles_splits:
             from transforms.steps.split import SettleSplits  # A plain run should not pay for the import.
 
-            batches |= SettleSplits(job)
+            batches = batches | apply(_unpack, job, Batch) | SettleSplits(job) | apply(_pack_again, job, PackedBatch)
         plan = shuffle("Surveys", batches | apply(_survey, job, Piece)) | apply(_plan, job, Assignment)
         # The examples wait in partitions for a copy of the plan, because side inputs fail on some runners.
         waiting = shuffle(
@@ -42,8 +46,23 @@ class AssignShards(beam.PTransform):
         return by_shard | apply(_assign, job, Assignment)
 
 
-def _survey(batch: Batch, job: Job) -> Iterator[Piece]:
-    yield 0, pack(planning.survey(batch, job.kind, job.settings.shards))
+def _pack(batch: Batch, job: Job) -> Iterator[PackedBatch]:
+    (packed,) = _pack_again(batch, job)
+    if job.saves_pairs and not job.grows:
+        paired.save_batch(job.work, packed, job.source.notes)
+    yield packed
+
+
+def _unpack(batch: PackedBatch, job: Job) -> Iterator[Batch]:
+    yield unpack_batch(batch)
+
+
+def _pack_again(batch: Batch, job: Job) -> Iterator[PackedBatch]:
+    yield pack_batch(batch, job.kind, job.source.roots, job.settings.shards.seed)
+
+
+def _survey(batch: PackedBatch, job: Job) -> Iterator[Piece]:
+    yield 0, pack(planning.survey(batch, job.settings.shards))
 
 
 def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
@@ -55,10 +74,8 @@ def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     yield Assignment(plan, ledger=ledger)
 
 
-def _key_by_partition(batch: Batch, job: Job) -> Iterator[Piece]:
-    roots, seed = job.source.roots, job.settings.shards.seed
-    packed = [assigning.pack_example(example, roots, seed, batch.places_of(example)) for example in batch.examples]
-    yield partition_of(batch.examples[0].path if packed else "", job), pack((packed, batch.ledger))
+def _key_by_partition(batch: PackedBatch, job: Job) -> Iterator[Piece]:
+    yield partition_of(batch.examples[0].path if batch.examples else "", job), pack((batch.examples, batch.ledger))
 
 
 def _copy_to_partitions(planned: Assignment, job: Job) -> Iterator[Piece]:
@@ -71,7 +88,7 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
     plan = planned.plan
     assert plan is not None
     passed_on = planned if partition == 0 else Assignment()
-    packed: list[assigning.PackedExample] = []
+    packed: list[PackedExample] = []
     for of_batch, ledger in batches:
         packed += of_batch
         passed_on.ledger.merge(ledger)

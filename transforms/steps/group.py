@@ -10,8 +10,9 @@ from transforms.model.entries import Entries
 from transforms.model.examples import Batch
 from transforms.model.names import pairing_key
 from transforms.pairing.examples import Pairing, make_examples
-from transforms.pairing.keys import annotation_key, is_settled, settle_names
+from transforms.pairing.keys import annotation_key, is_settled, named_keys, settle_names
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
+from transforms.workdir import paired
 from transforms.workdir.packing import pack, unpack
 
 _SETTLED, _UNSETTLED = b"s", b"u"
@@ -31,6 +32,8 @@ class GroupByImage(beam.PTransform):
 
 
 def _key_by_name(entries: Entries, job: Job) -> Iterator[Piece]:
+    if job.saves_pairs:
+        paired.save(job.work, "keys", list(named_keys(entries)))
     for partition, part in _by_partition(entries, job).items():
         yield partition, (_SETTLED if is_settled(part) else _UNSETTLED) + pack(part)
 

@@ -12,6 +12,7 @@ from shardsmith.storage import settings
 from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.examples import Batch
+from transforms.model.packed import PackedBatch
 from transforms.model.plan import Assignment
 from transforms.model.receipts import Receipt
 from transforms.preflight import SameBuild, marked, require_access
@@ -35,7 +36,7 @@ class _BatchCoder(beam.coders.Coder):
         return 1
 
 
-for _element_type in (Entries, Batch, Assignment, Receipt):
+for _element_type in (Entries, Batch, PackedBatch, Assignment, Receipt):
     beam.coders.registry.register_coder(_element_type, _BatchCoder)
 
 

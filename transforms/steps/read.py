@@ -1,11 +1,9 @@
 """The first step: parses the source's files, a chunk at a time."""
 
-import functools
 from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
-from transforms.formats.reading import SourceReader
 from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.ledger import Ledger
@@ -26,8 +24,6 @@ class ReadAnnotations(beam.PTransform):
 
 def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:
     number = group[0]
-    new_scratch_file = functools.partial(job.work.new_file, "scratch")
-    reader = SourceReader(job.kind.search.formats, job.source.roots, job.settings.formats, new_scratch_file)
     with ProgressMeter(job.work, "read", job.annotation_files) as meter:
         ledger = Ledger(list(job.source.notes) if number == 0 else [])
-        yield from reader.read(job.work.read_chunk(number), ledger, meter.advance)
+        yield from job.reader.read(job.work.read_chunk(number), ledger, meter.advance)

@@ -2,106 +2,94 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypeVar
 
 import apache_beam as beam
 
 from transforms.growth import snapshot
-from transforms.growth.known import Arrival, comparable, known_in
-from transforms.growth.recalling import Answers, Recall
+from transforms.growth.known import Known, known_in
+from transforms.growth.recalling import Recall
 from transforms.job import Job
-from transforms.model.examples import Batch
 from transforms.model.names import pairing_key
-from transforms.sharding.assigning import located
+from transforms.model.packed import PackedBatch, PackedExample
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle, spread
+from transforms.workdir import paired
 from transforms.workdir.packing import pack, unpack
 
 _CHANGES = -1
-# What a piece holds.
-_EARLIER, _ARRIVALS, _ANSWERS, _BATCH = b"e", b"a", b"p", b"b"
+_EXAMPLES_A_BATCH = 2_500
+
+_Image = TypeVar("_Image", Known, PackedExample)
 
 
 class RecallImages(beam.PTransform):
-    """Fills in the `places` of each `Batch`. Only names are joined, while the examples wait for the answers."""
+    """Gives the examples of each `PackedBatch` their places in the earlier dataset.
+
+    The examples that the last run paired join them here, where the source has only gained files since.
+    """
 
     def __init__(self, job: Job) -> None:
         super().__init__()
         self._job = job
 
     def expand(self, batches: PCollection) -> PCollection:
-        job = self._job
-        shards = spread("EarlierShards", batches.pipeline, len(job.work.read_earlier().manifest.shards()), job)
-        by_name = shuffle("ByName", shards | apply(_read_earlier, job, Piece), batches | apply(_announce, job, Piece))
-        answers = shuffle("Changes", by_name | apply(_match, job, Piece)) | apply(_settle, job, Piece)
-        return shuffle("WithPlaces", batches | apply(_wait, job, Piece), answers) | apply(_keep_places, job, Batch)
+        job, earlier = self._job, self._job.work.read_earlier()
+        parts = spread("EarlierParts", batches.pipeline, len(earlier.manifest.shards()) + len(earlier.paired), job)
+        by_name = shuffle("ByName", parts | apply(_read_earlier, job, Piece), batches | apply(_key_by_name, job, Piece))
+        return shuffle("Changes", by_name | apply(_match, job, Piece)) | apply(_settle, job, PackedBatch)
 
 
 def _read_earlier(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
+    """Reads a batch that the last run paired, or the catalogue of a shard."""
+    earlier = job.work.read_earlier()
+    if group[0] < len(earlier.paired):
+        yield from _key_by_name(paired.load(job.work, earlier.paired[group[0]]), job)
+        return
     assert job.output is not None
-    manifest = job.work.read_earlier().manifest
-    numbered = [(name, *shard) for name, split in manifest.splits.items() for shard in enumerate(split.shards)]
-    split, number, entry = numbered[group[0]]
-    yield from _by_name(known_in(snapshot.rows(entry, manifest, job.output, job.work), split, number), _EARLIER, job)
+    shards = [(name, *shard) for name, split in earlier.manifest.splits.items() for shard in enumerate(split.shards)]
+    split, number, entry = shards[group[0] - len(earlier.paired)]
+    images = known_in(snapshot.rows(entry, earlier.manifest, job.output, job.work), split, number)
+    yield from ((partition, pack(part)) for partition, part in _by_partition(images, job).items())
 
 
-def _announce(batch: Batch, job: Job) -> Iterator[Piece]:
-    partition, roots = _waiting_partition(batch, job), job.source.roots
-    arrivals = (
-        Arrival(comparable(e.name), e.path, e.splits, located(e, roots), e.image_id, partition, (e.path, e.name))
-        for e in batch.examples
-    )
-    yield from _by_name(arrivals, _ARRIVALS, job)
+def _key_by_name(batch: PackedBatch, job: Job) -> Iterator[Piece]:
+    (first, examples), *others = _by_partition(batch.examples, job).items() or [(0, [])]
+    yield first, pack(PackedBatch(examples, batch.ledger, batch.label_counts))
+    yield from ((partition, pack(PackedBatch(part))) for partition, part in others)
 
 
 def _match(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
-    parts = _sorted_out(group[1])
-    arrivals, earlier = ([image for part in parts[side] for image in part] for side in (_ARRIVALS, _EARLIER))
-    answers, changes = _recall(job).by_name(arrivals, earlier)
-    yield from _sent(answers)
+    batch, earlier = PackedBatch(), list[Known]()
+    for part in map(unpack, group[1]):
+        if isinstance(part, PackedBatch):
+            batch.merge(part)
+        else:
+            earlier += part
+    if job.saves_pairs:
+        paired.save_batch(job.work, batch, job.source.notes)
+    batch.examples, changes = _recall(job).by_name(batch.examples, earlier)
     yield _CHANGES, pack(changes)
+    # The rest ride through the same shuffle, which keeps the graph a single line.
+    yield group[0], pack(batch)
 
 
-def _settle(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
-    key, pieces = group
-    if key != _CHANGES:  # Answers ride through this shuffle, which keeps the graph a single line.
-        yield from ((key, piece) for piece in pieces)
+def _settle(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[PackedBatch]:
+    parts = list(map(unpack, group[1]))
+    if group[0] != _CHANGES:
+        yield from parts
         return
-    answers, ledger = _recall(job).settle(list(map(unpack, pieces)))
-    yield from _sent(answers)
-    yield 0, _BATCH + pack(Batch(ledger=ledger))
-
-
-def _wait(batch: Batch, job: Job) -> Iterator[Piece]:
-    yield _waiting_partition(batch, job), _BATCH + pack(batch)
-
-
-def _keep_places(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Batch]:
-    parts = _sorted_out(group[1])
-    answers = {key: places for part in parts[_ANSWERS] for key, places in part.items()}
-    return (_recall(job).keep_places(batch, answers) for batch in parts[_BATCH])
+    batch = _recall(job).settle(parts)
+    yield PackedBatch(ledger=batch.ledger)
+    for start in range(0, len(batch.examples), _EXAMPLES_A_BATCH):
+        yield PackedBatch(batch.examples[start : start + _EXAMPLES_A_BATCH])
 
 
 def _recall(job: Job) -> Recall:
     return Recall(job.kind.images, draws_splits=bool(job.settings.splits.shares))
 
 
-def _waiting_partition(batch: Batch, job: Job) -> int:
-    return partition_of(pairing_key(batch.examples[0].name) if batch.examples else "", job)
-
-
-def _by_name(images: Iterable[Any], tag: bytes, job: Job) -> Iterator[Piece]:
+def _by_partition(images: Iterable[_Image], job: Job) -> dict[int, list[_Image]]:
     parts = defaultdict(list)
     for image in images:
         parts[partition_of(pairing_key(image.name), job)].append(image)
-    return ((partition, tag + pack(part)) for partition, part in parts.items())
-
-
-def _sent(answers: Answers) -> Iterator[Piece]:
-    return ((partition, _ANSWERS + pack(part)) for partition, part in answers.items())
-
-
-def _sorted_out(pieces: Iterable[bytes]) -> defaultdict[bytes, list[Any]]:
-    parts = defaultdict(list)
-    for piece in pieces:
-        parts[piece[:1]].append(unpack(piece[1:]))
     return parts

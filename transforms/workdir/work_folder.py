@@ -52,6 +52,11 @@ class WorkFolder:
         return f"{self.path}/receipts"
 
     @property
+    def paired(self) -> str:
+        """The folder of the examples that the last run paired."""
+        return f"{self.path}/paired"
+
+    @property
     def snapshot(self) -> str:
         """The folder that describes the earlier dataset while an incremental run replaces it."""
         return f"{self.path}/earlier"

@@ -1,7 +1,7 @@
 """Reads, checks and encodes the images of one shard, a few at a time."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from shardsmith import storage
 from shardsmith.containers.container import Record
@@ -77,7 +77,7 @@ def _encode_all(
         on_images(len(group))
 
 
-def _grouped(examples: list[Example]) -> list[list[Example]]:
+def _grouped(examples: Iterable[Example]) -> list[list[Example]]:
     groups: list[list[Example]] = []
     size = 0
     for example in examples:

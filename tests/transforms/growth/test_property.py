@@ -12,11 +12,13 @@ OPTIONS = [
     {"split": "train=0.6,val=0.3,test=0.1", "shard_size": "8kB"},
     {"split": "train=0.5,val=0.5", "shards": 3, "compression": "gzip"},
     {"split": "train=0.7,val=0.3", "tile": 50, "shards": 2},
+    {"split": "train=0.7,val=0.3", "stratify": True, "group_by": r"^\d", "shards": 2},
+    {"split": "train=0.7,val=0.3", "container": "webdataset", "shards": 3},
 ]
 
 
 @pytest.mark.parametrize("seed", range(len(OPTIONS)))
-def test_the_examples_are_a_fresh_runs_and_no_id_or_split_ever_changes(source, tmp_path, seed):
+def test_the_examples_are_a_fresh_runs_and_no_id_or_split_ever_changes(source, tmp_path, seed, remembers_any_source):
     chance, options = random.Random(seed), OPTIONS[seed]
     stems, given, classes, before, files, kept = set(), set(), {}, {}, {}, 0
 
@@ -28,7 +30,7 @@ def test_the_examples_are_a_fresh_runs_and_no_id_or_split_ever_changes(source, t
         source.write(f"{stem}.jpg", encoded(picture(seed=chance.getrandbits(32))))
 
     for week in range(6):
-        for stem in chance.sample(sorted(stems), min(len(stems), chance.randint(0, 4))):
+        for stem in chance.sample(sorted(stems), chance.randint(1, 4) * (week % 2)):
             match chance.randrange(3):
                 case 0:
                     label(stem, week)

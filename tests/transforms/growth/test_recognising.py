@@ -2,23 +2,24 @@
 
 import pytest
 
-from shardsmith.storage import FileRef
 from transforms.growth import recognising
-from transforms.growth.known import Arrival, Known, comparable
+from transforms.growth.known import Known
 from transforms.model.growth import Place
+from transforms.model.packed import PackedExample
+from transforms.sharding.batches import comparable
 
 
 def recognise(before, now):
     """Each pair as `new<old`, and the images whose bytes were asked for."""
     known = [Known(*text.split("="), (Place("train", 0, at, {}),)) for at, text in enumerate(before.split())]
     contents, read = dict(text.split("=") for text in now.split()), []
-    arrivals = [Arrival(name, name, ("train",), FileRef(name), None, 0, (name, name)) for name in contents]
+    examples = [PackedExample(0, name, ("train",), b"", name, 0, None, ()) for name in contents]
 
     def hasher(wanted):
-        read.extend(arrival.name for arrival in wanted)
-        return [contents[arrival.name] for arrival in wanted]
+        read.extend(example.name for example in wanted)
+        return [contents[example.name] for example in wanted]
 
-    named = recognising.by_file_name(arrivals, known, hasher)
+    named = recognising.by_file_name(examples, known, hasher)
     pairs = named.pairs + recognising.by_bytes(named.new, named.gone, hasher).pairs
     return " ".join(sorted(f"{new.name}<{old.name}" for new, old in pairs)), read
 

@@ -18,6 +18,7 @@ from transforms.model.objects import Box, Drawing
 from transforms.model.plan import Plan, Shard
 from transforms.model.roots import Roots
 from transforms.sharding import assigning, planning
+from transforms.sharding.batches import pack_batch
 
 ROOTS = Roots({"": "/source"})
 MB = 1_000_000
@@ -33,14 +34,15 @@ def plan_of(*batches, label_map=None, only_checks=False, **options):
     settings = Options(**options).settings
     kind = Detection.of(settings)
     total = planning.merge_surveys(
-        (planning.survey(batch, kind, settings.shards) for batch in batches), settings.shards
+        (planning.survey(pack_batch(batch, kind, ROOTS, settings.shards.seed), settings.shards) for batch in batches),
+        settings.shards,
     )
     plan, ledger = planning.make_plan(total, kind, label_map, settings.shards, only_checks=only_checks)
     return plan, [(finding.code, finding.seen) for finding in ledger.findings]
 
 
 def packed(examples, seed=0):
-    return [assigning.pack_example(entry, ROOTS, seed) for entry in examples]
+    return pack_batch(Batch(list(examples)), Detection.of(Options().settings), ROOTS, seed).examples
 
 
 def shard_of(packed_examples):
@@ -56,7 +58,7 @@ def shards_of(examples, seed=0, **shard_counts):
 def test_a_survey_counts_each_box_once_and_an_example_in_each_of_its_splits():
     batch = Batch([example("a", ["cat", "cat", "dog"], ("train", "val"), size=10), example("b", [], size=5)])
     settings = Options().settings
-    assert planning.survey(batch, Detection.of(settings), settings.shards).counts.plain() == {
+    assert planning.survey(pack_batch(batch, Detection.of(settings), ROOTS, 0), settings.shards).counts.plain() == {
         "classes": {"cat": 2, "dog": 1},
         "examples": {"train": 2, "val": 1},
         "bytes": {"train": 15, "val": 10},
