@@ -71,6 +71,15 @@ class SameBytes:
         options = {"palette": "camvid11", "split": "train=0.7,val=0.3", "stratify": True, "near_duplicates": True}
         assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", **options)
 
+    def test_so_does_an_incremental_run(self, cluster, source, tmp_path):
+        for number in range(30):
+            source.pair(str(number))
+        shutil.copytree(source.convert(shards=8).output, grown := tmp_path / "grown")
+        source.pair("0", [("ant", 1, 1, 9, 9)])
+        source.pair("new")
+        assert convert("detection", source.path, grown, "--incremental", *cluster.words)["shards_kept"] == 7
+        assert dataset_bytes(grown) == dataset_bytes(source.convert(shards=8, incremental=True).output)
+
 
 @pytest.mark.xdist_group("flink")
 class TestFlink(SameBytes):

@@ -102,6 +102,24 @@ def test_a_dataset_in_a_bucket_is_verified_read_viewed_kept_and_replaced(bucket,
     assert shardsmith.verify(output).ok
 
 
+@pytest.mark.parametrize("has_work_folder", [True, False])
+def test_a_dataset_in_a_bucket_grows_and_no_old_shard_is_copied(s3, twenty, prefix, has_work_folder):
+    source, output = upload(s3, twenty.path, prefix), f"{s3.url}/{prefix}-records"
+    convert(source, output, shards=3)
+    twenty.convert(shards=3)
+    if not has_work_folder:
+        storage.remove_tree(f"{output}/.shardsmith")
+    twenty.pair("new", [("ant", 1, 1, 9, 9)])
+    for name in ("new.jpg", "new.xml"):
+        s3.put(f"{prefix}/{name}", (twenty / name).read_bytes())
+    with proxied(s3.endpoint) as proxy:
+        convert(source, output, f"--s3_endpoint_url={proxy.endpoint}", shards=3, incremental=True)
+    changed = {path.rpartition("/")[2] for method, path in proxy.requests if method not in ("GET", "HEAD")}
+    assert {name for name in changed if name.endswith(".tfrecord")} == {"train-00003-of-00003.tfrecord"}
+    assert len({path for method, path in proxy.requests if path.endswith(".jpg")}) == (1 if has_work_folder else 21)
+    assert dataset_in(s3, f"{prefix}-records") == dataset_bytes(twenty.convert(shards=3, incremental=True).output)
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "options"),
     [

@@ -15,14 +15,16 @@ pytestmark = pytest.mark.slow
 NEW = {"shards": 3, "split": "train=0.7,val=0.3"}
 
 
-def run_until(change, source, output, workers):
+def run_until(change, source, output, workers, *other_flags):
     """The exit status, and the changes made."""
     log = output.parent / "changes"
     log.unlink(missing_ok=True)
     hook = {"PYTHONPATH": str(Path(__file__).parent / "hook"), "CHANGE_LOG": str(log), "WATCHED_FOLDER": str(output)}
     flags = [f"--{name}={value}" for name, value in {**NEW, "workers": workers}.items()]
     environment = os.environ | hook | {"KILL_AT": str(change)}
-    status = run_command("convert", "detection", source.path, "-o", output, *flags, env=environment).returncode
+    status = run_command(
+        "convert", "detection", source.path, "-o", output, *flags, *other_flags, env=environment
+    ).returncode
     return status, [line.strip() for line in log.read_text().splitlines()]
 
 
@@ -61,6 +63,41 @@ def test_after_a_kill_at_any_moment_the_folder_is_whole_or_has_no_manifest_and_a
             "receipts",
         }
         assert len(receipts) == 6
+    assert states == {"old", "new", "unfinished"}
+
+
+def test_a_killed_incremental_run_is_finished_by_the_same_command_with_the_same_ids(source):
+    for number in range(30):
+        source.pair(str(number))
+    output = source.convert(**NEW).output
+    shutil.copytree(output, earlier := output.with_name("earlier"))
+    source.pair("0", [("ant", 1, 1, 9, 9)])
+    for number in range(1, 9):
+        source.pair(f"new {number}")
+        (source / f"{number}.jpg").unlink(), (source / f"{number}.xml").unlink()
+
+    def reset():
+        shutil.rmtree(output)
+        shutil.copytree(earlier, output)
+
+    reset()
+    status, changes = run_until(-1, source, output, 1, "--incremental")
+    old, new = dataset_bytes(earlier), dataset_bytes(output)
+    assert status == 0
+    assert new != dataset_bytes(convert(source, output=output.with_name("fresh"), **NEW).output)
+    kinds = [change.partition("-")[0] for change in changes]
+    start, end = (kinds.index(f"{event} /.shardsmith/journal") for event in ("os.rename", "os.remove"))
+    chance, states = random.Random(0), set()
+    for moment in [*chance.sample(range(start), 3), *chance.sample(range(start, end), 6), end, end + 3]:
+        reset()
+        assert run_until(moment, source, output, 1, "--incremental")[0] == -signal.SIGKILL
+        left = dataset_bytes(output)
+        states.add("old" if left == old else "new" if left == new else "unfinished")
+        assert left in (old, new) or "manifest.json" not in left, changes[moment]
+        if moment % 3 == 0:  # The run that finishes it may be killed too.
+            run_until(start // 2, source, output, 1, "--incremental")
+        assert dataset_bytes(source.convert(incremental=True, **NEW).output) == new, changes[moment]
+        assert not (output / ".shardsmith/earlier").exists()
     assert states == {"old", "new", "unfinished"}
 
 
