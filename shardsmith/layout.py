@@ -22,6 +22,11 @@ def catalog_part(shard: str) -> str:
     return f"{CATALOG_FOLDER}/{stem}.{CATALOG_EXTENSION}"
 
 
+def is_catalog_part(name: str) -> bool:
+    return "@" in name and name.endswith(f".{CATALOG_EXTENSION}")
+
+
 def looks_like_records(name: str) -> bool:
     """Whether a name is one that tools give to TFRecord files."""
-    return not name.startswith(".") and (".tfrec" in name or ".record" in name or "-of-" in name)
+    is_alike = ".tfrec" in name or ".record" in name or "-of-" in name
+    return is_alike and not name.startswith(".") and not is_catalog_part(name)

@@ -51,6 +51,7 @@ def possible_labels(
                     for name in files
                     if not (holds_no_data(name) or names.is_submission(name) or name == layout.FINDINGS)
                     and not (is_dataset and name in _DATASET_FILES)
+                    and not layout.is_catalog_part(name)
                 ]
                 if found:
                     yield folder, found

@@ -117,6 +117,17 @@ def test_verify_holds_the_catalogue_against_the_records(source, change, words):
             rows(source.output)
 
 
+def test_the_catalogue_of_a_dataset_that_lies_in_the_source_is_not_taken_for_labels(source):
+    source.pair("a")
+    for name in "bcdef":
+        source.image(f"{name}.jpg")
+    shutil.copytree(source.convert(unlabelled="keep").output, source / "earlier")
+    result = source.convert()
+    assert list(result.records) == ["a.jpg"]
+    (note,) = (finding for finding in result.findings("unread-file") if "catalog/" in finding["path"])
+    assert "Records are read" not in note["message"]
+
+
 def test_no_pattern_for_a_splits_files_matches_a_part():
     assert layout.catalog_part("data/train-00001-of-00004.parquet") == "catalog/train@00001-of-00004.rows"
 
