@@ -41,7 +41,7 @@ def test_display_names_serve_where_the_data_uses_them(source):
 def test_unknown_classes_fail_before_any_image_is_opened(source, label_map, monkeypatch):
     source.pair("a", [CAT, ("Dgo", *DOG[1:]), ("Dgo", *CAT[1:]), ("tree", *CAT[1:])])
     with monkeypatch.context() as patch:
-        patch.setattr("transforms.writing.shard_writer.reading_images", lambda *_: pytest.fail("images were opened"))
+        patch.setattr("transforms.writing.records.reading_images", lambda *_: pytest.fail("images were opened"))
         result = source.fail(label_map=label_map, max_rejects="100%")
     first, second = (finding["message"] for finding in result.findings("unknown-class"))
     assert first.startswith("map.pbtxt: lacks the class 'Dgo' (2 boxes); its nearest name is 'dog'.")
