@@ -27,10 +27,11 @@ class SettleSplits(beam.PTransform):
 
     def expand(self, batches: PCollection) -> PCollection:
         job = self._job
-        pieces = batches | apply(_cut_into_parts, job, Piece)
-        censuses = shuffle("Parts", pieces) | apply(_take_census, job, Piece)
+        censuses = shuffle("Parts", batches | apply(_cut_into_parts, job, Piece)) | apply(_take_census, job, Piece)
         changes = shuffle("Censuses", censuses) | apply(_settle_splits, job, Piece)
-        return shuffle("WithChanges", pieces, changes) | apply(_apply_changes, job, Batch)
+        # Cut once more, as Flink refuses a collection that feeds both a GroupByKey and a Flatten.
+        waiting = batches | "CutAgain" >> apply(_cut_into_parts, job, Piece)
+        return shuffle("WithChanges", waiting, changes) | apply(_apply_changes, job, Batch)
 
 
 def _cut_into_parts(batch: Batch, job: Job) -> Iterator[Piece]:
