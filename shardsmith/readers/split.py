@@ -46,9 +46,12 @@ class Split:
 
     def __init__(self, folders: Folders, name: str) -> None:
         self.name = name
-        self.parts = [
-            _part(folder, manifest, name, number) for number, (folder, manifest) in enumerate(read_manifests(folders))
-        ]
+        datasets = read_manifests(folders)
+        for folder, manifest in datasets:
+            if name not in manifest.splits:
+                choices = ", ".join(manifest.splits) + ", or leave this folder out" * (len(datasets) > 1)
+                raise UsageError(f"{folder}: has no split {name!r}. Choose from {choices}.")
+        self.parts = [_part(*dataset, name, number) for number, dataset in enumerate(datasets)]
         self.shards = [shard for part in self.parts for shard in part.shards]
         self.counts = [shard.entry.examples for shard in self.shards]
         self._owners = [part for part in self.parts for _ in part.shards]
@@ -98,9 +101,6 @@ def explained() -> Iterator[None]:
 
 
 def _part(folder: str, manifest: Manifest, split: str, number: int) -> Part:
-    if split not in manifest.splits:
-        cure = f"Choose from {', '.join(manifest.splits)}, or leave this folder out"
-        raise UsageError(f"{folder}: has no split {split!r}. {cure}.")
     folder = storage.absolute(folder)
     shards = [Shard(folder, entry, manifest.container) for entry in manifest.splits[split].shards]
     return Part(folder, manifest, shards, number * _IDS_OF_A_DATASET)

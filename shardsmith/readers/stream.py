@@ -45,6 +45,8 @@ class _Holder(IntEnum):
 class _Place:
     epoch: int
     given: int = 0
+    # After a state of a finished epoch, torchdata begins a pass, reads ahead in it, and drops it for another.
+    may_be_dropped: bool = False
 
 
 class Stream:
@@ -84,12 +86,12 @@ class Stream:
         if not share.num_workers and self.cells[_HOLDER] == _Holder.WORKERS:
             raise UsageError(f"The loader's workers have read this epoch, and only they know how far. {_USE_TORCHDATA}")
         place = self._place if share.num_workers or self._place.epoch == self.epoch else _Place(self.epoch)
-        return dataclasses.asdict(place) | self._identity(share)
+        return {"epoch": place.epoch, "given": place.given, **self._identity(share)}
 
     def load_state_dict(self, state: Mapping[str, Any], share: Share) -> None:
         place = self._checked(state, share)
         if self.cells[_PROGRESS] == _Progress.NAMED and not self._outranks(place, self.epoch, share):
-            self._place, self._is_loaded = _Place(self.epoch), False
+            self._place, self._is_loaded = _Place(self.epoch, may_be_dropped=True), True
             return
         self._place, self._is_loaded = place, True
         self.cells[_EPOCH], self.cells[_PROGRESS] = place.epoch, _Progress.NOTHING
@@ -108,7 +110,8 @@ class Stream:
         for found in read_epoch(self.split.shards, self.settings, share, place.epoch, place.given):
             place.given += 1
             yield found
-        self._note(_Progress.ENDED, place, share)
+        if not place.may_be_dropped:
+            self._note(_Progress.ENDED, place, share)
 
     def _note(self, progress: _Progress, place: _Place, share: Share) -> None:
         # One worker speaks for all, unless it is still reading ahead in an epoch that the loop has left.
@@ -117,10 +120,13 @@ class Stream:
             self.cells[_HOLDER] = _Holder.WORKERS if share.num_workers else _Holder.MAIN
 
     def _outranks(self, place: _Place, named: int, share: Share) -> bool:
-        """Whether a loaded place holds against `set_epoch`. Their order cannot decide, as torchdata loads late."""
+        """Whether a loaded place holds against `set_epoch`. Their order cannot decide, as torchdata loads late.
+
+        An epoch with less than a batch left counts as complete, since `drop_last` ends it there.
+        """
         if named < place.epoch:
             warnings.warn(f"set_epoch named {named}, but the state goes on with epoch {place.epoch}.", stacklevel=2)
-        elif named > place.epoch and place.given < self.length(share):
+        elif named > place.epoch and self.length(share) - place.given >= self.settings.batch_size:
             warnings.warn(f"set_epoch named {named}, so the rest of epoch {place.epoch} is left out.", stacklevel=2)
         return named <= place.epoch
 

@@ -128,6 +128,15 @@ def test_a_stream_goes_back_to_a_state_of_an_earlier_epoch(numbered):
     assert (numbers(stream, stream.start(ALONE)), stream.epoch) == (whole[9:], 1)
 
 
+def test_nothing_warns_where_torchdata_goes_on_after_a_finished_epoch(numbered):
+    stream = stream_of(numbered(), batch_size=5)
+    state = state_after(stream, 0, 45)
+    stream.set_epoch(1, ALONE)
+    stream.load_state_dict(state, ALONE)
+    dropped, kept = (numbers(stream, stream.start(ALONE)) for _ in range(2))
+    assert dropped == kept == epoch_of(stream_of(numbered()), 1)
+
+
 def test_a_second_shuffled_pass_without_set_epoch_warns(numbered):
     stream = stream_of(numbered())
     first = numbers(stream, stream.start(ALONE))
