@@ -145,6 +145,8 @@ def _of_dataset(part: Part, stretches: Sequence[_Stretch], buffer: int | None, s
     if buffer is not None:
         dataset = dataset.shuffle(len(paths), seed)
     dataset = dataset.interleave(read, min(len(paths), _SHARDS_AT_ONCE), num_parallel_calls=tf.data.AUTOTUNE)
+    # Before decoding, so that the count still holds for a user who ignores errors there.
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(_length([stretches])))
     if buffer is not None:
         dataset = dataset.shuffle(buffer, seed)
     decode = tf.autograph.experimental.do_not_convert(lambda record: part.renumbered(_decode(record, manifest)))
@@ -156,7 +158,7 @@ def _exactly(dataset: Any, count: int, available: int) -> Any:
     if available > count:
         plain = tf.autograph.experimental.do_not_convert
         dataset = dataset.enumerate().filter(plain(lambda number, _: number < count)).map(plain(lambda _, each: each))
-    return dataset.apply(tf.data.experimental.assert_cardinality(count))
+    return dataset if dataset.cardinality() == count else dataset.apply(tf.data.experimental.assert_cardinality(count))
 
 
 @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]

@@ -111,6 +111,18 @@ def test_datasets_that_are_stored_in_different_ways_are_mixed_and_divided(load, 
     assert datasets != sorted(datasets)
 
 
+def test_a_pass_ends_for_a_user_who_ignores_an_image_that_cannot_be_decoded(tf, load, numbered, monkeypatch):
+    decode = tf.io.decode_image
+
+    def failing(data, *arguments, **settings):
+        image = decode(data, *arguments, **settings)
+        with tf.control_dependencies([tf.debugging.assert_positive(tf.cast(image[0, 0, 0], tf.int32))]):
+            return tf.identity(image)
+
+    monkeypatch.setattr(tf.io, "decode_image", failing)
+    assert sum(1 for _ in load(numbered()).ignore_errors()) == 46
+
+
 def test_a_transform_may_give_keras_its_pair(tf, load, every_kind):
     def pair(example):
         return tf.image.resize(example["image"], (8, 8)), example["label"]
