@@ -216,6 +216,15 @@ def test_damage_is_named_though_readers_share_the_shard_and_its_end_is_left_out(
             epoch_of(stream, epoch, share)
 
 
+def test_a_dataset_that_has_grown_is_read_whole_and_refuses_an_earlier_state(tmp_path):
+    state = state_after(stream_of(samples.build_numbered(tmp_path, count=20, shards=None)), 0, 1)
+    shutil.rmtree(tmp_path / "source")
+    grown = stream_of(samples.build_numbered(tmp_path, count=24, shards=None, incremental=True))
+    assert sorted(number for share in SHARES for number in epoch_of(grown, 0, share)) == list(range(24))
+    with pytest.raises(UsageError, match="other data: examples was 20 and is 24"):
+        grown.load_state_dict(state, ALONE)
+
+
 def test_several_datasets_are_mixed(numbered):
     stream = stream_of([numbered(shards=1), numbered(first=50, shards=1, compression="gzip")])
     order = epoch_of(stream, 0)
