@@ -12,9 +12,7 @@ from transforms.images.memory import room_for_file
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
 from transforms.model.findings import Rejected
-from transforms.model.roots import Roots
 from transforms.pairing.splits import group_in
-from transforms.sharding.assigning import located
 from transforms.splitting.picture_hash import HASH_BYTES, picture_hashes
 from transforms.writing.image_reads import Read, reading_images
 
@@ -40,15 +38,13 @@ class Profile(NamedTuple):
     hashes: list[bytes]
 
 
-def profiles_of(
-    batch: Batch, kind: Kind, roots: Roots, settings: SplitSettings, advance: Callable[[], None]
-) -> Iterator[Profile]:
+def profiles_of(batch: Batch, kind: Kind, settings: SplitSettings, advance: Callable[[], None]) -> Iterator[Profile]:
     """The profile of each example, except those that the writer is sure to reject: they must not fill a share."""
-    with reading_images(_files_read(batch.examples, kind, roots, settings), kind.images) as read:
+    with reading_images(_files_read(batch.examples, kind, settings), kind.images) as read:
         for position, example in enumerate(batch.examples):
             advance()
             try:
-                digest, hashes = _look_at(example, kind, roots, read) if settings.finds_near_duplicates else (0, [])
+                digest, hashes = _look_at(example, kind, read) if settings.finds_near_duplicates else (0, [])
                 classes = tuple(kind.classes_shown(example.label, read)) if settings.stratifies else ()
             except Rejected:
                 continue
@@ -69,18 +65,18 @@ def profiles_of(
             )
 
 
-def _files_read(examples: Iterable[Example], kind: Kind, roots: Roots, settings: SplitSettings) -> Iterator[FileRef]:
+def _files_read(examples: Iterable[Example], kind: Kind, settings: SplitSettings) -> Iterator[FileRef]:
     for example in examples:
         if settings.finds_near_duplicates:
-            yield located(example, roots)
+            yield _image_file(example)
         if settings.stratifies:
             yield from (file for _, file in kind.label_files(example.label))
 
 
-def _look_at(example: Example, kind: Kind, roots: Roots, read: Read) -> tuple[int, list[bytes]]:
+def _look_at(example: Example, kind: Kind, read: Read) -> tuple[int, list[bytes]]:
     """The digest of an image's bytes, and the hashes of its picture. Raises `Rejected`."""
     with room_for_file(example.path, example.stamp.size):
-        picture = check_image(example.path, read(example.path, located(example, roots)), kind.images)
+        picture = check_image(example.path, read(example.path, _image_file(example)), kind.images)
     content = hashlib.sha256(picture.data)
     if example.crop:
         content.update(repr(example.crop).encode())
@@ -91,3 +87,8 @@ def _look_at(example: Example, kind: Kind, roots: Roots, read: Read) -> tuple[in
         mask = int.from_bytes(hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest())
         hashes = [(int.from_bytes(found) ^ mask).to_bytes(HASH_BYTES) for found in hashes]
     return int.from_bytes(content.digest()[:8]), hashes
+
+
+def _image_file(example: Example) -> FileRef:
+    assert example.image is not None  # Packing has given each example one.
+    return example.image

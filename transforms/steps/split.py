@@ -42,7 +42,7 @@ def _cut_into_parts(batch: Batch, job: Job) -> Iterator[Piece]:
 def _take_census(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
     part = parts.merged(map(unpack, group[1]))
     with ProgressMeter(job.work, "compare", job.source.image_count) as meter:
-        profiles = list(profiles_of(part, job.kind, job.source.roots, job.settings.splits, meter.advance))
+        profiles = list(profiles_of(part, job.kind, job.settings.splits, meter.advance))
     yield 0, pack(Census.of(group[0], profiles))
 
 
