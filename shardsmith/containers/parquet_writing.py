@@ -4,14 +4,15 @@ import contextlib
 import io
 import json
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shardsmith.containers import hub_features, parquet_footer, rows
-from shardsmith.containers.columns import CLASS, PICTURE, Type, column_types
+from shardsmith.containers.arrow_arrays import arrow_array, arrow_type
+from shardsmith.containers.columns import column_types
 from shardsmith.containers.container import Record
 from shardsmith.containers.parquet_footer import Footer
 from shardsmith.errors import UsageError
@@ -22,14 +23,14 @@ from shardsmith.labels.schemas import Schema
 # The Hub's viewer wants about 100 images in a group. Writers and readers hold a group several times over.
 _GROUP_ROWS, _GROUP_BYTES = 100, 32 << 20
 _LENGTH_BYTES = 4
-# What a page of one group has before its values: which of them are null.
-_MOST_LEVEL_BYTES = 32
-# Each column of a group is one plain page, so that an image can be read by its range. Statistics are left out, as
-# readers would skip rows by them and no checksum covers them.
+# Pages are plain, so that an image can be read by its range, and small, so that their copies stay in the processor's
+# cache. Statistics are left out, as readers would skip rows by them and no checksum covers them.
 _OPTIONS = {
     "compression": "none",
     "use_dictionary": False,
-    "data_page_size": 1 << 30,
+    "data_page_version": "1.0",
+    "data_page_size": 1 << 18,
+    "write_batch_size": 4,
     "write_statistics": False,
 }
 
@@ -39,7 +40,7 @@ def writing(file: BinaryIO, schema: Schema, classes: Sequence[LabelClass]) -> It
     types = column_types(schema)
     declared = {"info": {"features": hub_features.as_json(types, [entry.name for entry in classes])}}
     metadata = {parquet_footer.FEATURES_KEY: json.dumps(declared).encode()}
-    groups, maker = _RowGroups(file, pa.schema(_arrow_type(types), metadata)), rows.RowMaker(schema, classes)
+    groups, maker = _RowGroups(file, pa.schema(arrow_type(types), metadata)), rows.RowMaker(schema, classes)
     pictures = {schema.image_keys[0], *(field.key for field in schema.fields if field.is_picture)}
 
     def write(features: Features) -> Record:
@@ -64,7 +65,7 @@ class _RowGroups:
     """Gathers rows until they make a group, and notes where their images come to lie."""
 
     def __init__(self, file: BinaryIO, schema: Any) -> None:
-        self._file, self._type = _CountedFile(file), pa.list_(pa.struct(schema))
+        self._file, self._type = _CountedFile(file), pa.struct(schema)
         self.writer = pq.ParquetWriter(self._file, schema, **_OPTIONS)
         # For `Footer.rows`.
         self.entries: list[tuple[bytes, int, int]] = []
@@ -80,44 +81,51 @@ class _RowGroups:
     def flush(self) -> None:
         if not self._records:
             return
-        # `pa.array` would import pandas, which takes longer than writing a shard.
-        group = pa.scalar([record.row for record in self._records], self._type).values
+        group = arrow_array(self._type, [record.row for record in self._records])
         checksums = [record.checksum for record in self._records]
         lengths = [len(rows.image_of(record.row)) for record in self._records]
         self._records, self._size, self._file.writes = [], 0, []
         self.writer.write_batch(pa.RecordBatch.from_struct_array(group))
-        # The images are the first column. They end its only page, each after its length, and a header comes before.
-        (_, (offset, size), *_), values = self._file.writes, sum(lengths) + _LENGTH_BYTES * len(lengths)
-        if not 0 <= size - values < _MOST_LEVEL_BYTES:
-            raise UsageError(f"PyArrow {pa.__version__} lays out its pages in a new way. Upgrade shardsmith.")
-        offset += size - values
-        for checksum, length in zip(checksums, lengths, strict=True):
-            self.entries.append((checksum, offset + _LENGTH_BYTES, length))
-            offset += _LENGTH_BYTES + length
+        self.entries += zip(checksums, _image_offsets(self._file.writes, lengths), lengths, strict=True)
+
+
+class _Write(NamedTuple):
+    offset: int
+    size: int
+    first_bytes: bytes
+
+
+def _image_offsets(writes: Sequence[_Write], lengths: Sequence[int]) -> Iterator[int]:
+    """Where the images of a group came to lie. PyArrow does not tell.
+
+    They are its first column. Each page is written after its header, and holds a list of which values are null and
+    then the values. All of these follow their own length.
+    """
+    pages, offset, end = iter(writes[1::2]), 0, 0
+    for length in lengths:
+        if offset == end and (page := next(pages, None)):
+            offset, end = (
+                page.offset + _LENGTH_BYTES + int.from_bytes(page.first_bytes, "little"),
+                page.offset + page.size,
+            )
+        yield offset + _LENGTH_BYTES
+        offset += _LENGTH_BYTES + length
+    if offset != end:
+        raise UsageError(f"PyArrow {pa.__version__} lays out its pages in a new way. Upgrade shardsmith.")
 
 
 class _CountedFile(io.RawIOBase):
-    """Notes the offset and the size of each write. PyArrow tells where a page lies only once the file is closed."""
+    """Passes writes on to a file, and notes each."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._offset = file, 0
-        self.writes: list[tuple[int, int]] = []
+        self.writes: list[_Write] = []
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._file.write(memoryview(data).cast("B"))
-        self.writes.append((self._offset, len(data)))
+        self._file.write(view := memoryview(data).cast("B"))
+        self.writes.append(_Write(self._offset, len(data), bytes(view[:_LENGTH_BYTES])))
         self._offset += len(data)
         return len(data)
-
-
-def _arrow_type(column: Type) -> Any:
-    if isinstance(column, dict):
-        return pa.struct([(name, _arrow_type(inner)) for name, inner in column.items()])
-    if isinstance(column, list):
-        return pa.list_(_arrow_type(column[0]))
-    if column == PICTURE:
-        return _arrow_type({"bytes": "binary", "path": "string"})
-    return pa.type_for_alias("int64" if column == CLASS else column)

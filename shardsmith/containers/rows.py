@@ -1,6 +1,7 @@
 """Turns an example's features into a row of `columns`, and back into just what a TFRecord would give."""
 
 import functools
+import itertools
 import json
 from array import array
 from collections.abc import Sequence
@@ -69,8 +70,9 @@ class RowMaker:
             objects[name] = _as_column(field, features[field.key])
         xmin, ymin, xmax, ymax = (features[key] for key in CORNER_KEYS)
         xs, ys, count = _in_pixels(xmin, size[0]), _in_pixels(ymin, size[1]), len(xmin)
+        widths, heights = _in_pixels(xmax, size[0], xs), _in_pixels(ymax, size[1], ys)
         objects["id"] = list(range(count))
-        objects["bbox"] = _by_object(count, xs, ys, _in_pixels(xmax, size[0], xs), _in_pixels(ymax, size[1], ys))
+        objects["bbox"] = list(map(list, zip(xs, ys, widths, heights, strict=True)))
         objects["category"] = [self._positions[name] for name in objects["category_name"]]
         if "mask" in objects:
             objects["mask"] = list(map(picture, features[keys.MASK]))
@@ -147,12 +149,12 @@ def _shapes(row: Row) -> Features:
 
 def _as_column(field: Field, values: list[Any]) -> list[Any]:
     if field.type == "bytes":
-        return [value.decode() for value in values]
+        return list(map(bytes.decode, values))
     return _as_float32(values) if field.type == "float" else list(map(int, values))
 
 
 def _as_feature(field: Field, values: list[Any]) -> list[Any]:
-    return [value.encode() for value in values] if field.type == "bytes" else list(values)
+    return list(map(str.encode, values)) if field.type == "bytes" else list(values)
 
 
 def _as_float32(values: list[float]) -> list[float]:
@@ -164,13 +166,13 @@ def _in_pixels(shares: list[float], side: int, origins: Sequence[float] = ()) ->
 
     It rounds where that holds too, so that a box which was drawn at 34 is not stored at 33.9999998.
     """
-    pairs = list(zip(_as_float32(shares), origins or [0.0] * len(shares), strict=True))
-    rounded = [round((share * side - origin) * 100) / 100 for share, origin in pairs]
-    again = array("f", [(origin + value) / side for (_, origin), value in zip(pairs, rounded, strict=True)])
-    return [
-        value if back == share else share * side - origin
-        for value, back, (share, origin) in zip(rounded, again, pairs, strict=True)
-    ]
+    stored, again, pixels = array("f", shares), array("f", (0,)), []
+    for share, origin in zip(stored, origins or itertools.repeat(0.0), strict=False):
+        exact = share * side - origin
+        rounded = (exact * 100 + 0.5) // 1 / 100
+        again[0] = (origin + rounded) / side
+        pixels.append(rounded if again[0] == share else exact)
+    return pixels
 
 
 def _in_shares(pixels: list[float], side: int) -> list[float]:
