@@ -124,6 +124,8 @@ class Container(abc.ABC):
     compression: str = "none"
 
     name: ClassVar[str]
+    # For messages.
+    title: ClassVar[str] = "record"
     # For the manifest. Releases that cannot read this container refuse its datasets by this.
     format_version: ClassVar[int]
     # Every name that `side_files` may give.
@@ -193,6 +195,14 @@ class Container(abc.ABC):
             raise
         except DamagedRecord as error:
             yield Damage(f"cannot be read, nor can any after it: {error.cause}", 0)
+
+    def has_sound_framing(self, file: BinaryIO) -> bool:
+        """For `verify`, after `records` has met no fault: whether the bytes that it has no need of are sound too."""
+        return True
+
+    def declared_classes(self, file: BinaryIO) -> tuple[LabelClass, ...]:
+        """With `declares_classes`, those that an open shard lists. Empty for a damaged file, or another tool's."""
+        return ()
 
     @property
     def why_only_in_order(self) -> str:

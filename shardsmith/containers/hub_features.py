@@ -8,6 +8,9 @@ from typing import Any
 
 from shardsmith.containers.columns import CLASS, PICTURE, Type
 
+# In the metadata of an Arrow schema.
+FEATURES_KEY = b"huggingface"
+
 
 def as_json(column: Type, class_names: Sequence[str]) -> dict[str, Any]:
     if isinstance(column, dict):

@@ -20,6 +20,7 @@ from shardsmith.labels.schemas import Schema
 
 class Parquet(RowContainer):
     name = "parquet"
+    title = "Parquet"
     declares_classes = True
 
     @property
@@ -51,6 +52,16 @@ class Parquet(RowContainer):
         from shardsmith.containers.parquet_reading import salvage
 
         return salvage(file, path)
+
+    def has_sound_framing(self, file: BinaryIO) -> bool:
+        from shardsmith.containers.parquet_reading import is_unchanged
+
+        return is_unchanged(file)
+
+    def declared_classes(self, file: BinaryIO) -> tuple[LabelClass, ...]:
+        from shardsmith.containers.parquet_reading import classes_in
+
+        return classes_in(file)
 
     def read_index(self, folder: str, shard: ShardEntry) -> ShardIndex:
         from shardsmith.containers.parquet_reading import RowIndex

@@ -16,8 +16,6 @@ from shardsmith.containers.container import CHECKSUM_BYTES
 from shardsmith.labels.label_map import LabelClass
 
 KEY = b"shardsmith"
-# Hugging Face's declaration of the columns, which has the class names.
-FEATURES_KEY = b"huggingface"
 
 ROW = np.dtype([("checksum", f"V{CHECKSUM_BYTES}"), ("offset", "<u8"), ("length", "<u4")])
 
@@ -27,11 +25,11 @@ class Footer(NamedTuple):
     # Of the type `ROW`.
     rows: NDArray[np.void]
 
-    def to_bytes(self, others: Mapping[bytes, bytes]) -> bytes:
-        """The value for `KEY`. It starts with a checksum of itself and of the footer's `others`."""
+    def to_bytes(self) -> bytes:
+        """The value for `KEY`. It starts with its own checksum."""
         classes = [[entry.id, entry.name] for entry in self.classes]
         text = json.dumps({"classes": classes, "rows": base64.b64encode(self.rows.tobytes()).decode()}).encode()
-        return _checksum(text, others) + text
+        return _checksum(text) + text
 
     @classmethod
     def of(cls, metadata: Mapping[bytes, bytes]) -> Self | None:
@@ -39,12 +37,12 @@ class Footer(NamedTuple):
         if KEY not in metadata:
             return None
         stated, text = metadata[KEY][:8], metadata[KEY][8:]
-        if stated != _checksum(text, metadata):
+        if stated != _checksum(text):
             raise ValueError("its metadata fails its checksum")
         fields = json.loads(text)
         classes = tuple(LabelClass(number, name) for number, name in fields["classes"])
         return cls(classes, np.frombuffer(base64.b64decode(fields["rows"]), ROW))
 
 
-def _checksum(text: bytes, others: Mapping[bytes, bytes]) -> bytes:
-    return b"%08x" % zlib.crc32(others.get(FEATURES_KEY, b""), zlib.crc32(text))
+def _checksum(text: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(text)

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from shardsmith import storage
-from shardsmith.containers import foreign_rows, rows
+from shardsmith.containers import foreign_rows, parquet_seal, rows
 from shardsmith.containers.columns import Row
 from shardsmith.containers.container import Damage, Record, Salvaged
 from shardsmith.containers.errors import DamagedRecord, room_for_record, too_large
 from shardsmith.containers.parquet_file import ParquetFile
-from shardsmith.containers.parquet_footer import FEATURES_KEY, Footer
+from shardsmith.containers.parquet_footer import Footer
 from shardsmith.errors import RESTORE, DataError
+from shardsmith.labels.label_map import LabelClass
 
 
 def salvage(file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
@@ -27,12 +28,12 @@ def salvage(file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
             f"cannot be read, as the file is damaged, cut short or no Parquet ({error})", file.seek(0, io.SEEK_END)
         )
         return
-    declared = foreign_rows.declared_in(parquet.schema)
+    columns = foreign_rows.columns_of(parquet.schema)
     number = 0
     for group, end in enumerate(itertools.accumulate(parquet.group_rows)):
         try:
             for row in parquet.rows(group):
-                yield _checked(row, footer, number) if footer else Salvaged(foreign_rows.ForeignRow(row, declared))
+                yield _checked(row, footer, number) if footer else Salvaged(foreign_rows.ForeignRow(row, columns))
                 number += 1
         except ValueError as error:
             yield from itertools.repeat(Damage(f"lies in a damaged row group ({error})", 0), end - number)
@@ -41,16 +42,26 @@ def salvage(file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
         number = end
 
 
+def classes_in(file: BinaryIO) -> tuple[LabelClass, ...]:
+    try:
+        footer = footer_of(ParquetFile(file))
+    except ValueError:
+        return ()
+    return footer.classes if footer else ()
+
+
 def footer_of(parquet: ParquetFile) -> Footer | None:
     """Our part of a file's footer, or None for another tool's file. Raises ValueError."""
-    stored = parquet.metadata.metadata or {}
-    if footer := Footer.of(stored):
-        # The class names are stored twice, and PyArrow gives its users those in the Arrow schema.
-        if (parquet.schema.metadata or {}).get(FEATURES_KEY) != stored[FEATURES_KEY]:
-            raise ValueError("its schema declares other features than its metadata")
-        if len(footer.rows) != parquet.metadata.num_rows:
-            raise ValueError("it has another number of rows than of checksums")
+    footer = Footer.of(parquet.metadata.metadata or {})
+    if footer and len(footer.rows) != parquet.metadata.num_rows:
+        raise ValueError("it has another number of rows than of checksums")
     return footer
+
+
+def is_unchanged(file: BinaryIO) -> bool:
+    """Whether a file whose rows are all sound has no other byte changed. Another tool's has nothing to tell by."""
+    is_unbroken = parquet_seal.is_unbroken(file)
+    return footer_of(ParquetFile(file)) is None if is_unbroken is None else is_unbroken
 
 
 class RowIndex:

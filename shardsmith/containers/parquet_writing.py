@@ -6,11 +6,12 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
+import google_crc32c
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shardsmith.containers import hub_features, parquet_footer, rows
+from shardsmith.containers import hub_features, parquet_footer, parquet_seal, rows
 from shardsmith.containers.arrow_arrays import arrow_array, arrow_type
 from shardsmith.containers.columns import column_types
 from shardsmith.containers.container import Record
@@ -39,7 +40,7 @@ _OPTIONS = {
 def writing(file: BinaryIO, schema: Schema, classes: Sequence[LabelClass]) -> Iterator[Callable[[Features], Record]]:
     types = column_types(schema)
     declared = {"info": {"features": hub_features.as_json(types, [entry.name for entry in classes])}}
-    metadata = {parquet_footer.FEATURES_KEY: json.dumps(declared).encode()}
+    metadata = {hub_features.FEATURES_KEY: json.dumps(declared).encode()}
     groups, maker = _RowGroups(file, pa.schema(arrow_type(types), metadata)), rows.RowMaker(schema, classes)
     pictures = {schema.image_keys[0], *(field.key for field in schema.fields if field.is_picture)}
 
@@ -51,14 +52,10 @@ def writing(file: BinaryIO, schema: Schema, classes: Sequence[LabelClass]) -> It
     try:
         yield write
         groups.flush()
-        footer = Footer(tuple(classes), np.array(groups.entries, parquet_footer.ROW))
-        groups.writer.add_key_value_metadata({parquet_footer.KEY: footer.to_bytes(metadata)})
     except BaseException:
-        with contextlib.suppress(Exception):  # The file is thrown away, and the first fault is the one to report.
-            groups.writer.close()
-        groups.writer.is_open = False
+        groups.abandon()
         raise
-    groups.writer.close()
+    groups.close(tuple(classes))
 
 
 class _RowGroups:
@@ -66,9 +63,9 @@ class _RowGroups:
 
     def __init__(self, file: BinaryIO, schema: Any) -> None:
         self._file, self._type = _CountedFile(file), pa.struct(schema)
-        self.writer = pq.ParquetWriter(self._file, schema, **_OPTIONS)
+        self._writer = pq.ParquetWriter(self._file, schema, **_OPTIONS)
         # For `Footer.rows`.
-        self.entries: list[tuple[bytes, int, int]] = []
+        self._entries: list[tuple[bytes, int, int]] = []
         self._records: list[rows.RowRecord] = []
         self._size = 0
 
@@ -85,8 +82,21 @@ class _RowGroups:
         checksums = [record.checksum for record in self._records]
         lengths = [len(rows.image_of(record.row)) for record in self._records]
         self._records, self._size, self._file.writes = [], 0, []
-        self.writer.write_batch(pa.RecordBatch.from_struct_array(group))
-        self.entries += zip(checksums, _image_offsets(self._file.writes, lengths), lengths, strict=True)
+        self._writer.write_batch(pa.RecordBatch.from_struct_array(group))
+        self._entries += zip(checksums, _image_offsets(self._file.writes, lengths), lengths, strict=True)
+
+    def close(self, classes: tuple[LabelClass, ...]) -> None:
+        footer = Footer(classes, np.array(self._entries, parquet_footer.ROW)).to_bytes()
+        self._writer.add_key_value_metadata({parquet_footer.KEY: footer, parquet_seal.KEY: parquet_seal.BLANK})
+        file, crc, self._file.target = self._file.target, self._file.crc, (tail := io.BytesIO())
+        self._writer.close()
+        file.write(parquet_seal.sealed(tail.getvalue(), crc))
+
+    def abandon(self) -> None:
+        """Ends the writer without touching the file, which may be what has failed."""
+        self._file.target = io.BytesIO()
+        with contextlib.suppress(OSError, pa.ArrowException):
+            self._writer.close()
 
 
 class _Write(NamedTuple):
@@ -118,14 +128,15 @@ class _CountedFile(io.RawIOBase):
     """Passes writes on to a file, and notes each."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._offset = file, 0
+        self.target, self.crc, self._offset = file, 0, 0
         self.writes: list[_Write] = []
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._file.write(view := memoryview(data).cast("B"))
-        self.writes.append(_Write(self._offset, len(data), bytes(view[:_LENGTH_BYTES])))
+        self.target.write(data := bytes(data))
+        self.crc = google_crc32c.extend(self.crc, data)
+        self.writes.append(_Write(self._offset, len(data), data[:_LENGTH_BYTES]))
         self._offset += len(data)
         return len(data)

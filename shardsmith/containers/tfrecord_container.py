@@ -16,6 +16,7 @@ from shardsmith.labels.schemas import Schema
 
 class TFRecord(Container):
     name = "tfrecord"
+    title = "TFRecord"
     format_version = 1
     side_file_names = tfds_metadata.FILE_NAMES
     compressions = ("none", "gzip")

@@ -21,7 +21,7 @@ from shardsmith.labels.features import Features
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.labels.schemas import Schema
 
-_SHARD_NAME = re.compile(r"[^/]+-\d+-of-\d+\.tar")
+_SHARD_NAME = re.compile(r"[^/.][^/]*\.tar")
 # The columns that are members of their own. A PNG is a `jpg` too: all samples need the same extensions, and decoders
 # go by the content.
 _EXTENSIONS = {"image": "jpg", "pixels": "pixels", "mask": "mask.png"}
@@ -31,6 +31,7 @@ _TO_JSON = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 class WebDataset(RowContainer):
     name = "webdataset"
+    title = "WebDataset"
 
     @property
     def description(self) -> str:

@@ -48,6 +48,10 @@ def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, 
                 contents.add(record)
                 with room_for_record(path, number):
                     _check_record(record, number, manifest, classes is not None, report)
+            if not container.has_sound_framing(file):
+                report.add_fault(
+                    None, "its records are sound, but bytes around them were changed that other tools read"
+                )
     except DamagedRecord as error:
         report.add_fault(error.number, error.cause)
         report.is_whole = False

@@ -3,7 +3,6 @@
 import io
 import pickle
 import random
-import tarfile
 
 import pytest
 from hypothesis import given, settings
@@ -92,28 +91,19 @@ def test_a_checksum_depends_on_the_example_and_not_on_its_place(name, shaped):
     assert len(set(checksums)) == len(examples)
 
 
-def as_others_read_it(name, shard):
-    if name == "parquet":
-        import pyarrow.parquet as pq
-
-        table = pq.ParquetFile(io.BytesIO(shard)).read(use_threads=False)
-        return table.to_pylist(), table.schema.metadata
-    with tarfile.open(fileobj=io.BytesIO(shard)) as tar:
-        return [(member.name, tar.extractfile(member).read()) for member in tar]
+def is_sound(name, shard):
+    try:
+        read(name, shard)
+    except DamagedRecord:
+        return False
+    return container_called(name).has_sound_framing(io.BytesIO(shard))
 
 
-def test_any_changed_byte_that_another_reader_would_see_is_found(name, shaped):
-    shard, checksums = shard_of(name, shardsmith.read_manifest(shaped), features_in(shaped)[:2])
-    sound, found = as_others_read_it(name, shard), 0
+def test_any_changed_bit_is_found_whether_our_readers_need_it_or_not(name, shaped):
+    shard, _ = shard_of(name, shardsmith.read_manifest(shaped), features_in(shaped)[:2])
+    assert is_sound(name, shard)
     for at in random.Random(0).sample(range(len(shard)), 150):
-        changed = shard[:at] + bytes([shard[at] ^ 1 << at % 8]) + shard[at + 1 :]
-        try:
-            is_found = [record.checksum for record in read(name, changed)] != checksums
-        except DamagedRecord:
-            is_found = True
-        found += is_found
-        assert is_found or as_others_read_it(name, changed) == sound, at
-    assert found > 100
+        assert not is_sound(name, shard[:at] + bytes([shard[at] ^ 1 << at % 8]) + shard[at + 1 :]), at
 
 
 @pytest.mark.parametrize("kept", [0, 0.5, 0.999])
