@@ -29,6 +29,9 @@ os.environ.update(
     NO_GCE_CHECK="true",
 )
 
+# Nor may Hugging Face's libraries reach the Hub.
+os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+
 gc.set_threshold(200_000)  # As the command does: Beam and TensorFlow make many objects, and little garbage.
 
 settings.register_profile(
@@ -87,6 +90,15 @@ def tf():
 @pytest.fixture(scope="session")
 def torch():
     return installed("torch", "torch")
+
+
+@pytest.fixture(scope="session")
+def hugging_face(tmp_path_factory):
+    """The `datasets` library, with a cache of its own."""
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("hugging-face"))
+    library = installed("datasets", "test-consumers")
+    library.disable_progress_bars()
+    return library
 
 
 @pytest.fixture(scope="session")

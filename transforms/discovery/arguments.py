@@ -13,7 +13,7 @@ from shardsmith.errors import UsageError
 from shardsmith.text import printable
 from transforms.config.option_text import SPLIT_NAME
 from transforms.config.settings import FormatSettings, ListingSettings
-from transforms.formats.records.files import is_record_file
+from transforms.formats.records.files import is_record_file, is_tar_shard
 from transforms.formats.records.shard_sets import is_record_name
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
 from transforms.listing.archives import Archives, is_archive_name, parent_and_name, roots_of, without_mounted
@@ -61,6 +61,8 @@ def parse_source(source: storage.StrPath, settings: FormatSettings, archives: Ar
     location = storage.absolute(path)
     if not _exists(location, archives):
         raise UsageError(f"{path}: no such folder or file. Name the dataset's folder, or its annotation file.")
+    if is_tar_shard(location):
+        return Argument(path, location, split, False, names.folder_of(location) or "/", holds_images=True)
     if top := archives.folder_at(location, keeps_split=True):
         return Argument(path, top, split, True, top)
     _refuse_other_archive(path, location)
@@ -150,6 +152,8 @@ def _lone_archives(listing: Listing, folder: str) -> list[str]:
             found.append(listing.roots.locate(path))
         elif not holds_no_data(names.name_of(path)):
             return []
+    if any(map(is_tar_shard, found)):
+        return []
     for location in found:
         if outer := storage.archive_at(names.folder_of(location)):
             raise UsageError(
@@ -169,7 +173,8 @@ def _has_images(listing: Listing, argument: Argument) -> bool:
     own = listing.within(top)
     others = (name for _, files in possible_labels(own, own.files) for name in files)
     labels = (name for name in others if names.extension(name) in _ANNOTATION_EXTENSIONS)
-    return argument.is_folder and not any(labels) and any(map(is_record_name, map(names.name_of, own.all_paths())))
+    records = (is_record_name(names.name_of(p)) or is_tar_shard(listing.roots.locate(p)) for p in own.all_paths())
+    return argument.is_folder and not any(labels) and any(records)
 
 
 def _pictures(listing: Listing) -> dict[str, NameList]:

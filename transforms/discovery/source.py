@@ -12,6 +12,7 @@ from transforms.discovery.arguments import Argument, Listed
 from transforms.discovery.label_pictures import label_pictures
 from transforms.discovery.label_search import LabelSearch
 from transforms.formats.format import Reading
+from transforms.formats.records.record import RecordFile, datasets_in
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList
 from transforms.model import names
@@ -62,7 +63,8 @@ def detect(
     has_loose_images = image_count or not all(choice.format.holds_images for choice in choices)
     notes = [note for choice in choices for note in choice.notes]
     notes += (Finding(Code.UNUSED_OPTION, "", f"--ignore {text} matches no file") for text in listed.ignored.unused)
-    if not any(reading.format.interpret for choice in choices for reading in choice.readings):
+    has_parquet = any(dataset.table for dataset in datasets_in(annotations).values())
+    if not has_parquet and not any(reading.format.interpret for choice in choices for reading in choice.readings):
         defaults: dict[str, object] = {"box_format": None}
         if not any(choice.format.column_roles for choice in choices):
             defaults["class_name"] = DEFAULT_CLASS_NAME
@@ -196,12 +198,14 @@ def _describe_reading(reading: Reading, choice: Choice) -> str:
     file_format, discovery, _ = reading
     if file_format.reads_paths:
         return f"labels in the {file_format.title} of {choice.argument.as_given}"
+    records = (found for found in discovery.details.values() if isinstance(found, RecordFile))
+    title = " or ".join(sorted({file.dataset.container.title for file in records})) or file_format.title
     if not choice.argument.is_folder:
-        return f"{file_format.title} from {choice.argument.as_given}"
+        return f"{title} from {choice.argument.as_given}"
     where = posixpath.commonpath(list(discovery.files))
     if names.is_within(where, choice.top):
         where = names.join(choice.argument.as_given.rstrip("/"), names.relative_to(where, choice.top))
-    return f"{counted(discovery.count, file_format.title + ' file')} in {where}"
+    return f"{counted(discovery.count, title + ' file')} in {where}"
 
 
 def _describe_images(count: int, folder: str) -> str:

@@ -1,1 +1,1 @@
-"""Records as a source: a dataset of ours, or another tool's TFRecords."""
+"""Records as a source: a dataset of ours, or another tool's TFRecords or Parquet files."""

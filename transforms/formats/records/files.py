@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from shardsmith import layout, storage
 from shardsmith.containers import CONTAINERS
+from shardsmith.containers.webdataset_container import WebDataset
 from shardsmith.errors import UsageError
 from shardsmith.text import printable
 from transforms.config.settings import FormatSettings
@@ -44,6 +45,12 @@ def is_record_file(location: str) -> bool:
     return any(container.starts_a_shard(start) for container in CONTAINERS.values())
 
 
+def is_tar_shard(location: str) -> bool:
+    """Whether a tar is a WebDataset shard of ours, and so no archive of loose files."""
+    is_tar = WebDataset.is_shard_name(names.name_of(location)) and not storage.is_folder(location)
+    return is_tar and WebDataset.starts_a_shard(storage.peek(location, _START_BYTES))
+
+
 def discover(reader: LabelReader, listing: Listing, settings: FormatSettings, named: str) -> Discovery:
     """The record files of a folder, or else the one that is `named`. The listing has the files beside that one."""
     found, paths = FoundRecords(), {named} if named else set(_record_paths(listing))
@@ -54,8 +61,9 @@ def discover(reader: LabelReader, listing: Listing, settings: FormatSettings, na
             if not named or named in shards:
                 listed = paths if named else set(listing.within(folder).all_paths())
                 found.merge(own_shards(listing, folder, manifest, listed, reader, is_whole=not named))
+                homes = {folder, *map(names.folder_of, shards)}
                 # Any other is left over from another run, or was put there. The account of files names it.
-                paths = {path for path in paths - shards if names.folder_of(path) != folder}
+                paths = {path for path in paths - shards if names.folder_of(path) not in homes}
     if not named:
         _refuse_unopenable(listing)
         found.notes += shard_sets.missing_shards(paths)

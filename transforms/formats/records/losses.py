@@ -54,7 +54,8 @@ class Losses:
         if not self._contents.records:
             if self._damage:
                 cause = next(iter(self._damage.values())).cause
-                raise UnreadableFile(f"is no TFRecord file, or is damaged throughout: its first record {cause}")
+                title = self._details.dataset.container.title
+                raise UnreadableFile(f"is no {title} file, or is damaged throughout: its first record {cause}")
             findings.append(Finding(Code.EMPTY_TABLE, self._path, "holds no record"))
         lost = 0
         for number, (cause, size) in self._damage.items():

@@ -44,11 +44,11 @@ def _with_masks(record: SourceRecord, boxes: Sequence[Box]) -> Sequence[Box]:
         bitmaps = np.reshape(numbers, (-1, height, width))
         masks: list[Raster | None] = [rasters.from_bitmap(bitmap)._replace(is_whole=True) for bitmap in bitmaps]
     else:
-        masks = [_decoded(png) if png else None for (png,) in _by_box(pictures, boxes, "mask", each=1)]
+        masks = [decoded_mask(png) if png else None for (png,) in _by_box(pictures, boxes, "mask", each=1)]
     return [box._replace(raster=mask) for box, mask in zip(boxes, masks, strict=True)]
 
 
-def _decoded(png: bytes) -> Raster:
+def decoded_mask(png: bytes) -> Raster:
     try:
         if not png.startswith(PNG_SIGNATURE) or math.prod((image := open_image(png)).size) > MOST_DECODED:
             raise DamagedImage

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from transforms.formats import values
-from transforms.formats.records import classes, object_shapes
+from transforms.formats.records import classes, object_shapes, parquet_objects
+from transforms.formats.records.parquet.rows import OBJECTS
 from transforms.formats.records.pictures import stated_size
 from transforms.formats.records.record import LabelReader, RecordLabel, SourceRecord
 from transforms.formats.values import BadBox
@@ -23,6 +24,8 @@ _SURELY_PIXELS = 4
 def _read(record: SourceRecord) -> RecordLabel:
     if not record.has_any(READER.keys):
         return RecordLabel()
+    if record.dataset.table and record.has_any((OBJECTS,)):
+        return parquet_objects.read(record)
     flat = record.numbers(_TFDS_BOXES)
     corners = [record.numbers(key) or flat[at::4] for key, at in zip(_CORNER_KEYS, (1, 0, 3, 2), strict=True)]
     others = _other_lists(record)
@@ -80,5 +83,5 @@ def _are_pixels(boxes: Sequence[Box]) -> bool:
 
 
 READER = LabelReader(
-    ("detection",), "boxes", (*_CORNER_KEYS, _TFDS_BOXES), _read, classes.OF_OBJECTS, has_negatives=True
+    ("detection",), "boxes", (*_CORNER_KEYS, _TFDS_BOXES, OBJECTS), _read, classes.OF_OBJECTS, has_negatives=True
 )

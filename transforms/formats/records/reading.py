@@ -10,9 +10,11 @@ from shardsmith.containers.container import Damage, Salvaged
 from shardsmith.images.png import PNG_SIGNATURE
 from shardsmith.labels.features import TypedFeatures
 from transforms.formats import unused_labels
-from transforms.formats.format import AnnotationFile
+from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.formats.records import pictures
 from transforms.formats.records.losses import Losses
+from transforms.formats.records.parquet.roles import UnclearColumns
+from transforms.formats.records.parsing import Parser
 from transforms.formats.records.record import LabelReader, PictureLabel, RecordFile, SourceRecord
 from transforms.formats.records.references import Picture, References
 from transforms.model.entries import Annotation, EmbeddedImage
@@ -34,7 +36,8 @@ class _Pending(NamedTuple):
 
 def read(reader: LabelReader, file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     annotations = _annotations(reader, file, ledger)
-    return _with_negatives(annotations) if reader.has_negatives else annotations
+    # In a table, an image with no box has an empty list, and one that was not labelled has none.
+    return _with_negatives(annotations) if reader.has_negatives and not file.details.dataset.table else annotations
 
 
 def _annotations(reader: LabelReader, file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
@@ -62,6 +65,7 @@ def _annotations(reader: LabelReader, file: AnnotationFile, ledger: Ledger) -> I
 def _records(file: AnnotationFile, ledger: Ledger) -> Iterator[tuple[int, SourceRecord, TypedFeatures, Salvaged]]:
     """The sound records with their numbers. The others are accounted for at the end."""
     dataset, losses = file.details.dataset, Losses(file.path, file.details)
+    parser = Parser(dataset.table)
     # Where characters share an id, the first spells it.
     class_names = {entry.id: entry.name for entry in reversed(dataset.classes)}
     with storage.open_bytes(file.ref) as opened:
@@ -70,7 +74,9 @@ def _records(file: AnnotationFile, ledger: Ledger) -> Iterator[tuple[int, Source
                 losses.add_damage(number, found)
                 continue
             try:
-                features = TypedFeatures(*found.record.parse())
+                features = parser.features(found.record)
+            except UnclearColumns as error:
+                raise UnreadableFile(str(error)) from None
             except ValueError:
                 losses.add_damage(number, Damage("is no tf.train.Example", 0))
                 continue
@@ -79,6 +85,8 @@ def _records(file: AnnotationFile, ledger: Ledger) -> Iterator[tuple[int, Source
             record = SourceRecord(features, path, dataset, class_names, file.settings.include, ledger.counts)
             yield number, record, features, found
     losses.settle(ledger)
+    ledger.declared_classes.update(parser.declared_classes)
+    unused_labels.count_keys(ledger.counts, parser.unused)
 
 
 def _pending(

@@ -9,6 +9,7 @@ from shardsmith.labels.label_map import LabelClass
 from shardsmith.statistics import Statistics
 from shardsmith.storage import FileRef
 from transforms.config.settings import FormatSettings
+from transforms.formats.records.parquet.rows import OBJECTS, TableReading
 from transforms.model.findings import Code, Finding
 from transforms.model.source import FileGroup
 
@@ -26,6 +27,8 @@ class SourceDataset(NamedTuple):
     kind: str = ""
     layout: str = ""
     parameters: Mapping[str, Any] = {}
+    # For another tool's Parquet files.
+    table: TableReading | None = None
 
 
 class RecordFile(NamedTuple):
@@ -79,6 +82,9 @@ class SourceRecord:
 
     def numbers(self, *keys: str) -> list[float]:
         return self._values(keys, "float", "int64")
+
+    def objects(self, *keys: str) -> list[dict[str, Any]]:
+        return self._values(keys, OBJECTS)
 
     def texts(self, *keys: str) -> list[str]:
         """Bytes that are not UTF-8 become surrogates, which the rules for labels reject."""

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeVar
 
 from shardsmith import storage
 from shardsmith.containers.container import Salvaged
-from shardsmith.labels.features import TypedFeatures
+from transforms.formats.records.parquet.roles import UnclearColumns
+from transforms.formats.records.parsing import Parser
 from transforms.formats.records.record import SourceDataset, SourceRecord
 
 _FILES, _RECORDS_A_FILE, _BYTES_A_FILE = 8, 32, 4 << 20
@@ -27,7 +28,7 @@ def some_files(files: Sequence[_Item]) -> Sequence[_Item]:
 
 def first_records(file: storage.FileRef, path: str, dataset: SourceDataset) -> Iterator[Sampled]:
     """The sound ones among a file's first records. Whoever reads the file in earnest reports the others."""
-    size = 0
+    size, parser = 0, Parser(dataset.table)
     try:
         with storage.open_bytes(file) as opened:
             found = itertools.islice(dataset.container.salvage(opened, path), _RECORDS_A_FILE)
@@ -35,11 +36,11 @@ def first_records(file: storage.FileRef, path: str, dataset: SourceDataset) -> I
                 if not isinstance(salvaged, Salvaged):
                     continue
                 try:
-                    features = TypedFeatures(*salvaged.record.parse())
+                    features = parser.features(salvaged.record)
                 except ValueError:
                     continue
                 yield Sampled(SourceRecord(features, f"{path}[{number}]", dataset, {}), salvaged.record.size)
                 if (size := size + salvaged.record.size) > _BYTES_A_FILE:
                     return
-    except storage.DamagedFile:
+    except (storage.DamagedFile, UnclearColumns):
         return

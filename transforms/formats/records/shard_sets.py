@@ -8,13 +8,16 @@ from shardsmith.text import counted
 from transforms.model import names
 from transforms.model.findings import Code, Finding
 
-_EXTENSION = r"\.(?:tfrec\w*|records?)"
-_NUMBER = r"[-_]?(?P<number>\d+)-of-(?P<count>\d+)"
+_EXTENSION = r"\.(?:tfrec\w*|records?|parquet)"
+# Hugging Face once put a hash after the count.
+_NUMBER = r"[-_]?(?P<number>\d+)-of-(?P<count>\d+)(?:-[0-9a-f]{16})?"
 _RECORD_NAME = re.compile(rf".*(?:{_EXTENSION}(?:[-_.]?\d+(?:-of-\d+)?)?|-\d+-of-\d+)(?:\.gz|\.zlib)?", re.IGNORECASE)
 # TensorFlow's checkpoints are named as shards are, and its logs are framed as records are.
 _TENSORFLOWS_OWN = re.compile(r"\.data-\d+-of-|\.ckpt|tfevents")
 _SHARD = re.compile(rf"(?P<before>.*?){_NUMBER}(?P<after>.*)")
-_ENDINGS = re.compile(rf"{_EXTENSION}|\.gz$|\.zlib$|{_NUMBER}", re.IGNORECASE)
+# As Hugging Face's datasets and ours have it, where the name is all of the split's.
+_OF_A_SPLIT = re.compile(r"([A-Za-z][A-Za-z0-9_]*)-\d{5}-of-\d{5}(?:-[0-9a-f]{16})?\.(?:parquet|tar)")
+_ENDINGS = re.compile(rf"{_EXTENSION}|\.tar$|\.gz$|\.zlib$|{_NUMBER}", re.IGNORECASE)
 
 
 def is_record_name(name: str) -> bool:
@@ -33,7 +36,10 @@ def set_name(path: str) -> str:
 
 def splits_of(paths: Collection[str]) -> dict[str, str]:
     """The split of each file. All are empty where no name says one."""
-    named = {path: _named_split(path) for path in paths}
+    stated = {path: shard[1] for path in paths if (shard := _OF_A_SPLIT.fullmatch(names.name_of(path)))}
+    if len(set(stated.values())) < 2:  # A lone name may be the dataset's.
+        stated = {}
+    named = {path: _standard(stated[path]) if path in stated else _named_split(path) for path in paths}
     found = set(named.values())
     if not any(found):
         return named
@@ -53,6 +59,11 @@ def missing_shards(paths: Collection[str]) -> Iterator[Finding]:
         if len(by_number) < count:
             seen = f"is of a set of {counted(count, 'shard')}, of which the source has {len(by_number):,}"
             yield Finding(Code.INCOMPLETE_SHARDS, by_number[min(by_number)], seen)
+
+
+def _standard(split: str) -> str:
+    """`validation` is `val`, and `test_hard` and `train2` stay apart from `test` and `train`."""
+    return (names.split_called(split) if split.isalpha() else "") or split
 
 
 def _named_split(path: str) -> str:

@@ -43,9 +43,9 @@ _BOX_SIZE = {
     "box height": "bboxheight boxheight bboxh boxh bh / h / height",
 }
 _ALL_FORMATS: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh")
-_MEANINGS = {"xyxy": "two corners", "xywh": "the top left corner and the size", "cxcywh": "the centre and the size"}
+MEANINGS = {"xyxy": "two corners", "xywh": "the top left corner and the size", "cxcywh": "the centre and the size"}
 # A reading is ruled out when more of the boxes than this would be inverted, or reach outside their image.
-_MOST_UNSOUND = 0.1
+MOST_UNSOUND = 0.1
 
 
 class BoxTable(NamedTuple):
@@ -81,7 +81,7 @@ def interpret_boxes(sample: Sample, settings: FormatSettings, known: Collection[
         return Interpretation(certainty, seen)
     fitting = [settings.box_format] if settings.box_format else _plausible_formats(sample, box, formats, positions)
     if len(fitting) > 1:
-        cures = ", ".join(f"--box-format {name} for {_MEANINGS[name]}" for name in fitting)
+        cures = ", ".join(f"--box-format {name} for {MEANINGS[name]}" for name in fitting)
         return Interpretation(certainty, f"holds boxes in {sample.listing(box)}, and does not say how. Pass {cures}")
 
     roles = ("bbox",) if len(box) == 1 else CORNERS if fitting[0] == "xyxy" else SIDES
@@ -89,7 +89,7 @@ def interpret_boxes(sample: Sample, settings: FormatSettings, known: Collection[
     named = f"in {sample.listing(labels)}" if labels else f"{settings.class_name!r}, which --class-name changes"
     remark = (
         f"was read with the file name in column {sample.listing([sample.name_column])}, "
-        f"{_MEANINGS[fitting[0]]} in {sample.listing(box)}, and the class {named}"
+        f"{MEANINGS[fitting[0]]} in {sample.listing(box)}, and the class {named}"
     )
     return Interpretation(certainty, remark, BoxTable(Table(sample.layout, positions), fitting[0]))
 
@@ -204,11 +204,11 @@ def _plausible_formats(
             boxes += 1
             size = values.stated_size(*(row[roles[side]] if side in roles else 0 for side in ("width", "height")))
             for name in formats:
-                unsound[name] += not _is_sound(corners_of(numbers, name), (1, 1) if max(numbers) <= 1 else size)
-    return [name for name in formats if unsound[name] <= _MOST_UNSOUND * boxes] or list(formats)
+                unsound[name] += not is_sound(corners_of(numbers, name), (1, 1) if max(numbers) <= 1 else size)
+    return [name for name in formats if unsound[name] <= MOST_UNSOUND * boxes] or list(formats)
 
 
-def _is_sound(corners: shapes.Corners, size: tuple[float, float]) -> bool:
+def is_sound(corners: shapes.Corners, size: tuple[float, float]) -> bool:
     xmin, ymin, xmax, ymax = corners
     # Tools let a box reach a little past the edge.
     across, down = (xmax - xmin) / 10, (ymax - ymin) / 10
