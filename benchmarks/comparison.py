@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.timing import Command, Measurement, measure
-from shardsmith import read_examples
+from shardsmith.containers import container_of_file
 from shardsmith.machine import usable_cores
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -78,5 +78,9 @@ def _read_through(source: Path) -> int:
 
 
 def _require_examples(name: str, output: Path, images: int) -> None:
-    if (written := sum(1 for shard in output.glob("*.tfrecord") for _ in read_examples(shard))) != images:
+    written = 0
+    for shard in (path for pattern in ("*.tfrecord", "*.tar", "data/*.parquet") for path in output.glob(pattern)):
+        with shard.open("rb") as file:
+            written += sum(1 for _ in container_of_file(shard.name).records(file, str(shard)))
+    if written != images:
         sys.exit(f"{name} wrote {written} examples, not {images}")

@@ -34,7 +34,9 @@ def remember(job: Job, summary: Summary) -> None:
     if not (summary.ok and job.output and job.source_digest):
         return
     try:
-        files = _file_versions(job, [layout.MANIFEST, *read_manifest(job.output).files()])
+        names = [layout.MANIFEST, *read_manifest(job.output).files()]
+        # Once a user's README.md is gone, the card takes its place.
+        files = _file_versions(job, [*names, layout.CARD] if layout.SPARE_CARD in names else names)
     finally:
         job.work.require_current()  # Else those may be the files of a later run.
     record = {"input": _input(job), "output": files, "summary": summary.to_json()}

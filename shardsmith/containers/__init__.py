@@ -1,7 +1,9 @@
 """The file formats of shards: the `Container` interface, and its table."""
 
 import posixpath
+from collections import defaultdict
 
+from shardsmith import layout, storage
 from shardsmith.containers.container import Container
 from shardsmith.containers.parquet_container import Parquet
 from shardsmith.containers.tfrecord_container import TFRecord
@@ -24,6 +26,16 @@ def container_of_file(path: str) -> Container:
     return next((other for other in others if other.is_shard_name(name)), CONTAINERS[DEFAULT_CONTAINER])()
 
 
-def looks_like_shard(name: str) -> bool:
-    """Whether a file's name is that of a shard in any container."""
-    return any(container.is_shard_name(name) for container in CONTAINERS.values())
+def loose_shards(folder: str) -> list[str]:
+    """The shards in a folder that has no manifest, or else in its `data` folder."""
+    for inner in (folder, f"{folder}/{layout.DATA_FOLDER}"):
+        paths = [f"{inner}/{name}" for name in storage.names_in(inner)] if storage.is_folder(inner) else []
+        by_container = defaultdict(list)
+        for path in paths:
+            container = container_of_file(path)
+            if container.is_shard_name(posixpath.basename(path)) and not storage.is_folder(path):
+                by_container[container.name].append(path)
+        # Beside TFRecords, a tar or a Parquet file is something else.
+        if found := next((by_container[name] for name in CONTAINERS if name in by_container), None):
+            return found
+    return []

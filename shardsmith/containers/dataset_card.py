@@ -41,7 +41,7 @@ def loads_alike(card: bytes, expected: bytes) -> bool:
 def _declarations(card: bytes) -> list[Any]:
     import yaml
 
-    front = _FRONT_MATTER.match(card.decode(errors="replace"))
+    front = _FRONT_MATTER.match(card.decode("utf-8-sig", errors="replace"))
     try:
         return [yaml.safe_load(front[1])[key] for key in ("configs", "dataset_info")] if front else []
     except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):

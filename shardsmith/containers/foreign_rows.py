@@ -94,7 +94,9 @@ def _columns(path: tuple[str, ...], arrow: Any, depth: int) -> Iterator[Column]:
     import pyarrow as pa
 
     arrow = getattr(arrow, "storage_type", arrow)
-    if pa.types.is_dictionary(arrow):
+    if pa.types.is_map(arrow):
+        yield Column(path, "other", depth)
+    elif pa.types.is_dictionary(arrow):
         yield from _columns(path, arrow.value_type, depth)
     elif hasattr(arrow, "value_type"):
         yield from _columns(path, arrow.value_type, depth + 1)

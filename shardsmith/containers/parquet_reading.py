@@ -16,6 +16,8 @@ from shardsmith.containers.parquet_footer import Footer
 from shardsmith.errors import RESTORE, DataError
 from shardsmith.labels.label_map import LabelClass
 
+_LFS_POINTER = b"version https://git-lfs"
+
 
 def salvage(file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
     """An entry for each row. A file whose footer is damaged has one for all."""
@@ -24,9 +26,12 @@ def salvage(file: BinaryIO, path: str) -> Iterator[Salvaged | Damage]:
             parquet = ParquetFile(file)
             footer = footer_of(parquet)
     except ValueError as error:
-        yield Damage(
-            f"cannot be read, as the file is damaged, cut short or no Parquet ({error})", file.seek(0, io.SEEK_END)
+        file.seek(0)
+        is_pointer = file.read(len(_LFS_POINTER)) == _LFS_POINTER
+        cause = (
+            "a pointer of Git LFS, which `git lfs pull` fetches" if is_pointer else f"damaged or cut short ({error})"
         )
+        yield Damage(f"cannot be read, as the file is {cause}", file.seek(0, io.SEEK_END))
         return
     columns = foreign_rows.columns_of(parquet.schema)
     number = 0

@@ -1,7 +1,7 @@
 """`verify`: checks dataset folders against their manifests, and loose files against their kind's schema."""
 
 from shardsmith import layout, storage
-from shardsmith.containers import looks_like_shard
+from shardsmith.containers import loose_shards
 from shardsmith.errors import UsageError, explain_os_error
 from shardsmith.labels.label_map import LabelClass, read_label_map
 from shardsmith.verification.files import check_files
@@ -36,8 +36,7 @@ def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, wo
 
 
 def _records_in(folder: str) -> list[str]:
-    paths = [f"{folder}/{name}" for name in storage.names_in(folder) if looks_like_shard(name)]
-    if not (paths := [path for path in paths if not storage.is_folder(path)]):
+    if not (paths := loose_shards(folder)):
         raise UsageError(f"{folder}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
     return paths
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shardsmith import layout, storage
-from shardsmith.containers import looks_like_shard
+from shardsmith.containers import loose_shards
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.dataset.sample_index import SampleIndex, read_sample_index
 from shardsmith.dataset.shards import Shard, require_present
@@ -20,7 +20,7 @@ from shardsmith.labels.label_map import LabelClass, read_label_map
 
 # Beyond this, the files' names are not those of splits.
 _MOST_LOOSE_SPLITS = 8
-_SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*")
+_SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*|\.(parquet|tar)$")
 
 
 class File(NamedTuple):
@@ -116,9 +116,8 @@ def _dataset_at(path: str) -> Dataset:
         }
         return Dataset(title, shards, manifest.classes, path, manifest)
     splits = defaultdict(list)
-    for name in filter(looks_like_shard, names):
-        if not storage.is_folder(file := f"{path}/{name}"):
-            splits[split_of(name)].append(File(file, storage.file_version(file).size))
+    for file in loose_shards(path):
+        splits[split_of(posixpath.basename(file))].append(File(file, storage.file_version(file).size))
     if not splits:
         raise UsageError(f"{path}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
     return Dataset(title, splits, ())

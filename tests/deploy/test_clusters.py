@@ -65,11 +65,12 @@ class SameBytes:
         assert dataset_bytes(tmp_path) == local_bytes("bccd")
         assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
 
-    def test_so_does_another_kind_with_settled_splits(self, cluster, data, local_bytes, tmp_path):
+    def test_so_does_another_kind_in_parquet_with_settled_splits(self, cluster, data, local_bytes, tmp_path):
         flags = [*self.other_way(cluster.words), "--split=train=0.7,val=0.3", "--stratify", "--near-duplicates"]
+        flags.append("--container=parquet")
         assert convert("segmentation", data / "camvid", tmp_path, "--palette=camvid11", *flags)["workers"] >= 2
         options = {"palette": "camvid11", "split": "train=0.7,val=0.3", "stratify": True, "near_duplicates": True}
-        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", **options)
+        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", container="parquet", **options)
 
     def test_so_does_an_incremental_run(self, cluster, source, tmp_path):
         for number in range(30):

@@ -120,6 +120,17 @@ def test_a_dataset_in_a_bucket_grows_and_no_old_shard_is_copied(s3, twenty, pref
     assert dataset_in(s3, f"{prefix}-records") == dataset_bytes(twenty.convert(shards=3, incremental=True).output)
 
 
+@pytest.mark.parametrize("container", ["parquet", "webdataset"])
+def test_other_containers_are_written_to_a_bucket_and_read_from_it(bucket, twenty, prefix, container, tmp_path):
+    output = f"{bucket.url}/{prefix}/records"
+    convert(twenty, output, shards=2, container=container)
+    local = twenty.convert(shards=2, container=container)
+    assert dataset_in(bucket, f"{prefix}/records") == dataset_bytes(local.output)
+    assert (shardsmith.verify(output).ok, shardsmith.Reader(output)[17]["filename"]) == (True, list(local.records)[17])
+    convert(output, tmp_path / "again", shards=2, container=container)
+    assert dataset_bytes(tmp_path / "again")["README.md"] == dataset_bytes(local.output)["README.md"]
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "options"),
     [

@@ -53,7 +53,7 @@ def table_reading(
         raise UsageError(printable(f"{files.roots.locate(path)}: {error}.")) from None
     parts = [f"the image in {(roles.image or roles.name or roles.box[0]).title}"]
     if roles.box and reading.box_format:
-        parts.append(f"{MEANINGS[reading.box_format]} of each box in {listing(roles.box)}")
+        parts.append(f"{MEANINGS[reading.box_format]} of each box in {listing(roles.box)} (see --box-format)")
     label = f"the label in {roles.label.title}" if roles.label else f"the class {reading.class_name!r}"
     found.notes.append(Finding(Code.INFERRED_COLUMNS, path, f"was read with {', '.join(parts)}, and {label}"))
     return reading

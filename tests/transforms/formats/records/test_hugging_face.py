@@ -8,7 +8,7 @@ from shardsmith import UsageError, read_manifest
 from tests.datasets import advised, convert, encoded, features_in, picture
 from tests.shaped import build_shaped
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("hugging-face")]
 
 SIZE = 200, 100
 # Between them, they fit their images in only one form.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shardsmith import read_manifest
+from shardsmith import inspect, read_manifest, verify
 from tests import samples
 from tests.datasets import convert, dataset_bytes, features_in
 from tests.shaped import build_shaped
@@ -55,3 +55,11 @@ def test_a_damaged_image_costs_one_record(name, tmp_path):
     result = convert(own, output=tmp_path / "repaired", kind="classification", max_rejects=1)
     assert result.images == (10, 9, 1, 0)
     assert result.findings("damaged-record")[0]["path"].endswith("[4]")
+
+
+def test_verify_and_the_viewers_find_its_shards_without_the_manifest(name, tmp_path):
+    own = samples.build("ctc", tmp_path, container=name)
+    (own / "manifest.json").unlink()
+    shutil.rmtree(own / ".shardsmith")
+    assert (verify(own).faults, verify(own).records) == ([], samples.COUNT)
+    assert inspect(own)["splits"]["train"]["examples"] == samples.COUNT

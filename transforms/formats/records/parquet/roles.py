@@ -109,9 +109,15 @@ def listing(columns: Sequence[Column]) -> str:
 def _given(columns: Sequence[Column], role: str, title: str) -> Column:
     if role == "split":
         raise UnclearColumns("takes its split from its name, and not from --column split=. Leave that out")
+    if role == "filename":
+        columns = [c for c in columns if not c.depth and c.type in (*_PICTURES, "string")]
+    elif role != "label":
+        columns = [c for c in columns if c.type in _NUMBERS and not (c.depth and role in ("width", "height"))]
     found = [c for c in columns if c.title == title] or [c for c in columns if plain(c.path[-1]) == plain(title)]
     if len(found) != 1:
-        raise UnclearColumns(f"has no column for --column {role}={title}. Choose from {listing(found or columns)}")
+        raise UnclearColumns(
+            f"has no column for --column {role}={title}. Choose from {listing(found or columns) or 'none'}"
+        )
     return found[0]
 
 
