@@ -8,10 +8,12 @@ import subprocess
 
 import pytest
 
+from tests import datasets
 from tests.buckets import dataset_in, proxied
 from tests.conftest import installed
 from tests.datasets import COMMAND, dataset_bytes
 from tests.services import TOOLS, deployed, listening_addresses
+from transforms.config.option_text import flag_name
 
 pytestmark = pytest.mark.services
 
@@ -65,21 +67,17 @@ class SameBytes:
         assert dataset_bytes(tmp_path) == local_bytes("bccd")
         assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
 
-    def test_so_does_another_kind_in_parquet_with_settled_splits(self, cluster, data, local_bytes, tmp_path):
-        flags = [*self.other_way(cluster.words), "--split=train=0.7,val=0.3", "--stratify", "--near-duplicates"]
+    def test_so_does_another_kind_that_grows_with_settled_splits(self, cluster, data, tmp_path):
+        options = {"kind": "segmentation", "palette": "camvid11", "split": "train=0.7,val=0.3", "shards": 8}
+        earlier = datasets.convert(data / "camvid", output=tmp_path / "local", ignore=["0016E5_079*"], **options)
+        shutil.copytree(earlier.output, grown := tmp_path / "grown")
+        switches = dict.fromkeys(["stratify", "near_duplicates", "incremental", "force"], True)
+        flags = [*self.other_way(cluster.words), "--palette=camvid11", f"--split={options['split']}"]
         flags.append("--container=parquet")
-        assert convert("segmentation", data / "camvid", tmp_path, "--palette=camvid11", *flags)["workers"] >= 2
-        options = {"palette": "camvid11", "split": "train=0.7,val=0.3", "stratify": True, "near_duplicates": True}
-        assert dataset_bytes(tmp_path) == local_bytes("camvid", "segmentation", container="parquet", **options)
-
-    def test_so_does_an_incremental_run(self, cluster, source, tmp_path):
-        for number in range(30):
-            source.pair(str(number))
-        shutil.copytree(source.convert(shards=8).output, grown := tmp_path / "grown")
-        source.pair("0", [("ant", 1, 1, 9, 9)])
-        source.pair("new")
-        assert convert("detection", source.path, grown, "--incremental", *cluster.words)["shards_kept"] == 7
-        assert dataset_bytes(grown) == dataset_bytes(source.convert(shards=8, incremental=True).output)
+        summary = convert("segmentation", data / "camvid", grown, *flags, *map(flag_name, switches))
+        assert (summary["workers"] >= 2, summary["images"]["written"] > earlier.images[1]) == (True, True)
+        local = datasets.convert(data / "camvid", output=earlier.output, container="parquet", **options, **switches)
+        assert dataset_bytes(grown) == dataset_bytes(local.output)
 
 
 @pytest.mark.xdist_group("flink")
@@ -144,6 +142,15 @@ class TestDask(SameBytes):
 
     def other_way(self, flags):
         return [*flags, "--workers=3"]
+
+    def test_an_incremental_run_keeps_shards(self, cluster, source, tmp_path):
+        for number in range(30):
+            source.pair(str(number))
+        shutil.copytree(source.convert(shards=8).output, grown := tmp_path / "grown")
+        source.pair("0", [("ant", 1, 1, 9, 9)])
+        source.pair("new")
+        assert convert("detection", source.path, grown, "--incremental", *cluster.words)["shards_kept"] == 7
+        assert dataset_bytes(grown) == dataset_bytes(source.convert(shards=8, incremental=True).output)
 
     def test_a_check_reports_bad_data(self, cluster, source, tmp_path):
         source.pair("a")
