@@ -2,23 +2,17 @@
 
 import itertools
 
+from shardsmith.labels import record_keys
 from shardsmith.labels.charset import null_id, read_charset
 from transforms.formats.records import classes
 from transforms.formats.records.record import ClassFiles, LabelReader, RecordLabel, SourceRecord
 from transforms.model.captions import Caption, PaddedCaption
 from transforms.model.findings import Code
 
-_CLASS_IDS = ("image/class/label", "label", "class", "target", "image/label", "class_id")
-# Two of ImageNet's synsets have the same text.
-_CLASS_NAMES = ("image/class/synset", "image/class/text", "label", "class", "class_name", "label_text")
-_TEXTS = ("image/text", "text/string", "text", "transcription", "image/transcript", "label")
-_CHARACTER_IDS = ("image/unpadded_class", "image/labels", "label", "labels")
-_PADDED_IDS = "image/class"
-
 
 def _read_class(record: SourceRecord) -> RecordLabel:
-    numbers, texts = record.integers(*_CLASS_IDS), record.texts(*_CLASS_NAMES)
-    if len(numbers) > 1 or len(texts) > 1 or (not numbers and not texts and record.has_any(_CLASS_IDS[:2])):
+    numbers, texts = record.integers(*record_keys.CLASS_IDS), record.texts(*record_keys.CLASS_NAMES)
+    if len(numbers) > 1 or len(texts) > 1 or (not numbers and not texts and record.has_any(record_keys.CLASS_IDS[:2])):
         return _read_classes(record, numbers, texts)
     # TFDS gives the images of a test split the id -1.
     name = classes.class_name(record, next(iter(numbers), None), "".join(texts))
@@ -40,8 +34,8 @@ def _read_classes(record: SourceRecord, numbers: list[int], texts: list[str]) ->
 
 
 def _read_text(record: SourceRecord) -> RecordLabel:
-    texts, padded = record.texts(*_TEXTS), record.integers(_PADDED_IDS)
-    numbers = _without_padding(record.integers(*_CHARACTER_IDS) or padded, record.class_names)
+    texts, padded = record.texts(*record_keys.TEXTS), record.integers(record_keys.PADDED_IDS)
+    numbers = _without_padding(record.integers(*record_keys.CHARACTER_IDS) or padded, record.class_names)
     if len(texts) > 1:
         record.note(Code.CONFLICTING_LABELS, f"has {len(texts):,} texts, and a line has one")
         return RecordLabel()
@@ -82,5 +76,13 @@ def _spelt(record: SourceRecord, numbers: list[int]) -> str | None:
 _CHARSETS = ClassFiles(
     r".*charset.*\.txt", read_charset, lambda settings: read_charset(settings.charset) if settings.charset else ()
 )
-CLASS_READER = LabelReader(("classification",), "classes", (*_CLASS_IDS, *_CLASS_NAMES), _read_class, classes.OF_IMAGES)
-TEXT_READER = LabelReader(("fsns", "ctc"), "texts", (*_TEXTS, *_CHARACTER_IDS, _PADDED_IDS), _read_text, _CHARSETS)
+CLASS_READER = LabelReader(
+    ("classification",), "classes", (*record_keys.CLASS_IDS, *record_keys.CLASS_NAMES), _read_class, classes.OF_IMAGES
+)
+TEXT_READER = LabelReader(
+    ("fsns", "ctc"),
+    "texts",
+    (*record_keys.TEXTS, *record_keys.CHARACTER_IDS, record_keys.PADDED_IDS),
+    _read_text,
+    _CHARSETS,
+)

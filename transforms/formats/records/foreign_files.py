@@ -10,6 +10,7 @@ from shardsmith.containers import container_of_file
 from shardsmith.containers.container import Container
 from shardsmith.containers.parquet_container import Parquet
 from shardsmith.errors import UsageError
+from shardsmith.labels import record_keys
 from shardsmith.labels.kinds import KINDS, kind_of_record
 from shardsmith.labels.label_map import under_used_names
 from shardsmith.text import printable, shortened
@@ -17,7 +18,7 @@ from transforms.config.settings import FormatSettings
 from transforms.formats.format import UnreadableFile
 from transforms.formats.records import parquet_files, shard_sets
 from transforms.formats.records.found import FoundRecords
-from transforms.formats.records.pictures import IMAGE_KEYS, stated_name
+from transforms.formats.records.pictures import stated_name
 from transforms.formats.records.record import Classes, LabelReader, RecordFile, SourceDataset, SourceRecord
 from transforms.formats.records.sampling import Sampled, first_records, some_files
 from transforms.listing.listing import Listing
@@ -88,8 +89,8 @@ def _require_labelled_images(records: Sequence[SourceRecord], reader: LabelReade
     if not records:  # The reader says what is wrong with each file.
         return
     first = records[0]
-    if not any(record.has_any(IMAGE_KEYS) or stated_name(record) for record in records):
-        lacking, cure = "image", f"An image must be under one of {', '.join(IMAGE_KEYS)}"
+    if not any(record.has_any(record_keys.IMAGE) or stated_name(record) for record in records):
+        lacking, cure = "image", f"An image must be under one of {', '.join(record_keys.IMAGE)}"
     elif not any(record.has_any(reader.keys) for record in records):
         kind = kind_of_record({key: [] for key in first.keys}).name
         lacking, cure = reader.noun, f"They must be under keys such as {reader.keys[0]}"

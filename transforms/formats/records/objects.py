@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from shardsmith.labels import record_keys
 from transforms.formats import values
 from transforms.formats.records import classes, object_shapes, parquet_objects
 from transforms.formats.records.parquet.rows import OBJECTS
@@ -14,9 +15,6 @@ from transforms.formats.values import BadBox
 from transforms.model.findings import Code
 from transforms.model.objects import Box, Drawing
 
-_CORNER_KEYS = tuple(f"image/object/bbox/{corner}" for corner in values.CORNERS)
-# Four numbers a box: ymin, xmin, ymax, xmax.
-_TFDS_BOXES = "objects/bbox"
 # A share this far out comes from no wrong size or slip of the mouse.
 _SURELY_PIXELS = 4
 
@@ -26,8 +24,8 @@ def _read(record: SourceRecord) -> RecordLabel:
         return RecordLabel()
     if record.dataset.table and record.has_any((OBJECTS,)):
         return parquet_objects.read(record)
-    flat = record.numbers(_TFDS_BOXES)
-    corners = [record.numbers(key) or flat[at::4] for key, at in zip(_CORNER_KEYS, (1, 0, 3, 2), strict=True)]
+    flat = record.numbers(record_keys.TFDS_BOXES)
+    corners = [record.numbers(key) or flat[at::4] for key, at in zip(record_keys.CORNERS, (1, 0, 3, 2), strict=True)]
     others = _other_lists(record)
     count = max(map(len, [*corners, others["class names"], others["class ids"]]))
     lists = dict(zip(values.CORNERS, corners, strict=True)) | {name: own for name, own in others.items() if own}
@@ -83,5 +81,10 @@ def _are_pixels(boxes: Sequence[Box]) -> bool:
 
 
 READER = LabelReader(
-    ("detection",), "boxes", (*_CORNER_KEYS, _TFDS_BOXES, OBJECTS), _read, classes.OF_OBJECTS, has_negatives=True
+    ("detection",),
+    "boxes",
+    (*record_keys.CORNERS, record_keys.TFDS_BOXES, OBJECTS),
+    _read,
+    classes.OF_OBJECTS,
+    has_negatives=True,
 )

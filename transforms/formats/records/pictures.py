@@ -3,31 +3,28 @@
 from PIL import Image
 
 from shardsmith.images.decoding import is_jpeg_or_png
+from shardsmith.labels import record_keys
 from transforms.formats.records.record import SourceRecord
 from transforms.images import storing
 
-IMAGE_KEYS = ("image/encoded", "image_raw", "image", "img_raw", "img", "image_bytes", "image/data", "encoded")
-_NAME_KEYS = ("image/filename", "filename", "file_name", "image_name", "image/name", "image/path", "path")
-# They say nothing that the image itself does not.
-_DERIVED_KEYS = ("image/format", "format", "image/colorspace", "image/key/sha256")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
 def stated_size(record: SourceRecord) -> tuple[int, int] | None:
     """The width and the height, or None where the record lacks either."""
-    width = record.integers("image/width", "width", "w", "img_width", "image_width")
-    height = record.integers("image/height", "height", "h", "img_height", "image_height")
+    width = record.integers(*record_keys.WIDTH)
+    height = record.integers(*record_keys.HEIGHT)
     return (width[0], height[0]) if width and height and min(width[0], height[0]) > 0 else None
 
 
 def stated_name(record: SourceRecord) -> str:
-    return next(iter(record.texts(*_NAME_KEYS)), "").strip()
+    return next(iter(record.texts(*record_keys.NAME)), "").strip()
 
 
 def images_in(record: SourceRecord) -> list[bytes]:
-    record.pass_over(*_DERIVED_KEYS)
-    channels = record.integers("image/channels", "image/depth", "channels", "depth", "c")
-    return [as_file(data, record, channels[:1] or [3, 1]) for data in record.strings(*IMAGE_KEYS)]
+    record.pass_over(*record_keys.DERIVED)
+    channels = record.integers(*record_keys.CHANNELS)
+    return [as_file(data, record, channels[:1] or [3, 1]) for data in record.strings(*record_keys.IMAGE)]
 
 
 def as_file(data: bytes, record: SourceRecord, channels: list[int]) -> bytes:

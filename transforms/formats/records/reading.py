@@ -8,6 +8,7 @@ from typing import NamedTuple
 from shardsmith import storage
 from shardsmith.containers.container import Damage, Salvaged
 from shardsmith.images.png import PNG_SIGNATURE
+from shardsmith.labels import record_keys
 from shardsmith.labels.features import TypedFeatures
 from transforms.formats import unused_labels
 from transforms.formats.format import AnnotationFile, UnreadableFile
@@ -146,7 +147,7 @@ def _with_negatives(annotations: Iterator[Annotation]) -> Iterator[Annotation]:
 
 def _label_digest(stored: TypedFeatures) -> bytes:
     """A hash of all but the image and its id, which each split counts for itself."""
-    rest = sorted(entry for entry in stored.features.items() if entry[0] not in (_SOURCE_ID, *pictures.IMAGE_KEYS))
+    rest = sorted(entry for entry in stored.features.items() if entry[0] not in (_SOURCE_ID, *record_keys.IMAGE))
     return hashlib.sha256(marshal.dumps(rest, 2)).digest()
 
 
