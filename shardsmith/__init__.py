@@ -1,4 +1,4 @@
-"""A finished dataset: read it, verify it and look at it. Nothing here needs Beam.
+"""A finished dataset: read it, verify it, look at it and export it. Nothing here needs Beam.
 
 `shardsmith.readers.tensorflow` and `shardsmith.readers.pytorch` feed it to those frameworks.
 """
@@ -15,6 +15,7 @@ from shardsmith.verification.results import Verification
 from shardsmith.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from shardsmith.exporting.exporter import Export, export
     from shardsmith.viewing.diffing import diff
     from shardsmith.viewing.frames import catalog, dataframes
     from shardsmith.viewing.inspection import inspect
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DataError",
+    "Export",
     "Manifest",
     "Preview",
     "Reader",
@@ -34,6 +36,7 @@ __all__ = [
     "catalog",
     "dataframes",
     "diff",
+    "export",
     "inspect",
     "preview",
     "read_examples",
@@ -43,19 +46,21 @@ __all__ = [
 ]
 
 # These load when first used, so that training code does not wait for pandas.
-_VIEWERS = {
-    "Preview": "previewing",
-    "catalog": "frames",
-    "dataframes": "frames",
-    "diff": "diffing",
-    "inspect": "inspection",
-    "preview": "previewing",
-    "report": "reporting",
+_LAZY = {
+    "Export": "exporting.exporter",
+    "Preview": "viewing.previewing",
+    "catalog": "viewing.frames",
+    "dataframes": "viewing.frames",
+    "diff": "viewing.diffing",
+    "export": "exporting.exporter",
+    "inspect": "viewing.inspection",
+    "preview": "viewing.previewing",
+    "report": "viewing.reporting",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _VIEWERS:
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.viewing.{_VIEWERS[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

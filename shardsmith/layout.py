@@ -13,6 +13,8 @@ INDEX_FOLDER = "index"
 CATALOG_FOLDER = "catalog"
 CATALOG_EXTENSION = "rows"
 WORK_FOLDER = ".shardsmith"
+# Of an export, and not of a dataset.
+EXPORT_LOG = "export.log"
 
 
 def catalog_part(shard: str) -> str:

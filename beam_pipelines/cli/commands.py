@@ -6,7 +6,7 @@ import typer
 
 import shardsmith
 from beam_pipelines import api
-from beam_pipelines.cli import display, tutorial, viewing
+from beam_pipelines.cli import display, exporting, tutorial, viewing
 from beam_pipelines.cli.common_flags import Findings, Json, Verbose
 from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
@@ -19,6 +19,7 @@ from transforms.kinds import KINDS
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 app.add_typer(tutorial.app)
 app.add_typer(viewing.app)
+app.add_typer(exporting.app)
 
 # Unknown flags arrive among the sources, where Beam's are told from mistakes.
 _PASS_THROUGH = {"ignore_unknown_options": True}

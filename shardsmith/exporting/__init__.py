@@ -1,0 +1,1 @@
+"""`export`: from records back to files, with one file for each format. `exporter.py` has their table."""

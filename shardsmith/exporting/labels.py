@@ -1,0 +1,91 @@
+"""The labels of a record of each kind, and the kind of another tool's record."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from shardsmith.exporting.fields import ClassLookup, Fields, from_pixels
+from shardsmith.exporting.model import BadRecord, Labels
+from shardsmith.exporting.notes import Change
+from shardsmith.exporting.objects import objects_in
+from shardsmith.images.png import PNG_SIGNATURE
+from shardsmith.labels import record_keys as keys
+from shardsmith.labels.charset import null_id
+from shardsmith.labels.overlay import Size
+
+
+class Vocabulary(NamedTuple):
+    """What the ids of records stand for."""
+
+    class_of: ClassLookup
+    characters: Mapping[int, str]
+
+
+def _detection(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+    return Labels(objects=objects_in(record, size, vocabulary.class_of))
+
+
+def _segmentation(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+    record.pass_over("image/segmentation/class/format")
+    if len(masks := record.values("bytes", *keys.MASK)) != 1:
+        raise BadRecord(f"has {len(masks)} masks")
+    bare = None if masks[0].startswith(PNG_SIGNATURE) else from_pixels(masks[0], size)
+    return Labels(mask=bare.data if bare else masks[0])
+
+
+def _classification(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+    ids, names = record.values("int64", *keys.CLASS_IDS), record.labels(*keys.CLASS_NAMES)
+    if len(ids) > 2 and set(ids) <= {0, 1} and len(names) != len(ids):  # A 0 or a 1 for each class.
+        ids = [number for number, is_set in enumerate(ids) if is_set]
+    if ids and names and len(ids) != len(names):
+        raise BadRecord(f"has {len(ids):,} class ids, and {len(names):,} names for them")
+    # TFDS gives the images of a test split the id -1.
+    pairs = [(number, name or "") for number, name in itertools.zip_longest(ids, names) if name or (number or 0) >= 0]
+    classes = (vocabulary.class_of(number, name) for number, name in pairs if name or number is not None)
+    return Labels(classes=tuple(dict.fromkeys(classes)))
+
+
+def _text(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+    texts, padded = record.labels(*keys.TEXTS), record.values("int64", keys.PADDED_IDS)
+    ids = record.values("int64", *keys.CHARACTER_IDS) or padded
+    if any(width < size[0] for width in record.values("int64", "image/orig_width")):
+        record.notes.add(Change.LOST_WIDTH, record.name)
+    if len(texts) > 1 or not (texts or ids):
+        raise BadRecord(f"has {len(texts)} texts")
+    return Labels(text=texts[0] if texts else _spelt(ids, vocabulary.characters))
+
+
+def _spelt(ids: list[int], characters: Mapping[int, str]) -> str:
+    if not characters:
+        raise BadRecord("has ids and no text, so --charset must say what they spell")
+    padding = -1, null_id(characters)
+    if unknown := [number for number in ids if number not in characters and number not in padding]:
+        raise BadRecord(f"has no text, and the charset lacks its id {unknown[0]}")
+    return "".join(characters.get(number, "") for number in ids)
+
+
+LABEL_READERS: dict[str, Callable[[Fields, Size, Vocabulary], Labels]] = {
+    "detection": _detection,
+    "segmentation": _segmentation,
+    "classification": _classification,
+    "fsns": _text,
+    "ctc": _text,
+}
+
+
+def kind_of(record: Fields, has_charset: bool) -> str:
+    """The kind that the keys of another tool's record show. Empty for a record with no label."""
+    present = record.features.keys()
+    # With a charset, a bare `label` is the ids of a text. So it is in the tutorials that call the height `h`.
+    is_line = has_charset or "h" in present
+    kinds = {
+        "detection": (*keys.CORNERS, keys.TFDS_BOXES),
+        "segmentation": keys.MASK,
+        "fsns": (keys.PADDED_IDS,),
+        "ctc": [key for key in (*keys.TEXTS, *keys.CHARACTER_IDS) if is_line or not key.startswith("label")],
+        "classification": (*keys.CLASS_IDS, *keys.CLASS_NAMES),
+    }
+    # ImageNet's records have boxes beside their class, and no class for a box.
+    if "image/class/synset" in present:
+        return "classification"
+    return next((kind for kind, telling in kinds.items() if not present.isdisjoint(telling)), "")
