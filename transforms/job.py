@@ -22,6 +22,7 @@ from transforms.discovery.audit import audit, paths_read
 from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
 from transforms.discovery.record_sources import refuse_own_records
 from transforms.discovery.source import detect
+from transforms.exports import with_export_options
 from transforms.formats.reading import SourceReader
 from transforms.formats.records.record import datasets_in
 from transforms.growth import additions as growth
@@ -152,9 +153,7 @@ def job_that_writes(
     if not sources:
         raise UsageError("Name a source: the dataset's folder, or its annotation file.")
     options.require_kind(kind.name)
-    label_map = None
-    if options.label_map:
-        label_map = GivenClasses(os.path.basename(options.label_map), read_label_map(options.label_map, kind.first_id))
+    label_map = _given_classes(options, kind)
     folder = None if output is None else storage.absolute(output)
     with contextlib.ExitStack() as stack:
 
@@ -168,12 +167,20 @@ def job_that_writes(
         encoding = settings.formats.text_encoding
         archives = stack.enter_context(reading_archives(encoding, lambda: work_folder().new_file("unpacked")))
         arguments = [parse_source(source, settings.formats, archives) for source in sources]
+        taken: tuple[str, ...] = ()
+        if (exported := with_export_options(options, arguments, kind.name)) != options:
+            options, settings, kind = exported, exported.settings, kind.of(exported.settings)
+            # Classes may have been added to the files since.
+            label_map = label_map or _given_classes(options, kind, may_grow=True)
+            taken = (f"options in {layout.EXPORT_LOG}",)
         listed = list_sources(arguments, settings.listing, folder or "", archives)
         refuse_hidden_images(listed.hidden, folder or "")
         listing = listed.listing
         refuse_own_records(arguments, listing, folder or "")
         source, groups, choices = detect(arguments, listed, kind.search, settings.formats)
-        source = dataclasses.replace(source, notes=(*source.notes, *archives.notes()))
+        source = dataclasses.replace(
+            source, notes=(*source.notes, *archives.notes()), description=(*source.description, *taken)
+        )
         datasets = (own for own in datasets_in(groups).values() if own.kind == kind.name)
         options = options.inheriting({own.folder: kind.options_of(own) for own in datasets})
         kind = kind.of(options.settings).configured(listing, groups)
@@ -229,6 +236,11 @@ def _pairing_setting(job: Job) -> str:
     options = dataclasses.replace(job.options, **{name: getattr(Options, name) for name in later_steps})
     source = job.source.roots, job.source.image_folder, job.source.fallback_split
     return ascii((code_digest(), job.kind, options, source))
+
+
+def _given_classes(options: Options, kind: Kind, may_grow: bool = False) -> GivenClasses | None:
+    path = options.label_map
+    return GivenClasses(os.path.basename(path), read_label_map(path, kind.first_id), may_grow) if path else None
 
 
 def _earlier_dataset(output: str, work: WorkFolder, settings: Settings) -> Earlier | None:

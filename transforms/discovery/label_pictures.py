@@ -8,6 +8,7 @@ from collections.abc import Collection
 from PIL import Image
 
 from shardsmith import storage
+from transforms.listing.exports import exports_in
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
 from transforms.model import names
@@ -28,9 +29,15 @@ def label_pictures(listing: Listing, named_folders: Collection[str]) -> dict[str
     def below_named(folder: str) -> str:
         return names.relative_to(folder, next((top for top in names.ancestors(folder) if top in named_folders), ""))
 
-    suspects = {folder for folder in listing.images if _is_suspect(below_named(folder))}
+    exported = [names.join(top, name) for top in exports_in(listing) for name in ("images", "JPEGImages")]
+    unsure = {
+        folder: files
+        for folder, files in listing.images.items()
+        if not any(names.is_within(folder, top) for top in exported)
+    }
+    suspects = {folder for folder in unsure if _is_suspect(below_named(folder))}
     found = _label_folders(listing, suspects) if suspects else {}
-    for folder, files in listing.images.items():
+    for folder, files in unsure.items():
         if folder not in found and (beside := _beside_their_images(listing, folder, files)):
             found[folder] = beside
     return found

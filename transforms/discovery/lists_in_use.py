@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from shardsmith.dataset.export_log import SPLIT_LISTS
 from transforms.config.settings import FormatSettings
 from transforms.formats.format import Reading
 from transforms.formats.split_lists import SplitList, find_lists, read_rows
+from transforms.listing.exports import exports_in
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import names_an_image, text_blocks
 from transforms.listing.name_lists import NameSet
@@ -22,6 +24,8 @@ def choose_lists(
     is_divided: bool,
 ) -> tuple[list[SplitList], list[str]]:
     """The lists, and the paths of those that only repeat them. `is_divided` says that the user gave the split."""
+    if not (is_divided or settings.replaces_splits) and (exported := _lists_of_export(listing, top)):
+        return exported, []
     main = readings[0].discovery
     lists = [SplitList(path, split, top) for path, split in main.declared_lists]
     if lists or main.declared_folders or is_divided or settings.replaces_splits:
@@ -42,6 +46,15 @@ def choose_lists(
     if tables.issuperset(entry.path for entry in lists) and not _divide_class_folders(lists, readings[0], known):
         return [], []
     return lists, _repeated(lists, listing, known)
+
+
+def _lists_of_export(listing: Listing, top: str) -> list[SplitList]:
+    """The lists that an export has where a split is none of train, val and test."""
+    folder = names.join(top, SPLIT_LISTS)
+    files = listing.files.get(folder, {}).get("txt", ())
+    if not files or top not in exports_in(listing):
+        return []
+    return [SplitList(names.join(folder, name), names.without_extension(name), top) for name in files]
 
 
 class _Known:

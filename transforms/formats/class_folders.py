@@ -8,6 +8,7 @@ from transforms.config.settings import FormatSettings
 from transforms.formats.folder_copies import Copies, find_copies
 from transforms.formats.format import AnnotationFile, Discovery, Format
 from transforms.formats.tables import class_lists
+from transforms.listing.exports import exports_in
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.captions import Caption
@@ -18,6 +19,9 @@ from transforms.model.ledger import Ledger
 
 def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
     images = {folder: files for folder, files in listing.own_images().items() if listing.roots.inside(folder)}
+    if labels := _of_exports(listing, list(images), settings.multi_label):
+        classes = {folder: name for folder, (name, _) in labels.items()}
+        return Discovery({folder: images[folder] for folder in labels}, labels, classes=classes)
     labels = _in_split_folders(list(images)) or _without_split_folders(list(images))
     if all(names.split_called(name) for name, _ in labels.values()):
         return Discovery({})
@@ -45,6 +49,19 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         doubtful=frozenset(folder for folder, name in classes.items() if name in doubtful or has_no_classes),
         refusal=refusal if has_no_classes and not settings.format else "",
     )
+
+
+def _of_exports(listing: Listing, folders: list[str], multi_label: bool) -> dict[str, tuple[str, str]]:
+    """The class and the split of each folder, if all lie in exports, where they are always `SPLIT/CLASS`."""
+    tops = {top for top, summary in exports_in(listing).items() if summary.get("kind") == "classification"}
+    labels = {}
+    for folder in folders if tops else ():
+        if (top := next((top for top in names.ancestors(folder) if top in tops), None)) is None:
+            return {}
+        split, name, *_ = *names.relative_to(folder, top).split("/"), ""
+        if name or (split and multi_label):
+            labels[folder] = name, split
+    return labels
 
 
 def _only_classes(labels: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
