@@ -43,7 +43,16 @@ def test_the_tables_of_options_and_findings_are_current():
         "README.md",
         *(
             pytest.param(f"docs/{name}.md", marks=pytest.mark.slow)
-            for name in ("tutorial-scripts", "containers", "detection", "records", "tiles", "growing", "orchestrators")
+            for name in (
+                "tutorial-scripts",
+                "containers",
+                "detection",
+                "records",
+                "tiles",
+                "growing",
+                "export",
+                "orchestrators",
+            )
         ),
     ],
 )

@@ -4,6 +4,8 @@ from shardsmith import DataError, Reader, catalog, diff, inspect, storage
 from shardsmith.readers import plain
 from tests import services
 from tests.buckets import GcsBucket, upload
+from tests.datasets import dataset_bytes
+from tests.exported import export
 from tests.samples import COUNT
 
 pytestmark = pytest.mark.services
@@ -44,3 +46,11 @@ def test_a_catalogue_in_a_bucket_is_read_as_on_a_disk(bucket, every_kind, projec
         assert (table := catalog(url)).equals(catalog(folder))
         assert diff(folder, url)["images"]["unchanged"] == table["filename"].nunique()
         assert inspect(url, filename=table["filename"][0])["examples"]
+
+
+def test_a_dataset_and_loose_records_in_a_bucket_are_exported_as_from_a_disk(bucket, every_kind, tmp_path):
+    url = upload(bucket, folder := every_kind("detection"), "set")
+    shard = "train-00000-of-00003.tfrecord"
+    for name, paths in (("dataset", (folder, url)), ("shard", (folder / shard, f"{url}/{shard}"))):
+        here, there = (export(path, to="yolo", into=tmp_path / f"{name}-{n}").path for n, path in enumerate(paths))
+        assert dataset_bytes(here) == dataset_bytes(there) != {}
