@@ -33,6 +33,8 @@ class Cure(NamedTuple):
     expected: object
     before: dict = {}  # noqa: RUF012
     source: str = ""
+    # The options of a dataset that is in the output already.
+    earlier: dict | None = None
 
 
 def pair(stem="a", boxes=(CAT,), size=(100, 50)):
@@ -370,6 +372,16 @@ CURES = [
         classes,
         {"b": 0, "a": 1},
     ),
+    Cure(
+        "many-small-shards",
+        D,
+        pair(),
+        {"force": True},
+        lambda result: result.summary.splits["train"].shards,
+        1,
+        before={"incremental": True},
+        earlier={"shards": 6},
+    ),
     Cure("damaged-record", D, {"a.record": record_file(*cats(2))[:-9]}, {"max_rejects": 1}, boxes, [CAT_OUT]),
 ]
 
@@ -388,6 +400,8 @@ def run(source, options, part):
 @pytest.mark.slow
 def test_following_the_advice_gives_the_right_records(tmp_path, cure):
     source = Folder(tmp_path / "source", cure.kind).fill(cure.files)
+    if cure.earlier:
+        source.convert(**cure.earlier)
     advice = " ".join(finding["message"] for finding in run(source, cure.before, cure.source).findings(cure.code))
     assert all(f"--{name.replace('_', '-')}" in advice for name in cure.options.keys() - {"max_rejects"}), advice
     result = run(source, cure.before | cure.options, cure.source)
