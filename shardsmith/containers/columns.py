@@ -89,6 +89,11 @@ def _object_types(schema: Schema, present: set[str]) -> dict[str, Type]:
     return {name: [of_one] for name, of_one in types.items()}
 
 
+def has_class_positions(schema: Schema) -> bool:
+    """Whether a column is of the type `CLASS`. Masks and texts have only ids."""
+    return not {"label", "objects"}.isdisjoint(column_types(schema))
+
+
 def schema_of_row(row: Mapping[str, Any]) -> Schema:
     """The schema whose columns a row has, so that a shard can be read without its manifest. Raises ValueError."""
     include = tuple(shape for shape, name in _INCLUDED.items() if name in row.get("objects", ()))

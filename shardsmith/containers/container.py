@@ -132,7 +132,7 @@ class Container(abc.ABC):
     side_file_names: ClassVar[tuple[str, ...]] = ()
     # The values of `compression` that it takes.
     compressions: ClassVar[tuple[str, ...]] = ("none",)
-    # Each shard lists the dataset's classes, so a new class changes them all.
+    # Each shard lists the classes that its labels name.
     declares_classes: ClassVar[bool] = False
 
     @property
@@ -176,6 +176,10 @@ class Container(abc.ABC):
         self, file: BinaryIO, schema: Schema, classes: Sequence[LabelClass]
     ) -> AbstractContextManager[Callable[[Features], Record]]:
         """Gives the function that appends an example to the file, and returns its record for `contents`."""
+
+    def outdates_shards(self, schema: Schema, old: Sequence[LabelClass], new: Sequence[LabelClass]) -> bool:
+        """Whether shards must be written again for a new list of classes, in which the old ones keep their ids."""
+        return False
 
     def contents(self) -> Contents:
         """An empty `Contents`, to be given a shard's records as they are written or read."""

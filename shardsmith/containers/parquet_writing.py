@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from shardsmith.containers import hub_features, parquet_footer, parquet_seal, rows
 from shardsmith.containers.arrow_arrays import arrow_array, arrow_type
-from shardsmith.containers.columns import column_types
+from shardsmith.containers.columns import column_types, has_class_positions
 from shardsmith.containers.container import Record
 from shardsmith.containers.parquet_footer import Footer
 from shardsmith.errors import UsageError
@@ -55,7 +55,7 @@ def writing(file: BinaryIO, schema: Schema, classes: Sequence[LabelClass]) -> It
     except BaseException:
         groups.abandon()
         raise
-    groups.close(tuple(classes))
+    groups.close(tuple(classes) if has_class_positions(schema) else ())
 
 
 class _RowGroups:

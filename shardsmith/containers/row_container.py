@@ -1,12 +1,14 @@
 """What Parquet and WebDataset share: their examples are rows of `columns`, and a dataset card describes them."""
 
 import abc
+from collections.abc import Sequence
 
 from shardsmith import layout
 from shardsmith.containers import dataset_card, rows
-from shardsmith.containers.columns import Type
+from shardsmith.containers.columns import Type, has_class_positions
 from shardsmith.containers.container import Container, DatasetOutline
 from shardsmith.labels.features import Features
+from shardsmith.labels.label_map import LabelClass, same_classes
 from shardsmith.labels.schemas import Schema
 
 
@@ -23,6 +25,10 @@ class RowContainer(Container):
 
     def size_of(self, schema: Schema, features: Features) -> int:
         return rows.rough_size(schema, features)
+
+    def outdates_shards(self, schema: Schema, old: Sequence[LabelClass], new: Sequence[LabelClass]) -> bool:
+        # A class that a label map puts between two others moves the later ones' positions.
+        return has_class_positions(schema) and not same_classes(old, new if self.declares_classes else new[: len(old)])
 
     @abc.abstractmethod
     def loaded_types(self, schema: Schema) -> dict[str, Type]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from shardsmith.dataset.manifest import Manifest
-from shardsmith.labels.label_map import same_classes
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted, printable
 from transforms.model.growth import REMOVED, REMOVED_NAMES
@@ -17,8 +16,8 @@ def growth_warnings(earlier: Manifest, manifest: Manifest, counts: Statistics) -
             f"This run took {counted(removed, 'image')} out of the dataset, which the source no longer gives: "
             f"{listed}. --incremental needs the whole source, and not only what is new."
         )
-    if manifest.container.declares_classes and not same_classes(earlier.classes, manifest.classes):
-        yield f"Each {manifest.container.name} shard lists the classes, which have changed, so all were written again."
+    if manifest.container.outdates_shards(manifest.schema, earlier.classes, manifest.classes):
+        yield f"{manifest.container.title} shards depend on the list of classes, which has changed, so all were written again."
     had, has = earlier.options, manifest.options or {}
     if had is not None and "split" in has and any(had.get(name) != has.get(name) for name in ("split", "seed")):
         yield "The dataset was divided with another --split or --seed. Its images stay in their splits."

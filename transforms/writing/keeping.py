@@ -11,7 +11,6 @@ from shardsmith.containers.container import Record, ShardEntry
 from shardsmith.dataset import shards
 from shardsmith.errors import DataError
 from shardsmith.labels.features import Features
-from shardsmith.labels.label_map import same_classes
 from transforms.kinds.kind import Kind
 from transforms.model.plan import Plan, Shard
 from transforms.writing import saved_shards
@@ -52,7 +51,7 @@ def _earlier_entry(shard: Shard, plan: Plan, destination: Destination) -> ShardE
     if not plan.extension(shard.split):
         return None
     manifest = destination.work.read_earlier().manifest
-    if destination.container.declares_classes and not same_classes(manifest.classes, plan.classes):
+    if destination.container.outdates_shards(manifest.schema, manifest.classes, plan.classes):
         return None
     entries = manifest.splits[shard.split].shards
     return entries[shard.number] if shard.number < len(entries) else None

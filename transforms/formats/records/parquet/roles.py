@@ -106,6 +106,10 @@ def listing(columns: Sequence[Column]) -> str:
     return titles + ", ..." * (len(columns) > _TITLES_SHOWN)
 
 
+def _choices(columns: Sequence[Column]) -> str:
+    return f"Choose from {listing(columns)}" if columns else "No column has the right type, so leave the flag out"
+
+
 def _given(columns: Sequence[Column], role: str, title: str) -> Column:
     if role == "split":
         raise UnclearColumns("takes its split from its name, and not from --column split=. Leave that out")
@@ -115,9 +119,7 @@ def _given(columns: Sequence[Column], role: str, title: str) -> Column:
         columns = [c for c in columns if c.type in _NUMBERS and not (c.depth and role in ("width", "height"))]
     found = [c for c in columns if c.title == title] or [c for c in columns if plain(c.path[-1]) == plain(title)]
     if len(found) != 1:
-        raise UnclearColumns(
-            f"has no column for --column {role}={title}. Choose from {listing(found or columns) or 'none'}"
-        )
+        raise UnclearColumns(f"has no column that fits --column {role}={title}. {_choices(found or columns)}")
     return found[0]
 
 
@@ -137,8 +139,7 @@ def _only(columns: Sequence[Column], role: str, what: str = "") -> Column | None
 
 def _label(named: Mapping[str, Column], fitting: Sequence[Column]) -> Column | None:
     if (label := named.get("label")) and label not in fitting:
-        cure = f"Choose from {listing(fitting)}" if fitting else "No column of it can"
-        raise UnclearColumns(f"cannot have this kind's label in {label.title}. {cure}")
+        raise UnclearColumns(f"cannot have this kind's label in {label.title}. {_choices(fitting)}")
     return label
 
 
@@ -163,7 +164,7 @@ def _with_boxes(roles: Roles, free: Sequence[Column], named: Mapping[str, Column
     lists = [column for column in numbers if column.depth in (1, 2)]
     usual = [column for column in lists if plain(column.path[-1]) in _BOX.split()]
     if (given := named.get("bbox")) and given not in lists:
-        raise UnclearColumns(f"has no four numbers a box in {given.title}. Choose from {listing(lists) or 'none'}")
+        raise UnclearColumns(f"has no four numbers a box in {given.title}. {_choices(lists)}")
     if named.keys() >= set(CORNERS):
         roles = roles._replace(box=tuple(named[corner] for corner in CORNERS), box_formats=("xyxy",))
     elif box := given or _only(usual, "bbox", "boxes"):
