@@ -7,7 +7,7 @@ from PIL import Image
 import shardsmith
 from tests import samples
 from tests.datasets import CAT, DOG, Folder, convert, encoded, voc_object
-from tests.exported import contents, export
+from tests.exported import contents, export, export_records
 from tests.records import jpeg, record_file
 from tests.shaped import CLASSES
 
@@ -223,6 +223,17 @@ def test_masks_keep_their_images_and_the_names_of_their_classes(tmp_path, to):
     again = export(dataset, to=to, into=tmp_path).convert().output
     assert (contents(again), classes(again)) == (contents(dataset), classes(dataset))
     assert len(classes(again)) == 5 and contents(again).total() == 3
+
+
+@pytest.mark.parametrize("to", ["voc", "folders"])
+def test_a_masks_classes_keep_their_gaps_and_names_that_look_like_none(tmp_path, to):
+    names = {0: "bg", 1: "7", 7: "=1", 9: "total"}
+    (tmp_path / "map.pbtxt").write_text(" ".join(f"item {{ id: {n} name: '{name}' }}" for n, name in names.items()))
+    masks = [encoded(Image.new("L", (100, 50), number), "PNG") for number in names]
+    records = [{"image/encoded": jpeg(n), "image/segmentation/class/encoded": mask} for n, mask in enumerate(masks)]
+    again = export_records(records, to, tmp_path).convert()
+    assert {number: name for name, number in again.classes.items()} == names
+    assert sorted(example["mask"][0, 0] for example in again.examples.values()) == list(names)
 
 
 def test_odd_texts_come_back(tmp_path):

@@ -222,7 +222,7 @@ class Segmentation(MaskRecords):
 
     def _names_by_id(self, total: Statistics, findings: list[Finding]) -> dict[int, str]:
         """The classes of masks that hold ids. An id that no file names is its own name."""
-        named, (_, paths, notes) = self._names, self.class_names_file
+        named, (_, paths, notes, are_all) = self._names, self.class_names_file
         findings += notes
         unnamed = sorted(map(int, total["pixels_by_class"].keys() - set(named.values())))
         if named and unnamed:
@@ -235,7 +235,8 @@ class Segmentation(MaskRecords):
                 "For the second, name the folder with --masks"
             )
             findings.append(Finding(Code.AMBIGUOUS_LABELS, self.instance_folder, seen))
-        return {number: named.get(number, str(number)) for number in range(max([*named, *unnamed], default=-1) + 1)}
+        ids = sorted({*named, *unnamed}) if are_all else range(max([*named, *unnamed], default=-1) + 1)
+        return {number: named.get(number, str(number)) for number in ids}
 
     def _decode(
         self, path: str, data: bytes, palette: Palette | None, findings: list[Finding], traits: set[Trait]

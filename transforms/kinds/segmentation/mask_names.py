@@ -1,5 +1,6 @@
 """Files that name the ids of index masks, such as `class_names.txt` and Roboflow's `_classes.csv`."""
 
+import csv
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from shardsmith.labels.schemas import IGNORE
 from shardsmith.text import canonical
 from transforms.formats.tables.headers import cells_of
 from transforms.kinds.segmentation.palettes import BACKGROUND_NAME, TOTALS_NAME
+from transforms.listing.exports import exports_in
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.findings import Code, Finding
@@ -29,6 +31,8 @@ class ClassNames(NamedTuple):
     names: dict[int, str]
     paths: tuple[str, ...] = ()
     notes: tuple[Finding, ...] = ()
+    # They are an export's, so an id that they leave out is no class.
+    are_all: bool = False
 
 
 class _UnusableNames(Exception):
@@ -42,6 +46,12 @@ def names_files(listing: Listing) -> list[str]:
 def choose_names(listing: Listing, ids: Collection[int], ignore_value: int | None) -> ClassNames:
     """The names in the source's files that fit `ids`. They change no record, so a fault in them is only a note."""
     paths = names_files(listing)
+    if (
+        len(paths) == 1
+        and names.folder_of(paths[0]) in exports_in(listing)
+        and (exported := _exported(listing.roots.locate(paths[0])))
+    ):
+        return ClassNames(exported, tuple(paths), are_all=True)
     fitting, faults = {}, {}
     for path in paths:
         try:
@@ -56,6 +66,17 @@ def choose_names(listing: Listing, ids: Collection[int], ignore_value: int | Non
         Finding(Code.UNUSED_LABELS, path, f"{fault}, so its names were not used") for path, fault in faults.items()
     )
     return ClassNames(chosen, tuple(paths), tuple(notes))
+
+
+def _exported(location: str) -> dict[int, str]:
+    """The table that `export` wrote, whose names need not look like names. Empty if it has lost that form."""
+    try:
+        header, *rows = csv.reader(text_lines(read_small_text(location, "list of classes").strip()))
+        by_id = {int(number): canonical(name) for number, name in rows}
+    except (UsageError, ValueError, csv.Error):
+        return {}
+    are_sound = all(0 <= number < IGNORE and name and not class_name_fault(name) for number, name in by_id.items())
+    return by_id if header == ["id", "name"] and are_sound and len(set(by_id.values())) == len(rows) else {}
 
 
 def _read(location: str, ids: Collection[int], ignore_value: int | None) -> dict[int, str]:
