@@ -114,7 +114,7 @@ def _open(
 def _with_safe_splits(source: Source, notes: Notes) -> Source:
     """The source, with splits whose names can be those of files and folders."""
     unique, names = file_names.UniqueNames(), {}
-    for taken in (SPLIT_LISTS, "images", "charset"):
+    for taken in (SPLIT_LISTS, "images", "charset"):  # The formats give these a meaning.
         unique.claim(taken)
     for split in sorted(source.files, key=lambda name: name != name.lower()):
         names[split] = unique.claim(file_names.safe_part(re.sub(r"\W", "_", split[:50]))).replace("-", "_")

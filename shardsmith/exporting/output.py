@@ -40,9 +40,6 @@ class Output:
             os.makedirs(os.path.dirname(location), exist_ok=True)
             return open(location, "xb")
 
-    def make_folder(self, path: str) -> None:
-        os.makedirs(f"{self._files}/{path}", exist_ok=True)
-
     def spool(self, name: str) -> BinaryIO:
         """A file outside the export, for rows that are too many for memory. Each name gives the same one again."""
         if name not in self._spools:
