@@ -201,7 +201,7 @@ class Container(abc.ABC):
             yield Damage(f"cannot be read, nor can any after it: {error.cause}", 0)
 
     def has_sound_framing(self, file: BinaryIO) -> bool:
-        """For `verify`, after `records` has met no fault: whether the bytes that it has no need of are sound too."""
+        """After `records` has met no fault: whether the bytes that it has no need of are sound too."""
         return True
 
     def declared_classes(self, file: BinaryIO) -> tuple[LabelClass, ...]:

@@ -17,7 +17,7 @@ def growth_warnings(earlier: Manifest, manifest: Manifest, counts: Statistics) -
             f"{listed}. --incremental needs the whole source, and not only what is new."
         )
     if manifest.container.outdates_shards(manifest.schema, earlier.classes, manifest.classes):
-        yield f"{manifest.container.title} shards depend on the list of classes, which has changed, so all were written again."
+        yield f"{manifest.container.title} shards depend on the classes, which changed, so all were written again."
     had, has = earlier.options, manifest.options or {}
     if had is not None and "split" in has and any(had.get(name) != has.get(name) for name in ("split", "seed")):
         yield "The dataset was divided with another --split or --seed. Its images stay in their splits."

@@ -118,5 +118,7 @@ def _checksums(shard: shards.Shard) -> Generator[bytes, None, None]:
     try:
         with shard.open() as file:
             yield from (record.checksum for record in shard.records(file))
+            if not shard.container.has_sound_framing(file):
+                raise _Differs
     except DataError:  # A damaged shard is written again.
         raise _Differs from None
