@@ -37,10 +37,18 @@ def repository(project, tmp_path):
     return copy
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """One serves both origins, as their dependencies are the same."""
+    run(sys.executable, "-m", "venv", folder := tmp_path_factory.mktemp("venv"))
+    return folder
+
+
+@pytest.mark.xdist_group("installs")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_converts_beside_a_users_own_transforms_file(project, repository, tmp_path, origin):
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    programs, requirement = tmp_path / "venv/bin", f"git+{repository.as_uri()}"
+def test_an_install_converts_beside_a_users_own_transforms_file(project, repository, environment, tmp_path, origin):
+    programs, requirement = environment / "bin", f"git+{repository.as_uri()}"
+    run(programs / "pip", "uninstall", "--yes", "shardsmith")
     if origin == "wheel":
         run(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path / "dist", repository)
         (requirement,) = (tmp_path / "dist").glob("*.whl")
