@@ -180,7 +180,7 @@ class Kind(abc.ABC):
     def keep_ids(self, earlier: Classes, fresh: Classes, label_map: GivenClasses | None) -> Classes:
         """For --incremental: what `number_classes` gave, under the ids of the earlier dataset. Raises `UsageError`."""
         earlier = kept_ids.renamed(earlier, self.classes.renames)
-        if label_map:
+        if label_map and not label_map.may_grow:
             return kept_ids.agreeing(earlier, fresh, "--label-map", self.class_file)
         return kept_ids.appended(earlier, fresh)
 

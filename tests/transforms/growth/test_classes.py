@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shardsmith import UsageError
+from shardsmith import UsageError, export
 from shardsmith.labels.label_map import LabelClass
-from tests.datasets import CAT, DOG, Folder, encoded, pictures
+from tests.datasets import CAT, DOG, Folder, convert, encoded, pictures, voc
 from tests.growing import rewritten, shard_files
 from transforms.kinds import kept_ids
 
@@ -127,3 +127,14 @@ def test_drawn_masks_keep_their_ids(tmp_path):
     result = source.fill(labelme("b", "cat")).convert(incremental=True)
     assert result.classes == {"background": 0, "dog": 1, "cat": 2}
     assert [result.examples[name]["mask"][3, 3] for name in ("a.jpg", "b.jpg")] == [1, 2]
+
+
+def test_an_export_that_gains_classes_week_after_week_keeps_their_ids(source, tmp_path):
+    source.pair("a", [CAT, DOG])
+    (label_map := tmp_path / "map.pbtxt").write_text("item { id: 5 name: 'dog' } item { id: 7 name: 'cat' }")
+    export(source.convert(label_map=label_map).output, to="voc", output=(files := tmp_path / "files"))
+    for name in ("yak", "ant"):
+        (files / f"JPEGImages/{name}.jpg").write_bytes(source.image(f"{name}.jpg"))
+        (files / f"Annotations/{name}.xml").write_text(voc(f"{name}.jpg", [(name, 1, 1, 9, 9)]))
+        result = convert(files, output=tmp_path / "grown", incremental=True, split="train=1")
+    assert result.classes == {"dog": 5, "cat": 7, "yak": 8, "ant": 9}
