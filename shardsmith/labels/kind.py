@@ -141,6 +141,10 @@ class Kind:
         """The label as arrays and plain values. The reader adds `filename` and `image`."""
         return {}
 
+    def for_evaluation(self, features: Features) -> Decoded:
+        """What `to_torch` needs beside the keys of `to_numpy`. Users' signatures list those, so they gain none."""
+        return {}
+
     def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
         """The label as tensors, under the keys that `to_numpy` gives. It runs inside a graph."""
         return {}

@@ -1,5 +1,6 @@
 """The target of a detection example in PyTorch. It imports torch, so the kind imports it only where it is needed."""
 
+import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,10 +20,18 @@ class ImageId(int):
     def to(self, *_: object, **__: object) -> Self:
         return self
 
-    cpu = cuda = clone = detach = to
+    cpu = cuda = clone = detach = contiguous = pin_memory = to
 
-    def item(self) -> int:
-        return int(self)
+    def __getattr__(self, name: str) -> Any:
+        """Answers `item`, `numpy`, `shape` and the like as a tensor of the id does."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(torch.tensor(int(self)), name)
+
+
+# `torch.testing.assert_close` looks a number up by its exact type, and has no public way to add one.
+with contextlib.suppress(AttributeError):
+    torch.testing._comparison.NumberPair._TYPE_TO_DTYPE[ImageId] = torch.int64
 
 
 class Target(dict[str, Any]):

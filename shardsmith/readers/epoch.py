@@ -6,15 +6,13 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from shardsmith.containers.container import Record
 from shardsmith.dataset.shards import Shard
 from shardsmith.errors import UsageError
 from shardsmith.hashing import seeded_hash
 from shardsmith.readers import division, shuffling
 from shardsmith.readers.division import Piece, Share
-from shardsmith.readers.split import records_of
+from shardsmith.readers.split import Found, records_of
 
 # A shuffled pass reads this many shards side by side, which mixes datasets. In a bucket, each holds up to 16 MB.
 _SHARDS_AT_ONCE = 4
@@ -36,14 +34,6 @@ class StreamSettings:
         for name in ("shuffle_buffer", "batch_size"):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise UsageError(f"{name} is {value!r}. Give a whole number from 1.")
-
-
-class Found(NamedTuple):
-    """A record that is not yet decoded, with its shard's position in the split and its own in the shard."""
-
-    shard: int
-    number: int
-    record: Record
 
 
 def pieces_of(counts: Sequence[int], settings: StreamSettings, share: Share, epoch: int) -> list[Piece]:

@@ -15,7 +15,7 @@ from shardsmith.dataset.shards import IndexedShard, Shard, require_present
 from shardsmith.errors import UsageError
 from shardsmith.labels.class_weights import class_weights
 from shardsmith.labels.kinds import KINDS
-from shardsmith.readers.split import Folders, Split, explained, records_of
+from shardsmith.readers.split import Folders, Found, Part, Split, explained, records_of
 from shardsmith.statistics import Statistics
 
 WeightScheme = Literal["median_frequency", "inverse_frequency"]
@@ -35,8 +35,7 @@ class Reader:
             self.split = Split(folder, split)
             for part in self.split.parts:
                 require_present(part.shards)
-                if sum(shard.entry.bytes for shard in part.shards) <= _PROVEN_BYTES:
-                    storage.each(part.folder, lambda shard: sum(1 for _ in records_of(shard)), part.shards)
+                self._prove_if_small(part)
         # Of several datasets, the first's. The others have its kind, classes and shapes.
         self.manifest: Manifest = self.split.parts[0].manifest
         self._starts = list(itertools.accumulate(self.split.counts, initial=0))
@@ -59,12 +58,16 @@ class Reader:
                 yield self.split.example(position, number, record)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.split.example(*self.fetch(index))
+
+    def fetch(self, index: int) -> Found:
+        """The record of example N."""
         self._require_random_access()
         index = range(len(self))[operator.index(index)]
         position = bisect.bisect_right(self._starts, index) - 1
         number = index - self._starts[position]
         with explained():
-            return self.split.example(position, number, self._with_index(self.split.shards[position]).fetch(number))
+            return Found(position, number, self._with_index(self.split.shards[position]).fetch(number))
 
     def require_index(self) -> None:
         """Raises unless every example can be taken by its number."""
@@ -90,6 +93,10 @@ class Reader:
         characters = {entry.id: entry.name for entry in reversed(self.manifest.classes)}
         return "".join(characters.get(int(number), "") for number in ids)
 
+    def _prove_if_small(self, part: Part) -> None:
+        if sum(shard.entry.bytes for shard in part.shards) <= _PROVEN_BYTES:
+            storage.each(part.folder, lambda shard: sum(1 for _ in records_of(shard)), part.shards)
+
     def _require_random_access(self) -> None:
         for part in self.split.parts:
             if reason := part.manifest.container.why_only_in_order:
@@ -99,3 +106,10 @@ class Reader:
         if shard not in self._indexed:
             self._indexed[shard] = IndexedShard(shard)
         return self._indexed[shard]
+
+
+class LazyReader(Reader):
+    """A reader that opens no shard before its records are wanted, as a stream that resumes must not."""
+
+    def _prove_if_small(self, part: Part) -> None:
+        """A stream proves each shard at its end."""

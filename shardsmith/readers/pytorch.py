@@ -9,6 +9,7 @@ from torchvision.transforms import v2
 
 from shardsmith.labels.keypoints import KeypointSet
 from shardsmith.labels.torch_batches import TextBatch
+from shardsmith.readers.plain import Reader
 from shardsmith.readers.split import Folders, read_manifests
 from shardsmith.readers.torch_pairs import Pair, Pairs, Transform
 from shardsmith.readers.torch_stream import StreamingDataset
@@ -20,14 +21,14 @@ class Dataset(Pairs, torch.utils.data.Dataset[Pair]):
     """A split whose items are `(image, target)`, or what `transform` makes of the two. See docs/readers.md."""
 
     def __init__(self, folder: Folders, split: str = "train", transform: Transform | None = None) -> None:
-        super().__init__(folder, split, transform)
+        super().__init__(Reader(folder, split), transform)
         self.reader.require_index()
 
     def __len__(self) -> int:
         return len(self.reader)
 
     def __getitem__(self, index: int) -> Pair:
-        return self._pair(self.reader[index])
+        return self._pair(self.reader.fetch(index))
 
 
 class RandomMirror:

@@ -34,11 +34,20 @@ class Part(NamedTuple):
     shards: list[Shard]
     image_id_offset: int
 
-    def renumbered(self, example: dict[str, Any]) -> dict[str, Any]:
-        """The example, of arrays or of tensors, with an `image_id` that no other dataset's has."""
-        if "image_id" not in example:
-            return example
-        return example | {"image_id": example["image_id"] + self.image_id_offset}
+    def for_evaluation(self, features: Features) -> dict[str, Any]:
+        """The kind's further keys, with an `image_id` that no other dataset's has."""
+        further = KINDS[self.manifest.kind].for_evaluation(features)
+        if "image_id" in further:
+            further["image_id"] += self.image_id_offset
+        return further
+
+
+class Found(NamedTuple):
+    """A record that is not yet decoded, with its shard's position in the split and its own in the shard."""
+
+    shard: int
+    number: int
+    record: Record
 
 
 class Split:
@@ -61,12 +70,13 @@ class Split:
         """Tells these records, in this order, from any others, wherever the folders lie."""
         return hashlib.sha256(" ".join(shard.entry.digest for shard in self.shards).encode()).hexdigest()[:16]
 
-    def example(self, shard: int, number: int, record: Record) -> dict[str, Any]:
+    def example(self, shard: int, number: int, record: Record, for_evaluation: bool = False) -> dict[str, Any]:
         """Decodes a record, which is `number` of the shard at that position."""
         part, path = self._owners[shard], self.shards[shard].path
         try:
             with room_for_record(path, number):
-                return part.renumbered(_decode(record.parse()[0], part.manifest))
+                features = record.parse()[0]
+                return _decode(features, part.manifest) | (part.for_evaluation(features) if for_evaluation else {})
         except (ValueError, LookupError, OSError, SyntaxError) as error:
             raise DataError(
                 f"{path}, record {number}: cannot be decoded ({error}). Run `shardsmith verify`. If that "

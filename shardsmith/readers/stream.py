@@ -3,6 +3,7 @@
 import dataclasses
 import operator
 import warnings
+import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,8 +12,8 @@ from typing import Any
 from shardsmith.errors import UsageError
 from shardsmith.readers import division
 from shardsmith.readers.division import Share
-from shardsmith.readers.epoch import Found, StreamSettings, pieces_of, read_epoch
-from shardsmith.readers.split import Split
+from shardsmith.readers.epoch import StreamSettings, pieces_of, read_epoch
+from shardsmith.readers.split import Found, Split
 
 # It must rise with any change to the order of examples, as a state holds only their count.
 _STATE_VERSION = 1
@@ -47,6 +48,8 @@ class _Place:
     given: int = 0
     # After a state of a finished epoch, torchdata begins a pass, reads ahead in it, and drops it for another.
     may_be_dropped: bool = False
+    # A pass was begun here after a state was loaded, and nothing has asked it for a record yet.
+    is_unasked: bool = False
 
 
 class Stream:
@@ -64,6 +67,8 @@ class Stream:
 
     def set_epoch(self, epoch: int, share: Share) -> None:
         epoch = operator.index(epoch)
+        if epoch != self.epoch:
+            self._warn_if_skipped(self._place)
         if self._is_loaded and self.cells[_HOLDER] != _Holder.WORKERS and self._outranks(self._place, epoch, share):
             return
         if epoch != self.epoch:
@@ -77,10 +82,19 @@ class Stream:
 
     def start(self, share: Share) -> Iterator[Found]:
         """Begins a pass: at the place that was loaded, or else at the start of the epoch."""
-        if not self._is_loaded or self._place.epoch != self.epoch:
+        place = self._place
+        if self._is_loaded and place.epoch == self.epoch:
+            place.is_unasked = not share.num_workers
+        else:
+            # torchdata drops the pass of a state that was saved after the loop, and this one then repeats the epoch.
+            if place.is_unasked and place.given and place.epoch == self.epoch and self._is_complete(place, share):
+                self._note(_Progress.ENDED, place, share)
             self._place = _Place(self.epoch)
         self._is_loaded = False
-        return self._records(self._place, share)
+        records = self._records(self._place, share)
+        if self._place.is_unasked:
+            weakref.finalize(records, self._warn_if_skipped, self._place)  # The skipped epoch may be the last.
+        return records
 
     def state_dict(self, share: Share) -> dict[str, Any]:
         if not share.num_workers and self.cells[_HOLDER] == _Holder.WORKERS:
@@ -98,12 +112,19 @@ class Stream:
         self.cells[_HOLDER] = _Holder.ONLY_MAIN if place.given and not share.num_workers else _Holder.MAIN
 
     def _records(self, place: _Place, share: Share) -> Iterator[Found]:
+        place.is_unasked = False
         if share.num_workers and self.cells[_HOLDER] == _Holder.ONLY_MAIN:
             raise UsageError(f"The dataset's state was saved with num_workers=0, and workers read it. {_USE_TORCHDATA}")
         if self.settings.shuffle and share.worker == 0 and self.cells[_PROGRESS] == _Progress.ENDED:
             warnings.warn(
                 f"Epoch {place.epoch} is read again, in the same order and with the same random transforms. "
                 "Call set_epoch before each pass.",
+                stacklevel=2,
+            )
+        if not share.num_workers and place.epoch != self.epoch:
+            warnings.warn(
+                f"This pass gives epoch {place.epoch}, as it began before set_epoch named {self.epoch}. "
+                "Call set_epoch before the loader's iterator is made.",
                 stacklevel=2,
             )
         self._note(_Progress.BEGUN, place, share)
@@ -120,15 +141,26 @@ class Stream:
             self.cells[_HOLDER] = _Holder.WORKERS if share.num_workers else _Holder.MAIN
 
     def _outranks(self, place: _Place, named: int, share: Share) -> bool:
-        """Whether a loaded place holds against `set_epoch`. Their order cannot decide, as torchdata loads late.
-
-        An epoch with less than a batch left counts as complete, since `drop_last` ends it there.
-        """
+        """Whether a loaded place holds against `set_epoch`. Their order cannot decide, as torchdata loads late."""
         if named < place.epoch:
             warnings.warn(f"set_epoch named {named}, but the state goes on with epoch {place.epoch}.", stacklevel=2)
-        elif named > place.epoch and self.length(share) - place.given >= self.settings.batch_size:
+        elif named > place.epoch and not self._is_complete(place, share):
             warnings.warn(f"set_epoch named {named}, so the rest of epoch {place.epoch} is left out.", stacklevel=2)
         return named <= place.epoch
+
+    def _is_complete(self, place: _Place, share: Share) -> bool:
+        """Whether less than a batch is left, as `drop_last` ends an epoch there."""
+        return self.length(share) - place.given < self.settings.batch_size
+
+    def _warn_if_skipped(self, place: _Place) -> None:
+        # A loader's state holds that its last batch was short. It then ends the next pass without asking for a record.
+        if place is self._place and place.may_be_dropped and place.is_unasked:
+            place.is_unasked = False
+            warnings.warn(
+                f"Epoch {place.epoch} was skipped: the loader's state was saved at the last batch of an earlier epoch, "
+                "inside the loop. Resume such a state with its own epoch, or save after the loop.",
+                stacklevel=2,
+            )
 
     def _identity(self, share: Share) -> dict[str, Any]:
         """All that must be the same for a count of examples to mean the same place."""

@@ -60,7 +60,7 @@ def load(
     stretches = _stretches(reader.split, rank, num_replicas, equal_steps)
     dataset = _examples(reader.split, stretches, shuffle_buffer if shuffle else None, seed)
     if equal_steps or num_replicas == 1:
-        dataset = _exactly(dataset, len(reader) // num_replicas, _length(stretches))
+        dataset = _exactly(dataset, len(reader) // num_replicas, _length(stretches), seed)
     if transform:
         dataset = dataset.map(transform, tf.data.AUTOTUNE)
     if batch_size:
@@ -78,8 +78,6 @@ def resize(example: _Example, size: tuple[int, int]) -> _Example:
     for key, value in example.items():
         if key == "boxes":
             changed[key] = value * tf.tile(scale, [2])
-        elif key == "area":
-            changed[key] = value * tf.reduce_prod(scale)
         elif key in ("keypoints", "rotated_boxes"):
             changed[key] = value * scale
         elif key in ("mask", "masks"):
@@ -149,15 +147,18 @@ def _of_dataset(part: Part, stretches: Sequence[_Stretch], buffer: int | None, s
     dataset = dataset.apply(tf.data.experimental.assert_cardinality(_length([stretches])))
     if buffer is not None:
         dataset = dataset.shuffle(buffer, seed)
-    decode = tf.autograph.experimental.do_not_convert(lambda record: part.renumbered(_decode(record, manifest)))
+    decode = tf.autograph.experimental.do_not_convert(lambda record: _decode(record, manifest))
     return dataset.map(decode, tf.data.AUTOTUNE)
 
 
-def _exactly(dataset: Any, count: int, available: int) -> Any:
-    """The first `count` examples, as a dataset that knows its length. Unlike `take`, it reads on to the last check."""
+def _exactly(dataset: Any, count: int, available: int, seed: int | None) -> Any:
+    """`count` examples, as a dataset that knows its length. Where one more is available, each pass draws which goes."""
     if available > count:
         plain = tf.autograph.experimental.do_not_convert
-        dataset = dataset.enumerate().filter(plain(lambda number, _: number < count)).map(plain(lambda _, each: each))
+        drawn = tf.data.Dataset.random(seed or 0, rerandomize_each_iteration=True).take(1)
+        left_out = drawn.flat_map(plain(lambda number: tf.data.Dataset.from_tensors(number % available).repeat()))
+        dataset = tf.data.Dataset.zip((dataset.enumerate(), left_out))
+        dataset = dataset.filter(plain(lambda pair, number: pair[0] != number)).map(plain(lambda pair, _: pair[1]))
     return dataset if dataset.cardinality() == count else dataset.apply(tf.data.experimental.assert_cardinality(count))
 
 

@@ -8,7 +8,7 @@ from torchvision import tv_tensors
 
 from shardsmith.labels.kinds import KINDS
 from shardsmith.readers.plain import Reader, WeightScheme
-from shardsmith.readers.split import Folders
+from shardsmith.readers.split import Found
 
 Pair = tuple[Any, Any]
 Transform = Callable[[Any, Any], Pair]
@@ -17,8 +17,8 @@ Transform = Callable[[Any, Any], Pair]
 class Pairs:
     """The base of the datasets whose items are `(image, target)`, or what `transform` makes of the two."""
 
-    def __init__(self, folder: Folders, split: str, transform: Transform | None) -> None:
-        self.reader = Reader(folder, split)
+    def __init__(self, reader: Reader, transform: Transform | None) -> None:
+        self.reader = reader
         self.transform = transform
 
     def __repr__(self) -> str:
@@ -34,7 +34,8 @@ class Pairs:
         manifest = self.reader.manifest
         return KINDS[manifest.kind].collate_torch(images, targets, manifest.parameters)
 
-    def _pair(self, example: dict[str, Any]) -> Pair:
+    def _pair(self, found: Found) -> Pair:
+        example = self.reader.split.example(*found, for_evaluation=True)
         image = tv_tensors.Image(torch.from_numpy(example["image"]).permute(2, 0, 1))
         target = KINDS[self.reader.manifest.kind].to_torch(example)
         return self.transform(image, target) if self.transform else (image, target)

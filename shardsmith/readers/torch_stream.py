@@ -13,8 +13,9 @@ from shardsmith.errors import UsageError
 from shardsmith.hashing import seeded_hash
 from shardsmith.readers import division
 from shardsmith.readers.division import Share
-from shardsmith.readers.epoch import Found, StreamSettings
-from shardsmith.readers.split import Folders
+from shardsmith.readers.epoch import StreamSettings
+from shardsmith.readers.plain import LazyReader
+from shardsmith.readers.split import Folders, Found
 from shardsmith.readers.stream import CELLS, Stream
 from shardsmith.readers.torch_pairs import Pair, Pairs, Transform
 
@@ -40,7 +41,7 @@ class StreamingDataset(Pairs, torch.utils.data.IterableDataset[Pair]):
         rank: int | None = None,
     ) -> None:
         settings = StreamSettings(shuffle, seed, shuffle_buffer, batch_size, equal_steps)
-        super().__init__(folder, split, transform)
+        super().__init__(LazyReader(folder, split), transform)
         # In shared memory, so that `set_epoch` reaches workers that are running already.
         self._stream = Stream(self.reader.split, settings, _shared(torch.zeros(CELLS, dtype=torch.int64)))
         self._stated = rank, num_replicas
@@ -89,11 +90,11 @@ class StreamingDataset(Pairs, torch.utils.data.IterableDataset[Pair]):
         _shared(self._stream.cells)  # A copy needs memory of its own that its workers share.
 
     def _decoded(self, epoch: int, found: Found) -> Pair:
-        example, settings = self.reader.split.example(*found), self._stream.settings
+        settings = self._stream.settings
         if not (settings.shuffle and self.transform):
-            return self._pair(example)
+            return self._pair(found)
         with _seeded(seeded_hash(b"transform", settings.seed, f"{epoch}/{found.shard}/{found.number}")):
-            return self._pair(example)
+            return self._pair(found)
 
     def _find_group(self) -> None:
         # Asked at each use, as a trainer may start the group after it has made its datasets.

@@ -128,11 +128,12 @@ class Detection(Kind):
         return {
             "boxes": (corners * (width, height, width, height)).astype(np.float32),
             "labels": np.array(features[_IDS], np.int64),
-            "image_id": int(features[_SOURCE_ID][0]),
-            "area": np.array(features[_AREA], np.float32),
             **{flag: np.array(features[key], bool) for flag, key in _FLAGS.items()},
             **shapes_to_numpy(features, len(corners), (width, height), parameters),
         }
+
+    def for_evaluation(self, features: Features) -> Decoded:
+        return {"image_id": int(features[_SOURCE_ID][0]), "area": np.array(features[_AREA], np.float32)}
 
     def to_tensorflow(self, features: Decoded, schema: Schema, parameters: Parameters) -> Decoded:
         import tensorflow as tf
@@ -143,8 +144,6 @@ class Detection(Kind):
             # In pixels, so that they stay on their objects when a batch pads the image.
             "boxes": corners * tf.cast(tf.stack([width, height, width, height]), tf.float32),
             "labels": features[_IDS],
-            "image_id": tf.strings.to_number(features[_SOURCE_ID], tf.int64),
-            "area": features[_AREA],
             **{flag: features[key] > 0 for flag, key in _FLAGS.items()},
             **shapes_to_tensorflow(features, tf.shape(corners)[0], (width, height), parameters),
         }

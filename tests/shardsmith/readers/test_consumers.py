@@ -57,6 +57,15 @@ def test_keys_that_a_transform_left_out_of_step_are_named(readers, crowded):
         dataset.collate([(image, target | {key: target[key][:1] for key in ("boxes", "labels")})])
 
 
+def test_a_target_passes_through_loops_that_take_each_value_for_a_tensor(torch, readers, crowded):
+    _, target = readers.Dataset(crowded)[0]
+    arrays = {key: value.detach().cpu().numpy() for key, value in target.items()}
+    assert (arrays["image_id"], target["image_id"].shape, target["image_id"].tolist()) == (77, (), 77)
+    assert torch.utils.data.default_collate([target, target])["image_id"].tolist() == [77, 77]
+    with pytest.raises(AssertionError, match="image_id"):
+        torch.testing.assert_close(target, target | {"image_id": 78})
+
+
 def test_a_target_goes_to_a_device_and_into_cocos_evaluation(torch, readers, crowded):
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval

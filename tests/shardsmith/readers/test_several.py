@@ -23,18 +23,15 @@ def test_examples_follow_each_other_whatever_their_layouts(every_kind):
 
 
 def test_image_ids_are_the_records_own_and_differ_between_datasets(shaped):
-    assert {example["filename"]: example["image_id"] for example in Reader(shaped)} == {f"{n}.png": n for n in range(4)}
-    assert sorted(example["image_id"] for example in Reader([shaped, shaped])) == [
-        *range(4),
-        *range(10**10, 10**10 + 4),
+    reader = Reader([shaped, shaped])
+    examples = [reader.split.example(*reader.fetch(number), for_evaluation=True) for number in range(len(reader))]
+    assert sorted((example["image_id"], example["filename"]) for example in examples) == [
+        (offset + number, f"{number}.png") for offset in (0, 10**10) for number in range(4)
     ]
 
 
-def test_tensorflow_gives_the_same_ids(tf, shaped):
-    from shardsmith.readers.tensorflow import load
-
-    ids = [int(example["image_id"]) for example in load([shaped, shaped])]
-    assert ids == [example["image_id"] for example in Reader([shaped, shaped])]
+def test_a_detection_example_has_just_the_released_keys(every_kind):
+    assert Reader(every_kind("detection"))[0].keys() == {"filename", "image", "boxes", "labels", "crowd", "difficult"}
 
 
 def test_class_weights_count_the_pixels_of_all(tmp_path):

@@ -62,12 +62,7 @@ def test_tensorflows_resize_moves_every_shape_with_the_image(tf, shaped):
     for row, name in enumerate(batch["filename"]):
         before = plain[name.decode()]
         scale, count = (50 / before["image"].shape[1], 2), len(before["boxes"])
-        for key, factors in {
-            "boxes": scale * 2,
-            "keypoints": scale,
-            "rotated_boxes": scale,
-            "area": 2 * scale[0],
-        }.items():
+        for key, factors in {"boxes": scale * 2, "keypoints": scale, "rotated_boxes": scale}.items():
             np.testing.assert_allclose(batch[key][row][:count], before[key] * factors, atol=1e-4)
         assert not count or overlap(batch["masks"][row].any(0), batch["image"][row, ..., 0] > 127) > 0.8
 

@@ -137,6 +137,13 @@ def test_nothing_warns_where_torchdata_goes_on_after_a_finished_epoch(numbered):
     assert dropped == kept == epoch_of(stream_of(numbered()), 1)
 
 
+def test_a_pass_that_began_before_set_epoch_says_which_epoch_it_gives(numbered):
+    records = (stream := stream_of(numbered())).start(ALONE)
+    stream.set_epoch(1, ALONE)
+    with pytest.warns(UserWarning, match="gives epoch 0, as it began before set_epoch named 1"):
+        assert numbers(stream, records) == epoch_of(stream_of(numbered()), 0)
+
+
 def test_a_second_shuffled_pass_without_set_epoch_warns(numbered):
     stream = stream_of(numbered())
     first = numbers(stream, stream.start(ALONE))

@@ -89,9 +89,11 @@ def test_equal_steps_give_every_rank_the_same_batches(load, numbered, options, s
     assert len({number for own in batches for batch in own for number in batch}) == 3 * sum(sizes)
 
 
-def test_a_shuffled_rank_leaves_out_other_examples_in_each_pass(load, numbered):
-    dataset = load(numbered(), batch_size=15, shuffle=True, seed=0, num_replicas=3, rank=2, equal_steps=True)
-    assert len({number for batch in reds(dataset.repeat(3)) for number in batch}) == 16
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_a_rank_leaves_out_other_examples_in_each_pass(load, numbered, shuffle):
+    dataset = load(numbered(), batch_size=15, shuffle=shuffle, seed=0, num_replicas=3, rank=2, equal_steps=True)
+    for passes in (reds(dataset.repeat(3)), [reds(dataset)[0] for _ in range(3)]):
+        assert (list(map(len, passes)), len(set().union(*passes))) == ([15] * 3, 16)
 
 
 def test_equal_steps_need_an_example_for_each_rank(load, numbered):

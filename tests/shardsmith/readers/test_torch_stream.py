@@ -3,12 +3,14 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from shardsmith import UsageError
+from shardsmith.dataset.shards import Shard
 from shardsmith.readers import split
 from tests.conftest import installed
 from tests.samples import CASES, COUNT
@@ -34,9 +36,6 @@ def numbers(batches):
 def test_a_batch_is_that_of_the_dataset_by_number(torch, readers, every_kind, case):
     datasets = readers.Dataset(every_kind(case)), readers.StreamingDataset(every_kind(case))
     by_number, streamed = (list(torch.utils.data.DataLoader(each, COUNT, collate_fn=each.collate)) for each in datasets)
-    if case == "detection":
-        ids = [[target.pop("image_id") for target in batches[0][1]] for batches in (by_number, streamed)]
-        assert ids[0] == ids[1]
     torch.testing.assert_close(streamed, by_number, rtol=0, atol=0)
 
 
@@ -74,6 +73,47 @@ def test_a_loader_is_resumed_again_and_again_through_the_end_of_an_epoch(stream,
     assert list(loader) == []
     assert batches == numbers(loader_at(1, {}))
     assert numbers(loader_at(2, loader.state_dict())) == numbers(loader_at(2, {})) != batches
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_an_epoch_that_torchdata_skips_is_named(stream, stateful_loader, is_last):
+    states = [loader.state_dict() for loader in [stateful_loader(stream(batch_size=16), 16)] for _ in loader]
+    loader = stateful_loader(dataset := stream(batch_size=16), 16)
+    loader.load_state_dict(states[-1])
+    dataset.set_epoch(1)
+    with pytest.warns(UserWarning, match="Epoch 1 was skipped") as warned:
+        assert list(loader) == []
+        if not is_last:
+            dataset.set_epoch(2)
+        del loader
+    assert len(warned) == 1
+
+
+def test_a_state_saved_after_the_loop_goes_on_with_the_next_epoch_and_warns_of_its_own(stream, stateful_loader):
+    def resumed(epoch):
+        again = stateful_loader(dataset := stream(batch_size=16), 16)
+        again.load_state_dict(loader.state_dict())
+        dataset.set_epoch(epoch)
+        return numbers(again)
+
+    first = numbers(loader := stateful_loader(stream(batch_size=16), 16))
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        assert list(map(len, resumed(1))) == [16, 16, 15]
+    assert not [each for each in warned if "Epoch" in str(each.message)]
+    with pytest.warns(UserWarning, match="Epoch 0 is read again"):
+        assert resumed(0) == first
+
+
+def test_resuming_opens_only_the_shards_of_the_rest_also_in_making_the_dataset(stream, monkeypatch):
+    pairs = iter(dataset := stream(shuffle=False))
+    for _ in range(46):
+        next(pairs)
+    opened, original = [], Shard.open
+    monkeypatch.setattr(Shard, "open", lambda shard: opened.append(shard.path) or original(shard))
+    resumed = stream(shuffle=False)
+    resumed.load_state_dict(dataset.state_dict())
+    assert (len(list(resumed)), opened) == (1, dataset.reader.paths[-1:])
 
 
 def test_a_loaders_state_of_other_settings_is_refused_in_the_worker(stream, stateful_loader):
