@@ -12,7 +12,7 @@ from shardsmith import layout, storage
 from shardsmith.dataset.manifest import read_manifest
 from transforms.build import code_digest
 from transforms.job import Job
-from transforms.model.summary import Summary
+from transforms.model.summary import Summary, image_changes
 
 
 def recall(job: Job) -> Summary | None:
@@ -23,7 +23,8 @@ def recall(job: Job) -> Summary | None:
         if is_same_call and record["output"] == _file_versions(job, record["output"]):
             summary = Summary.from_json(record["summary"])
             kept = sum(split.shards for split in summary.splits.values())
-            summary = dataclasses.replace(summary, shards_kept=kept, workers=0, warnings=())
+            changes = image_changes(summary.images.written) if job.grows else None
+            summary = dataclasses.replace(summary, shards_kept=kept, workers=0, warnings=(), changes=changes)
             job.work.write_outcome(summary.to_json())
             return summary
     storage.remove(_path(job))

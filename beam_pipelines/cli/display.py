@@ -46,6 +46,8 @@ def show_summary(summary: Summary, in_full: bool) -> None:
     say(f"Images: {_account(summary.images, summary.output is not None)}")
     if KINDS[summary.kind].accounts_for_boxes:
         say(f"Boxes:  {_account(summary.boxes, summary.output is not None)}")
+    if summary.changes:
+        say(f"Update: {', '.join(f'{count:,} {name}' for name, count in summary.changes.items())}")
     if summary.findings:
         say()
         # The gravest last, where the eye lands.

@@ -60,6 +60,8 @@ class Summary:
     # The processes that wrote shards, or checked their images, in this run.
     workers: int = 0
     files: FileAccount = dataclasses.field(default_factory=FileAccount)
+    # What --incremental did to the images of an earlier dataset. See `image_changes`.
+    changes: dict[str, int] | None = None
 
     @property
     def ok(self) -> bool:
@@ -84,6 +86,11 @@ class Summary:
             "warnings": tuple(fields["warnings"]),
         }
         return cls(**{key: value for key, value in (fields | nested).items() if key != "ok"})
+
+
+def image_changes(written: int, added: int = 0, changed: int = 0, removed: int = 0) -> dict[str, int]:
+    """A summary's `changes`. An image is changed if its name, pixels, label or splits are."""
+    return {"added": added, "changed": changed, "removed": removed, "unchanged": written - added - changed}
 
 
 class RunFailed(DataError):

@@ -10,6 +10,7 @@ from transforms.model.receipts import WrittenShard
 from transforms.model.summary import Summary
 from transforms.publishing import bucket_swap, disk_swap, ownership
 from transforms.publishing.card import card_warnings
+from transforms.publishing.changes import with_changes
 from transforms.publishing.description import describe
 from transforms.publishing.publication import Publication
 from transforms.publishing.replacement import NewFile, Replacement
@@ -36,8 +37,10 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
     manifest, side_files = describe(named, totals, summary, run)
     warnings = replacement_warnings(manifest, named, run)
     warnings += tuple(manifest.container.warnings(manifest.outline)) + card_warnings(manifest, output)
+    summary = dataclasses.replace(summary, warnings=warnings)
     if totals.plan and totals.plan.growth:
         warnings += tuple(growth_warnings(work.read_earlier().manifest, manifest, totals.counts))
+        summary = with_changes(dataclasses.replace(summary, warnings=warnings), manifest, named, run.destination)
     ownership.refuse_foreign_files(output, manifest.files())
 
     def note_arrival(name: str) -> None:
@@ -65,7 +68,7 @@ def publish_dataset(totals: Totals, summary: Summary, run: Publication) -> Summa
 
     saved_shards.remove_others(run.destination, totals.fingerprints, published_too=True)
     snapshot.discard(work)
-    return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}", warnings=warnings)
+    return dataclasses.replace(summary, output=output, findings_file=f"{output}/{layout.FINDINGS}")
 
 
 def _shard_files(name: str, shard: WrittenShard, run: Publication) -> dict[str, NewFile]:

@@ -1,4 +1,4 @@
-"""Finds the images that a run moves to another split of the dataset that it replaces."""
+"""Compares the images of a run with those of the dataset that it replaces, and finds those that change their split."""
 
 import contextlib
 import math
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shardsmith import storage
 from shardsmith.containers.container import ShardEntry
 from shardsmith.dataset.catalog import Row, parse_part, read_part, rows_in_records
-from shardsmith.dataset.image_matching import Pair, images_in, match
+from shardsmith.dataset.image_matching import Matching, Pair, images_in, match
 from shardsmith.dataset.manifest import Manifest
 from shardsmith.dataset.shards import Shard
 from shardsmith.errors import ShardsmithError
@@ -41,17 +41,24 @@ def find_moves(
     gone, new = _only_in(earlier, manifest), _only_in(manifest, earlier)
     if not gone or not new or len({split for split, _ in gone + new}) == 1:
         return Moves([])
-    output = destination.output
-    assert output is not None
-    step = math.ceil(max(sum(entry.examples for _, entry in own) for own in (gone, new)) / _MOST_EXAMPLES)
+    assert destination.output is not None
+    matching, is_whole = match_differing(earlier, destination.output, manifest, named, destination)
+    return Moves(list(filter(is_move, matching.pairs)), is_whole)
+
+
+def match_differing(
+    earlier: Manifest, folder: str, manifest: Manifest, named: dict[str, WrittenShard], destination: Destination
+) -> tuple[Matching, bool]:
+    """Matches the images of the shards that differ, and says whether those were all. `folder` holds `earlier`."""
+    gone, new = _only_in(earlier, manifest), _only_in(manifest, earlier)
+    step = math.ceil(max(1, *(sum(entry.examples for _, entry in own) for own in (gone, new))) / _MOST_EXAMPLES)
     unread, budget = [], _MOST_BYTES
 
     def earlier_rows(entry: ShardEntry) -> list[Row]:
         nonlocal budget
-        shard = Shard(output, entry, earlier.container)
+        shard = Shard(folder, entry, earlier.container)
         with contextlib.suppress(ShardsmithError, OSError):
-            if earlier.has_catalog:
-                return read_part(shard)
+            return read_part(shard)
         with contextlib.suppress(ShardsmithError, OSError):
             if budget > 0:
                 budget -= entry.bytes
@@ -61,12 +68,15 @@ def find_moves(
 
     def new_rows(entry: ShardEntry) -> list[Row]:
         saved = saved_shards.load(destination, named[entry.path].fingerprint)
-        return parse_part(saved.catalog.encode(), entry) if saved and saved.digest == entry.digest else []
+        if saved and saved.digest == entry.digest:
+            return parse_part(saved.catalog.encode(), entry)
+        unread.append(entry)
+        return []
 
     before, after = (
-        images_in(_sampled(output, shards, read, step)) for shards, read in ((gone, earlier_rows), (new, new_rows))
+        images_in(_sampled(folder, shards, read, step)) for shards, read in ((gone, earlier_rows), (new, new_rows))
     )
-    return Moves(list(filter(_is_move, match(before, after).pairs)), step == 1 and not unread)
+    return match(before, after), step == 1 and not unread
 
 
 def _only_in(manifest: Manifest, other: Manifest) -> list[_SplitShard]:
@@ -94,6 +104,6 @@ def _sampled(
             )
 
 
-def _is_move(pair: Pair) -> bool:
+def is_move(pair: Pair) -> bool:
     old, new = pair.old.splits, pair.new.splits
     return old != new and bool(set(old) - set(new) and set(new) - set(old))

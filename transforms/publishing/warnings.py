@@ -60,6 +60,10 @@ def _renumbering(earlier: Manifest, manifest: Manifest, run: Publication) -> tup
     ]
     if not changes:
         return ()
+    if run.destination.shards.incremental and all(old_ids.get(own.name, own.id) == own.id for own in manifest.classes):
+        return (
+            f"This run gave {counted(len(changes), 'class')} another name, under the same id: {first_few(changes)}.",
+        )
     flags = "--label-map keeps" if run.destination.shards.incremental else "--incremental or --label-map keeps"
     return (
         f"This run renumbered {counted(len(changes), 'class')} of the dataset that it replaced: "
