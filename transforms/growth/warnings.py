@@ -20,6 +20,7 @@ def growth_warnings(earlier: Manifest, manifest: Manifest, counts: Statistics) -
     if manifest.container.outdates_shards(manifest.schema, earlier.classes, manifest.classes):
         yield f"{manifest.container.title} shards depend on the classes, which changed, so all were written again."
     yield from _replaced_classes(earlier, manifest)
+    yield from _moved_keypoints(earlier, manifest)
     had, has = earlier.options, manifest.options or {}
     if had is not None and "split" in has and any(had.get(name) != has.get(name) for name in ("split", "seed")):
         yield "The dataset was divided with another --split or --seed. Its images stay in their splits."
@@ -34,6 +35,16 @@ def _replaced_classes(earlier: Manifest, manifest: Manifest) -> Iterator[str]:
         yield (
             f"No image is left of {first_few(emptied)}, and there is a new id for {first_few(new)}. "
             "If a class only has another name, --rename NEW=OLD gives its images their earlier id."
+        )
+
+
+def _moved_keypoints(earlier: Manifest, manifest: Manifest) -> Iterator[str]:
+    """A keypoint's position is its id, and the source decides it."""
+    before, now = (own.parameters.get("keypoints", {}).get("names", ()) for own in (earlier, manifest))
+    if moved := [repr(name) for at, name in enumerate(before) if name in now and now.index(name) != at]:
+        yield (
+            f"The source now lists {counted(len(moved), 'keypoint')} in another position, and so do the records: "
+            f"{first_few(moved)}. To resume a model that was trained on the earlier dataset, restore their order."
         )
 
 

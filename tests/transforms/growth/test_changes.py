@@ -1,5 +1,7 @@
 """What an incremental run tells of its changes."""
 
+import json
+
 from beam_pipelines.cli.display import show_summary
 from tests.datasets import CAT, DOG, voc
 
@@ -38,3 +40,16 @@ def test_a_rename_is_no_renumbering_and_a_forgotten_one_is_told(source):
     assert "No image is left of 'tiger', and there is a new id for 'cat'" in warning
     cured = source.convert(incremental=True, rename=["cat=tiger"])
     assert sorted(cured.records["a.jpg"]["image/object/class/label"]) == [1, 2]
+
+
+def test_keypoints_in_another_order_get_a_warning(source):
+    def convert(*names):
+        person = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9], "keypoints": [2, 2, 2] * len(names)}
+        categories = [{"id": 1, "name": "person", "keypoints": names}]
+        coco = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": categories, "annotations": [person]}
+        source.fill({"a.jpg": None, "coco.json": json.dumps(coco)})
+        return source.convert(include=["keypoints"], incremental=True).summary.warnings
+
+    assert convert("nose", "tail") == convert("nose", "tail", "paw") == ()
+    (warning,) = convert("tail", "nose", "paw")
+    assert "2 keypoints in another position, and so do the records: 'nose', 'tail'" in warning
