@@ -102,7 +102,7 @@ class Job:
         splits = self.settings.splits
         return splits.stratifies or splits.finds_near_duplicates or (self.grows and splits.group_pattern is not None)
 
-    @property
+    @functools.cached_property
     def partitions(self) -> int:
         """The number of keys that a shuffle spreads the images over."""
         return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_PARTITION))

@@ -1,9 +1,10 @@
 """Examples as the third step moves them: each pickled once, as unpacking it for each shuffle would cost the most."""
 
+import functools
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 from shardsmith.statistics import Statistics
 from transforms.model.examples import Example
@@ -49,6 +50,15 @@ class PackedBatch:
         self.examples += other.examples
         self.ledger.merge(other.ledger)
         self.label_counts.merge(other.label_counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle would call Python twice for each named tuple, which takes longer than all the rest.
+        return _from_columns, (list(zip(*self.examples, strict=True)), self.ledger, self.label_counts)
+
+
+def _from_columns(columns: list[tuple[Any, ...]], ledger: Ledger, label_counts: Statistics) -> PackedBatch:
+    as_example = functools.partial(tuple.__new__, PackedExample)
+    return PackedBatch(list(map(as_example, zip(*columns, strict=True))), ledger, label_counts)
 
 
 @dataclass(frozen=True)

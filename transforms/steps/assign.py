@@ -1,8 +1,6 @@
 """The third step: makes the plan, and brings the examples of each shard together."""
 
-import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import apache_beam as beam
 
@@ -75,7 +73,7 @@ def _plan(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
 
 
 def _key_by_partition(batch: PackedBatch, job: Job) -> Iterator[Piece]:
-    yield partition_of(batch.examples[0].path if batch.examples else "", job), pack((batch.examples, batch.ledger))
+    yield partition_of(batch.examples[0].path if batch.examples else "", job), pack(batch)
 
 
 def _copy_to_partitions(planned: Assignment, job: Job) -> Iterator[Piece]:
@@ -89,9 +87,9 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
     assert plan is not None
     passed_on = planned if partition == 0 else Assignment()
     packed: list[PackedExample] = []
-    for of_batch, ledger in batches:
-        packed += of_batch
-        passed_on.ledger.merge(ledger)
+    for batch in batches:
+        packed += batch.examples
+        passed_on.ledger.merge(batch.ledger)
     if plan.goes_on:
         if plan.last_ranks:
             packed = list(assigning.sampled(packed, plan, job.kind, passed_on.ledger))
@@ -101,7 +99,9 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
             # Each shard gets the plan once, also one with no example.
             for number in range((partition - first_key) % job.partitions, count, job.partitions):
                 yield first_key + number, pack(Assignment(plan, Shard(split, number, [])))
-            yield from ((first_key + number, pack(own)) for (name, number), own in assigned.items() if name == split)
+            for (name, number), own in assigned.items():
+                if name == split:
+                    yield first_key + number, pack(PackedBatch(own))
             first_key += count
     else:
         passed_on.ledger.count("skipped", len(packed), assigning.count_boxes(packed, job.kind))
@@ -111,10 +111,11 @@ def _key_by_shard(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
 def _assign(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Assignment]:
     assignment, assigned = _assignment_and_rest(group[1])
     if assignment.shard and assignment.plan:
-        assignment.shard = assigning.filled(assignment.shard, itertools.chain.from_iterable(assigned), assignment.plan)
+        examples = (example for batch in assigned for example in batch.examples)
+        assignment.shard = assigning.filled(assignment.shard, examples, assignment.plan)
     yield assignment
 
 
-def _assignment_and_rest(pieces: Iterable[bytes]) -> tuple[Assignment, list[Any]]:
+def _assignment_and_rest(pieces: Iterable[bytes]) -> tuple[Assignment, list[PackedBatch]]:
     assignment, *rest = sorted(map(unpack, pieces), key=lambda part: not isinstance(part, Assignment))
     return assignment, rest
