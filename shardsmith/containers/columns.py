@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from shardsmith.labels import object_keys as keys
+from shardsmith.labels import record_keys
 from shardsmith.labels.kinds import KINDS
 from shardsmith.labels.schemas import Field, Schema
 
@@ -17,8 +18,8 @@ PICTURE = "image"
 # A position in the dataset's list of classes.
 CLASS = "class"
 
-CORNER_KEYS = tuple(f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "xmax", "ymax"))
-CLASS_MASK_KEY, MASK_FORMAT_KEY = "image/segmentation/class/encoded", "image/segmentation/class/format"
+CORNER_KEYS = record_keys.CORNERS
+CLASS_MASK_KEY, MASK_FORMAT_KEY = record_keys.MASK[0], record_keys.MASK_FORMAT
 
 # The keys that are each one column, with the same values.
 _NAMES = {

@@ -14,8 +14,6 @@ from shardsmith.text import counted, printable
 
 _FRONT_MATTER = re.compile(r"\s*---\r?\n(.*?)\r?\n---", re.DOTALL)
 _SEAL = b"<!-- shardsmith writes this file again, unless it was edited. %s -->\n"
-# The Hub's name for a task, by what its classes are counted in.
-_TASKS = {"boxes": "object-detection", "pixels": "image-segmentation", "images": "image-classification"}
 _MOST_CLASSES_SHOWN = 1_000
 
 
@@ -61,7 +59,7 @@ def _metadata(dataset: DatasetOutline, columns: Mapping[str, Type]) -> dict[str,
     files = [{"split": name, "path": _paths(shards)} for name, shards in splits.items()]
     features = hub_features.as_yaml(columns, [entry.name for entry in dataset.classes])
     return {
-        "task_categories": [_TASKS.get(KINDS[dataset.schema.kind].unit, "image-to-text")],
+        "task_categories": [KINDS[dataset.schema.kind].hub_task],
         "configs": [{"config_name": "default", "data_files": files}],
         "dataset_info": {"features": features, "splits": sizes},
     }

@@ -23,14 +23,16 @@ from shardsmith.exporting.survey import loose_source
 from shardsmith.exporting.voc import VocBoxes, VocMasks
 from shardsmith.exporting.writer import SHAPE_LOSSES, USUAL_SPLITS, Place, Writer
 from shardsmith.exporting.yolo import Yolo
+from shardsmith.labels.kind import LabelForm
+from shardsmith.labels.kinds import KINDS
 from shardsmith.machine import usable_cores
 
-# For each format, the writer of each kind that it holds.
-FORMATS: dict[str, dict[str, type[Writer]]] = {
-    "coco": {"detection": Coco},
-    "yolo": {"detection": Yolo},
-    "voc": {"detection": VocBoxes, "segmentation": VocMasks},
-    "folders": {"classification": ClassFolders, "segmentation": ImagesAndMasks, "fsns": TextList, "ctc": TextList},
+# For each format, the writer of each form of label that it holds.
+FORMATS: dict[str, dict[LabelForm | None, type[Writer]]] = {
+    "coco": {LabelForm.OBJECTS: Coco},
+    "yolo": {LabelForm.OBJECTS: Yolo},
+    "voc": {LabelForm.OBJECTS: VocBoxes, LabelForm.MASK: VocMasks},
+    "folders": {LabelForm.CLASSES: ClassFolders, LabelForm.MASK: ImagesAndMasks, LabelForm.TEXT: TextList},
 }
 
 _BATCH_EXAMPLES, _BATCH_BYTES = 64, 4 << 20
@@ -78,7 +80,7 @@ def export(
         source = _with_safe_splits(source, notes)
         dataset = _chosen(source.description, to, [include] if isinstance(include, str) else include)
         with writing(folder) as files:
-            writer = FORMATS[to][dataset.kind](dataset, files, notes)
+            writer = FORMATS[to][KINDS[dataset.kind].label_form](dataset, files, notes)
             objects = _write_examples(source, writer)
             writer.finish()
             writer.write_split_lists()
@@ -127,8 +129,8 @@ def _with_safe_splits(source: Source, notes: Notes) -> Source:
 
 def _chosen(dataset: Description, to: str, include: Collection[str]) -> Description:
     """The dataset with the shapes that are asked for. Raises `UsageError` where the format cannot hold it."""
-    if dataset.kind not in FORMATS[to]:
-        fitting = " or ".join(f"--to {name}" for name, kinds in FORMATS.items() if dataset.kind in kinds)
+    if (form := KINDS[dataset.kind].label_form) not in FORMATS[to]:
+        fitting = " or ".join(f"--to {name}" for name, forms in FORMATS.items() if form in forms)
         raise UsageError(f"These are {dataset.kind} records, which --to {to} cannot hold. Use {fitting}.")
     if not include:
         return dataset

@@ -1,4 +1,4 @@
-"""The labels of a record of each kind, and the kind of another tool's record."""
+"""The labels of a record, in each form."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ from shardsmith.exporting.objects import objects_in
 from shardsmith.images.png import PNG_SIGNATURE
 from shardsmith.labels import record_keys as keys
 from shardsmith.labels.charset import null_id
+from shardsmith.labels.kind import LabelForm
 from shardsmith.labels.overlay import Size
 
 
@@ -21,19 +22,19 @@ class Vocabulary(NamedTuple):
     characters: Mapping[int, str]
 
 
-def _detection(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+def _objects(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
     return Labels(objects=objects_in(record, size, vocabulary.class_of))
 
 
-def _segmentation(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
-    record.pass_over("image/segmentation/class/format")
+def _mask(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+    record.pass_over(keys.MASK_FORMAT)
     if len(masks := record.values("bytes", *keys.MASK)) != 1:
         raise BadRecord(f"has {len(masks)} masks")
     bare = None if masks[0].startswith(PNG_SIGNATURE) else from_pixels(masks[0], size)
     return Labels(mask=bare.data if bare else masks[0])
 
 
-def _classification(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
+def _classes(record: Fields, size: Size, vocabulary: Vocabulary) -> Labels:
     ids, names = record.values("int64", *keys.CLASS_IDS), record.labels(*keys.CLASS_NAMES)
     if len(ids) > 2 and set(ids) <= {0, 1} and len(names) != len(ids):  # A 0 or a 1 for each class.
         ids = [number for number, is_set in enumerate(ids) if is_set]
@@ -64,28 +65,9 @@ def _spelt(ids: list[int], characters: Mapping[int, str]) -> str:
     return "".join(characters.get(number, "") for number in ids)
 
 
-LABEL_READERS: dict[str, Callable[[Fields, Size, Vocabulary], Labels]] = {
-    "detection": _detection,
-    "segmentation": _segmentation,
-    "classification": _classification,
-    "fsns": _text,
-    "ctc": _text,
+LABEL_READERS: dict[LabelForm | None, Callable[[Fields, Size, Vocabulary], Labels]] = {
+    LabelForm.OBJECTS: _objects,
+    LabelForm.MASK: _mask,
+    LabelForm.CLASSES: _classes,
+    LabelForm.TEXT: _text,
 }
-
-
-def kind_of(record: Fields, has_charset: bool) -> str:
-    """The kind that the keys of another tool's record show. Empty for a record with no label."""
-    present = record.features.keys()
-    # With a charset, a bare `label` is the ids of a text. So it is in the tutorials that call the height `h`.
-    is_line = has_charset or "h" in present
-    kinds = {
-        "detection": (*keys.CORNERS, keys.TFDS_BOXES),
-        "segmentation": keys.MASK,
-        "fsns": (keys.PADDED_IDS,),
-        "ctc": [key for key in (*keys.TEXTS, *keys.CHARACTER_IDS) if is_line or not key.startswith("label")],
-        "classification": (*keys.CLASS_IDS, *keys.CLASS_NAMES),
-    }
-    # ImageNet's records have boxes beside their class, and no class for a box.
-    if "image/class/synset" in present:
-        return "classification"
-    return next((kind for kind, telling in kinds.items() if not present.isdisjoint(telling)), "")

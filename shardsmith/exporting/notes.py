@@ -41,7 +41,7 @@ class Change(enum.Enum):
     LOST_SKELETON = "line", "of the skeleton, which has no place. --to coco keeps it"
     LOST_FLIP_PAIRS = "pair", "of mirrored keypoints, of which only the names tell. --to yolo keeps them"
     LOST_CORNERS = "object", "whose corners were not written. --to yolo --include rotated keeps them"
-    CORNERS_AS_POLYGON = "object", "whose corners were written as a segmentation of four points"
+    CORNERS_AS_POLYGON = "object", "whose corners were written as a polygon of four points"
     CLIPPED_CORNERS = "object", "whose corners were clipped to the image, as Ultralytics would refuse them"
 
     UNNAMED_CLASS = "class", "with only an id, which serves as the name. --label-map names them"

@@ -15,6 +15,7 @@ from shardsmith.exporting.labels import LABEL_READERS, Vocabulary
 from shardsmith.exporting.model import BadRecord, Description, Example
 from shardsmith.exporting.notes import Change, Notes
 from shardsmith.labels.keypoints import KeypointSet
+from shardsmith.labels.kinds import KINDS
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.text import printable
 
@@ -33,7 +34,7 @@ class Source:
     is_raw: bool = False
 
     def examples(self, notes: Notes) -> Iterator[Example]:
-        read_labels, unread = LABEL_READERS[self.description.kind], set[str]()
+        read_labels, unread = LABEL_READERS[KINDS[self.description.kind].label_form], set[str]()
         for split, files in self.files.items():
             for file in files:
                 path = file.path if isinstance(file, Shard) else file

@@ -7,14 +7,15 @@ from shardsmith import storage
 from shardsmith.errors import DataError, UsageError
 from shardsmith.exporting import loose_files
 from shardsmith.exporting.fields import Fields, picture_in
-from shardsmith.exporting.labels import LABEL_READERS, Vocabulary, kind_of
+from shardsmith.exporting.labels import LABEL_READERS, Vocabulary
 from shardsmith.exporting.model import BadRecord, Description, Labels
 from shardsmith.exporting.notes import Change, Notes
 from shardsmith.exporting.source import Source, naming_record, records_in
 from shardsmith.labels import object_keys, record_keys
 from shardsmith.labels.charset import read_charset
 from shardsmith.labels.keypoints import KeypointSet
-from shardsmith.labels.kinds import KINDS
+from shardsmith.labels.kind import LabelForm
+from shardsmith.labels.kinds import KINDS, kind_of_label
 from shardsmith.labels.label_map import LabelClass, class_name_fault, read_label_map, under_used_names
 from shardsmith.text import canonical, printable, shortened
 
@@ -66,7 +67,7 @@ def _kind(files: Sequence[str], has_charset: bool) -> str:
     for file in files:
         for record in records_in(file, Notes()):
             keys = keys or sorted(record.features)
-            if (kind := kind_of(record, has_charset)) and record.values("bytes", *record_keys.IMAGE):
+            if (kind := kind_of_label(record.features, has_charset)) and record.values("bytes", *record_keys.IMAGE):
                 return kind
     if keys is None:
         raise DataError(f"{files[0]}: has no record. Write or copy the file again.")
@@ -88,10 +89,11 @@ class _Survey:
         self.is_multi_label = False
 
     def add(self, record: Fields) -> None:
-        if self._kind == "detection" and (other := kind_of(record, has_charset=False)) not in ("", self._kind):
-            raise BadRecord(f"has the keys of {other}, among records of detection, and would pass for a negative")
+        form = KINDS[self._kind].label_form
+        if form is LabelForm.OBJECTS and (other := kind_of_label(record.features, False)) not in ("", self._kind):
+            raise BadRecord(f"has the keys of {other}, among records of {self._kind}, and would pass for a negative")
         size = record.stated_size or picture_in(record, is_raw=False).size
-        labels = LABEL_READERS[self._kind](record, size, self._vocabulary)
+        labels = LABEL_READERS[form](record, size, self._vocabulary)
         self.is_multi_label |= len(labels.classes) > 1
         self._add_shapes(record, labels)
 

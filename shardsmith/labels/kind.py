@@ -5,7 +5,7 @@ inside the methods that are named for them.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -30,6 +30,15 @@ class Resemblance(IntEnum):
     NONE = 0
     WEAK = 1
     STRONG = 2
+
+
+class LabelForm(Enum):
+    """What a label is, whatever its keys. Other tools' formats are chosen by this."""
+
+    OBJECTS = auto()
+    MASK = auto()
+    CLASSES = auto()
+    TEXT = auto()
 
 
 class Vocabulary(NamedTuple):
@@ -71,6 +80,11 @@ class Kind:
     standard_keys: ClassVar[tuple[str, ...]] = ()
     # Any of these suggests this kind, and promises no layout.
     suggestive_keys: ClassVar[tuple[str, ...]] = ()
+
+    # None for a label that no other tool's format holds.
+    label_form: ClassVar[LabelForm | None] = None
+    # The Hugging Face Hub's name for its task.
+    hub_task: ClassVar[str] = "other"
 
     # What a class is counted by. The statistics have it as "<unit>_by_class".
     unit: ClassVar[str] = "images"

@@ -13,6 +13,7 @@ CORNERS = tuple(f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "xm
 TFDS_BOXES = "objects/bbox"
 
 MASK = ("image/segmentation/class/encoded", "segmentation_mask", "segmentation_label", "mask_raw", "mask", "image/mask")
+MASK_FORMAT = "image/segmentation/class/format"
 
 CLASS_IDS = ("image/class/label", "label", "class", "target", "image/label", "class_id")
 # Two of ImageNet's synsets have the same text.

@@ -4,6 +4,8 @@ import dataclasses
 import posixpath
 from collections.abc import Iterator
 
+from shardsmith.labels.kind import LabelForm
+from shardsmith.labels.kinds import KINDS
 from transforms.config.settings import FormatSettings
 from transforms.formats.folder_copies import Copies, find_copies
 from transforms.formats.format import AnnotationFile, Discovery, Format
@@ -53,7 +55,8 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
 
 def _of_exports(listing: Listing, folders: list[str], multi_label: bool) -> dict[str, tuple[str, str]]:
     """The class and the split of each folder, if all lie in exports, where they are always `SPLIT/CLASS`."""
-    tops = {top for top, summary in exports_in(listing).items() if summary.get("kind") == "classification"}
+    kinds = [name for name, kind in KINDS.items() if kind.label_form is LabelForm.CLASSES]
+    tops = {top for top, summary in exports_in(listing).items() if summary.get("kind") in kinds}
     labels = {}
     for folder in folders if tops else ():
         if (top := next((top for top in names.ancestors(folder) if top in tops), None)) is None:

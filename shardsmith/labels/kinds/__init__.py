@@ -1,5 +1,8 @@
 """The table of kinds, with one file for each. Nothing else in this package knows one kind from another."""
 
+from collections.abc import Collection
+
+from shardsmith.labels import record_keys as keys
 from shardsmith.labels.features import Features
 from shardsmith.labels.kind import Kind, Parameters
 from shardsmith.labels.kinds.classification import Classification
@@ -40,6 +43,23 @@ def kind_of_record(features: Features) -> Kind:
     if not any(data in features for data, _, _ in image_keys()):
         return NO_IMAGE
     return max((UNLABELLED, *KINDS.values()), key=lambda kind: kind.resemblance(features))
+
+
+def kind_of_label(present: Collection[str], has_charset: bool) -> str:
+    """The name of the kind whose label another tool's record has, under any keys that we read. Empty for none."""
+    # ImageNet's records have boxes beside their class, and no class for a box.
+    if "image/class/synset" in present:
+        return Classification.name
+    # With a charset, a bare `label` is the ids of a text. So it is in the tutorials that call the height `h`.
+    is_line = has_charset or "h" in present
+    kinds = {
+        Detection.name: (*keys.CORNERS, keys.TFDS_BOXES),
+        Segmentation.name: keys.MASK,
+        Fsns.name: (keys.PADDED_IDS,),
+        Ctc.name: [key for key in (*keys.TEXTS, *keys.CHARACTER_IDS) if is_line or not key.startswith("label")],
+        Classification.name: (*keys.CLASS_IDS, *keys.CLASS_NAMES),
+    }
+    return next((kind for kind, telling in kinds.items() if any(key in present for key in telling)), "")
 
 
 def schema_of_record(features: Features) -> Schema | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from shardsmith.labels.checks import Expectations, Problem, check_classes
 from shardsmith.labels.features import Features, TypedFeatures
-from shardsmith.labels.kind import Decoded, Kind, Parameters, Resemblance
+from shardsmith.labels.kind import Decoded, Kind, LabelForm, Parameters, Resemblance
 from shardsmith.labels.overlay import ClassesById, Overlay, tag_of
 from shardsmith.labels.schemas import FILENAME, IMAGE, SIZE, Field, Schema
 from shardsmith.labels.summaries import LabelSummary, digest_of
@@ -19,6 +19,8 @@ _MULTI_LABEL = "several classes an image"
 
 class Classification(Kind):
     name = "classification"
+    label_form = LabelForm.CLASSES
+    hub_task = "image-classification"
     schemas = (
         Schema(name, "encoded", (*IMAGE, Field(_ID_KEYS["encoded"], "int64", essential=True), _NAME)),
         Schema(

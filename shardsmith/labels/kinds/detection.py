@@ -13,7 +13,7 @@ import numpy as np
 from shardsmith.labels.checks import Expectations, Problem, check_classes
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import ASPECTS, BOX_SIZES, COUNTS, Histogram, count_boxes
-from shardsmith.labels.kind import Decoded, Kind, Parameters
+from shardsmith.labels.kind import Decoded, Kind, LabelForm, Parameters
 from shardsmith.labels.object_arrays import shapes_to_numpy, shapes_to_tensorflow, shapes_to_torch, with_visibility
 from shardsmith.labels.object_checks import check_shapes
 from shardsmith.labels.object_keys import CORNER_X, INCLUDED_FIELDS, KEYPOINT_X, MASK
@@ -49,6 +49,8 @@ _PACK_BOX = struct.Struct("<4f3?").pack
 
 class Detection(Kind):
     name = "detection"
+    label_form = LabelForm.OBJECTS
+    hub_task = "object-detection"
     schemas = (Schema(name, "encoded", _FIELDS),)
     first_id = 1
     unit = "boxes"

@@ -10,7 +10,7 @@ from shardsmith import images
 from shardsmith.images.decoding import MOST_DECODED, decode_pixels, open_image
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features, TypedFeatures
-from shardsmith.labels.kind import Decoded, Kind, Parameters
+from shardsmith.labels.kind import Decoded, Kind, LabelForm, Parameters
 from shardsmith.labels.overlay import ClassesById, Mask, Overlay, Size, decoded_mask, label_of
 from shardsmith.labels.schemas import CHANNELS, IGNORE, IMAGE, Field, Schema
 from shardsmith.labels.summaries import LabelSummary, summarise_mask
@@ -27,6 +27,8 @@ _FIELDS = (
 
 class Segmentation(Kind):
     name = "segmentation"
+    label_form = LabelForm.MASK
+    hub_task = "image-segmentation"
     schemas = (Schema(name, "encoded", _FIELDS),)
     has_class_weights = True
     standard_keys = (MASK,)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import Histogram
-from shardsmith.labels.kind import CHARACTERS, Decoded, Kind, Parameters
+from shardsmith.labels.kind import CHARACTERS, Decoded, Kind, LabelForm, Parameters
 from shardsmith.labels.overlay import ClassesById, Label, Overlay, Size, label_of
 from shardsmith.labels.schemas import Field, Schema
 from shardsmith.labels.summaries import LabelSummary, digest_of
@@ -23,6 +23,8 @@ class TextKind(Kind):
     """The base of the kinds whose label is a line of text."""
 
     unit = "characters"
+    label_form = LabelForm.TEXT
+    hub_task = "image-to-text"
     vocabulary = CHARACTERS
     is_line = True
     histograms = (

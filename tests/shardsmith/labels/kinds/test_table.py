@@ -131,6 +131,13 @@ def test_bare_pixels_under_the_usual_key_are_standard_only_for_fsns():
     assert schema_of_record(raw | {"image/class/label": [1]}) is None
 
 
+# In these, "segmentation" is a key of COCO's or of a record, or a folder or a suffix that other tools use.
+WITH_OTHERS_WORDS = (
+    "labels/record_keys.py",
+    *(f"exporting/{name}.py" for name in ("coco", "voc", "file_names", "mask_files")),
+)
+
+
 def mentions(path):
     """The kinds' names in a file's code, and their units where it compares or looks up with those."""
     text = path.read_text()
@@ -142,6 +149,8 @@ def mentions(path):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = ""  # A docstring.
         text = ast.unparse(tree)
+    if path.as_posix().endswith(WITH_OTHERS_WORDS):
+        text = re.sub("(?i)segmentation", "", text)
     return found + re.findall(rf"(?i)(?<![a-z])(?:{'|'.join(KINDS)})(?![a-z])", text)
 
 
