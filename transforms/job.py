@@ -200,7 +200,7 @@ def job_that_writes(
         work = work_folder()
         work.write_account(account)
         if (earlier := _earlier_dataset(folder, work, settings) if folder else None) and folder:
-            refuse_contradictions(earlier.manifest, folder, kind, options.settings, groups)
+            refuse_contradictions(earlier.manifest, folder, kind, options.settings)
             kind = kind.continuing(earlier.manifest.classes)
         size = estimated_bytes(listing, source, groups)
         job = Job(kind, source, options, label_map, folder, work, folder is not None, 0, 0, size, grows=bool(earlier))

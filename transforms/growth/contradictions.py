@@ -1,6 +1,6 @@
 """Refuses options that would give new images another shape, or another meaning, than the dataset's own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from shardsmith.containers.container import named_count
@@ -8,7 +8,6 @@ from shardsmith.dataset.manifest import Manifest
 from shardsmith.errors import UsageError
 from transforms.config.settings import Settings
 from transforms.kinds.kind import Kind
-from transforms.model.source import FileGroup
 
 _PARAMETER_FLAGS = ("multi_label", "views", "max_length", "height", "channels")
 _RECORDED_FLAGS = ("max_side", "resize", "encode", "lowercase")
@@ -28,16 +27,17 @@ def recorded_options(settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def refuse_contradictions(
-    earlier: Manifest, output: str, kind: Kind, settings: Settings, groups: Iterable[FileGroup]
-) -> None:
+def refuse_contradictions(earlier: Manifest, output: str, kind: Kind, settings: Settings) -> None:
     """Raises `UsageError`, naming the flag, unless this run can bring the dataset up to date."""
     anew = "leave out --incremental to start anew"
     if earlier.kind != kind.name:
         raise UsageError(f"{output}: is a {earlier.kind} dataset, not {kind.name}. Choose another --output, or {anew}.")
     if settings.shards.limit:
         raise UsageError(f"--limit would take images out of {output}, as its sample changes. Leave it out, or {anew}.")
-    _refuse_other_splits(earlier, output, settings, groups, anew)
+    splits, wanted = earlier.splits.keys(), settings.splits.shares.keys()
+    if wanted - splits and splits - wanted:
+        seen = f"has the splits {', '.join(splits)}, and --split names {', '.join(wanted)}"
+        raise UsageError(f"{output}: {seen}. Name the dataset's, or {anew}.")
     if settings.shards.force:
         return
     shards = settings.shards
@@ -56,23 +56,6 @@ def refuse_contradictions(
             f"{output}: was written {_written(name, had.get(name))}, and this run is {_written(name, has.get(name))}. "
             "Pass the same, or add --force to write every shard anew with the same ids and splits."
         )
-
-
-def _refuse_other_splits(
-    earlier: Manifest, output: str, settings: Settings, groups: Iterable[FileGroup], anew: str
-) -> None:
-    splits, wanted = earlier.splits.keys(), settings.splits.shares.keys()
-    has = f"{output}: has the splits {', '.join(splits)}"
-    if wanted:
-        if wanted - splits and splits - wanted:
-            raise UsageError(f"{has}, and --split names {', '.join(wanted)}. Name the dataset's, or {anew}.")
-        return
-    roles = {group.role for group in groups}
-    named = {name for role in roles for name in (*role.given_splits, *role.declared_splits, role.named_split)} - {""}
-    # One name, as in instances_train.json, divides nothing if the dataset's splits were drawn.
-    is_divided = len(named) > ("split" in (earlier.options or {})) or any(role.list_scope is not None for role in roles)
-    if not is_divided and splits != (named or {"train"}):
-        raise UsageError(f"{has}, and the source has none. Pass --split for the new images, or {anew}.")
 
 
 def _flags(container: str, compression: str, layout: str, parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -117,6 +117,7 @@ def _moved(example: PackedExample, known: Known, taken: _TakenIds, ledger: Ledge
         places[split] = Place(split, NO_SHARD, 0, kept)
         if lost := sorted(set(ids.values()) - set(kept.values())):
             seen += f". It gets a new image/source_id, as {split} has given out {lost[0]}"
+    ledger.counts[growth.MOVED]["images"] += 1
     ledger.findings.append(Finding(Code.MOVED_IMAGE, example.path, seen))
     return tuple(places[split] for split in example.splits)
 

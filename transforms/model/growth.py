@@ -8,6 +8,8 @@ from shardsmith.dataset.manifest import Manifest
 # Among a run's counts. Under the first, an image's name stands for the first few that have left the source.
 REMOVED_NAMES = "removed names"
 REMOVED = "removed"
+# Images that the source has put into other splits.
+MOVED = "moved"
 # New images whose id in the source belonged to an image that is gone.
 REUSED_IDS = "reused ids"
 # Each task's highest image/source_id in the earlier dataset, as text.

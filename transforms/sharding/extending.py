@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from shardsmith.containers.container import named_count
 from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry
+from shardsmith.errors import UsageError
 from shardsmith.statistics import Statistics
 from shardsmith.text import counted
 from transforms.config.settings import ShardSettings
@@ -32,6 +33,16 @@ def survey(example: PackedExample, counts: Statistics) -> None:
 def keeps_source_ids(split: str, counts: Statistics) -> bool:
     """Whether the source's own image ids are the dataset's, so that new images can have theirs too."""
     return not counts[_OTHER_IDS][split] and not counts[growth.REUSED_IDS].total()
+
+
+def refuse_lost_splits(earlier: Manifest, counts: Statistics) -> None:
+    """Raises `UsageError` if splits that --split may have drawn would all become one, as it was left out."""
+    were_drawn = earlier.options is None or "split" in earlier.options
+    if were_drawn and counts[growth.MOVED].total() and len(counts["examples"]) == 1:
+        raise UsageError(
+            f"The dataset has the splits {', '.join(earlier.splits)}, and the source puts every image in "
+            f"{min(counts['examples'])}. Pass --split for the new images, or leave out --incremental to start anew."
+        )
 
 
 def plan_growth(

@@ -97,6 +97,7 @@ def make_plan(
     used, declared = total.counts["classes"], total.declared_classes
     classes = kind.number_classes(used, declared, label_map, findings)
     if earlier:
+        extending.refuse_lost_splits(earlier, total.counts)
         classes = kind.keep_ids(earlier.classes, classes, label_map)
     with_ids = sorted(
         split for split, bitmap in total.image_ids.items() if _bits(bitmap).bit_count() == examples[split]

@@ -35,7 +35,7 @@ def few(source):
         ({"tile": 40, "tile_overlap": 0.25}, {"tile": 40}, "written with --tile-overlap 0.25"),
         ({"shards": 2}, {"shards": 3}, "with --shards 2, and this run is with --shards 3"),
         ({}, {"limit": 2}, "--limit would take images out"),
-        (SPLIT, {}, "has the splits train, val, and the source has none. Pass --split"),
+        (SPLIT, {}, "has the splits train, val, and the source puts every image in train. Pass --split"),
         (SPLIT, {"force": True}, "Pass --split"),
         (SPLIT, {"split": "train=0.5,test=0.5"}, "has the splits train, val, and --split names test, train"),
     ],
@@ -73,6 +73,23 @@ def test_forgetting_split_is_refused_though_the_sources_one_folder_is_called_tra
     for stem in "abcdef":
         source.pair(f"train/{stem}")
     assert "Pass --split" in refusal(source, SPLIT, {})
+
+
+@pytest.mark.parametrize("first", [{}, SPLIT])
+def test_splits_that_only_the_rows_of_a_table_give_are_the_sources(classes, first):
+    rows = "".join(f"{n}.jpg,{'cat' if n % 2 else 'dog'},{'val' if n < 3 else 'train'}\n" for n in range(8))
+    classes.fill({**pictures(*(f"{n}.jpg" for n in range(8))), "labels.csv": "filename,label,split\n" + rows})
+    classes.convert(column=["split=split"], **first)
+    assert classes.convert(column=["split=split"], incremental=True).splits["val"] == ["0.jpg", "1.jpg", "2.jpg"]
+
+
+def test_a_source_may_move_its_last_image_of_val_into_train(source):
+    for stem in ("train/a", "val/b"):
+        source.pair(stem)
+    source.convert()
+    for name in ("b.jpg", "b.xml"):
+        (source / f"val/{name}").rename(source / f"train/{name}")
+    assert source.convert(incremental=True).splits == {"train": ["a.jpg", "b.jpg"]}
 
 
 def test_a_dataset_that_records_no_options_is_judged_by_its_images(few):
