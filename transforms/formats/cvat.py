@@ -9,7 +9,6 @@ A box, polygon, ellipse, mask or cuboid is an object, and `subset` gives its ima
   of their label that holds them. A single point may lie in an object of any label. Others are objects of their own.
 """
 
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from lxml import etree
 
 from shardsmith.statistics import Statistics
 from transforms.config.settings import FormatSettings
-from transforms.formats import cvat_points, drawn_shapes, rasters, shapes, unused_labels, values, xml_text
+from transforms.formats import cvat_points, drawn_shapes, rasters, shapes, unused_labels, values, xml_stream, xml_text
 from transforms.formats.cvat_points import Points
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.values import BadBox
@@ -51,21 +50,15 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
 
 
 def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    data, encoding = xml_text.prepared(file)
-    tags = ("{*}meta", "{*}image", "{*}track")
     skeletons: dict[str, Skeleton] = {}
-    try:
-        for _, element in etree.iterparse(io.BytesIO(data), tag=tags, encoding=encoding, **xml_text.SAFE_SETTINGS):
-            if (tag := xml_text.local_name(element.tag)) == "track":
-                raise UnreadableFile("is CVAT for video. Export it as CVAT for images", element.sourceline)
-            if tag == "meta":
-                skeletons |= cvat_points.declared_skeletons(element)
-                continue
-            xml_text.refuse_entities(element)
-            yield _annotation(file, element, skeletons, ledger.counts)
-            element.clear()
-    except etree.XMLSyntaxError as error:
-        raise xml_text.explain(error) from None
+    for element in xml_stream.elements(file, ("{*}meta", "{*}image", "{*}track")):
+        if (tag := xml_text.local_name(str(element.tag))) == "track":
+            raise UnreadableFile("is CVAT for video. Export it as CVAT for images", element.sourceline or 0)
+        if tag == "meta":
+            skeletons |= cvat_points.declared_skeletons(element)
+            continue
+        xml_text.refuse_entities(element)
+        yield _annotation(file, element, skeletons, ledger.counts)
 
 
 def _annotation(

@@ -1,8 +1,10 @@
 """What a format is: a way to spot its files in a listing, and a way to read one."""
 
+import codecs
 import contextlib
 import dataclasses
 import io
+import itertools
 import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +20,8 @@ from transforms.model import names
 from transforms.model.entries import Annotation, FolderRole
 from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
+
+_BYTES_A_BLOCK = 1 << 20
 
 
 class UnreadableFile(Exception):
@@ -71,10 +75,24 @@ class AnnotationFile(NamedTuple):
         with _decoding(encoding := encoding_of([data], self.settings.text_encoding)):
             return data.decode(encoding)
 
+    def blocks(self, size: int = _BYTES_A_BLOCK) -> Iterator[bytes]:
+        """What `read_bytes` gives, a block at a time and with no limit."""
+        with storage.open_bytes(self.ref) if self.content is None else io.BytesIO(self.content) as file:
+            yield from iter(lambda: file.read(size), b"")
+
+    def text_blocks(self) -> Iterator[str]:
+        """What `read_text` gives, a block at a time and with no limit."""
+        # The encoding is told from as much as `read_text` would see.
+        seen_at_once = min(self.version.size, max(self.settings.file_limit.bytes, _BYTES_A_BLOCK))
+        encoding = encoding_of(self.blocks(seen_at_once), self.settings.text_encoding)
+        first = next(blocks := self.blocks(), b"")
+        with _decoding(encoding):
+            yield from codecs.iterdecode(itertools.chain([first], blocks), _with_byte_order(encoding, first))
+
     @contextlib.contextmanager
     def open_text(self) -> Iterator[TextIO]:
         with storage.open_bytes(self.ref) as file:
-            encoding = encoding_of(iter(lambda: file.read(1 << 20), b""), self.settings.text_encoding)
+            encoding = encoding_of(iter(lambda: file.read(_BYTES_A_BLOCK), b""), self.settings.text_encoding)
             file.seek(0)
             with _decoding(encoding), io.TextIOWrapper(file, encoding) as text:
                 yield text
@@ -83,6 +101,13 @@ class AnnotationFile(NamedTuple):
 def listed_file(listing: Listing, path: str, settings: FormatSettings, details: Any = None) -> AnnotationFile:
     """For the launcher, which reads a file before its place is known."""
     return AnnotationFile(path, listing.ref(path), FolderRole(), settings, details)
+
+
+def _with_byte_order(encoding: str, start: bytes) -> str:
+    """Python decodes UTF-16 and UTF-32 that have no byte order mark as little-endian, but refuses to in blocks."""
+    name = codecs.lookup(encoding).name
+    has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+    return f"{name}-le" if name in ("utf-16", "utf-32") and not has_mark else encoding
 
 
 @contextlib.contextmanager
