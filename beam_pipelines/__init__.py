@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from beam_pipelines import own_transforms
 
 if TYPE_CHECKING:
-    from beam_pipelines.api import check, convert, generate_tfrecord, xml_to_csv
+    from beam_pipelines.api import check, convert, generate_tfrecord, verify, xml_to_csv
     from beam_pipelines.runners.local.runner import LocalRunner
     from beam_pipelines.running import read_summary
     from transforms.config.options import Options
@@ -27,6 +27,7 @@ __all__ = [
     "convert",
     "generate_tfrecord",
     "read_summary",
+    "verify",
     "xml_to_csv",
 ]
 

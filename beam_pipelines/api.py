@@ -6,6 +6,7 @@ from beam_pipelines.outputs import output_files, require_passed, save_findings
 from beam_pipelines.running import OnProgress, reaching_files, read_summary, require_beam_flags, run
 from beam_pipelines.tutorial.box_table import xml_to_csv
 from beam_pipelines.tutorial.record_file import generate_tfrecord
+from beam_pipelines.verifying import verify
 from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from transforms import last_run
@@ -23,6 +24,7 @@ __all__ = [
     "convert",
     "generate_tfrecord",
     "read_summary",
+    "verify",
     "xml_to_csv",
 ]
 

@@ -37,7 +37,7 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
     """Runs the function of this name in `pipelines`, which is imported only once the workers are starting."""
     workers = worker_count(job)
     with (
-        _quiet_beam(),
+        quiet_beam(),
         WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
         _watching(job, on_progress),
     ):
@@ -108,7 +108,7 @@ def reaching_files(beam_args: Sequence[str] = ()) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _quiet_beam() -> Iterator[None]:
+def quiet_beam() -> Iterator[None]:
     """Silences Beam's log unless the caller asks for it, as it has a traceback for each error that we explain."""
     logger = logging.getLogger("apache_beam")
     level = logger.level

@@ -47,7 +47,7 @@ from transforms.writing.destination import Destination
 _IMAGES_A_PARTITION = 2_500
 _BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
-_CLUSTER_WIDTH = 8
+CLUSTER_WIDTH = 8
 
 
 @dataclass(frozen=True)
@@ -110,13 +110,13 @@ class Job:
     @property
     def width(self) -> int:
         """The number of `Create` transforms that start the pipeline."""
-        return self.lanes or (1 if self.options.runs_locally else _CLUSTER_WIDTH)
+        return self.lanes or (1 if self.options.runs_locally else CLUSTER_WIDTH)
 
     @property
     def most_tasks(self) -> int:
         """Roughly, how many tasks a step can have. More parallelism than that only costs."""
         shard_bytes = self.settings.shards.size or _BYTES_A_TASK
-        return max(_CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
+        return max(CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
 
 
 def open_job(

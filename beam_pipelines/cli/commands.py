@@ -12,6 +12,7 @@ from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude, finish, session
 from beam_pipelines.running import separate_beam_flags
+from shardsmith.errors import UsageError
 from shardsmith.machine import usable_cores
 from transforms.config.options import Options
 from transforms.kinds import KINDS
@@ -88,15 +89,27 @@ def check(
         finish(summary, as_json, in_full=True)
 
 
-@app.command()
+@app.command(context_settings=_PASS_THROUGH)
 def verify(
     paths: Annotated[list[str], typer.Argument(metavar="DIR|FILE...", help="Datasets, or any tool's TFRecords.")],
     label_map: Annotated[str | None, typer.Option(metavar="FILE", help="Hold ids and text against this.")] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. All cores by default.")] = None,
+    runner: Annotated[str | None, typer.Option(metavar="NAME", help="Read the shards on this runner.")] = None,
+    work_dir: Annotated[str | None, typer.Option(metavar="DIR", help="A folder that all workers share.")] = None,
     as_json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Test every checksum, count and digest, and each example against its schema."""
-    with session(as_json):
-        result = shardsmith.verify(*paths, label_map=label_map, workers=workers or usable_cores())
+    with session(as_json, verbose):
+        beam_args, paths = separate_beam_flags(paths, Options(runner=runner or Options.runner))
+        if runner:
+            result = api.verify(
+                *paths, label_map=label_map, runner=runner, workers=workers, work_dir=work_dir, beam_args=beam_args
+            )
+        elif beam_args or work_dir:
+            flag = beam_args[0].partition("=")[0] if beam_args else "--work-dir"
+            raise UsageError(f"{flag}: verify takes it only with --runner. Name one, such as DirectRunner.")
+        else:
+            result = shardsmith.verify(*paths, label_map=label_map, workers=workers or usable_cores())
         display.show_verification(result)
         conclude(result.to_json(), as_json)

@@ -29,8 +29,11 @@ def as_command(words: Sequence[str]) -> list[str]:
         else:
             flags.append(flag_name(name) + equals + value if name in _OWN and key != name else word)
     command = (places["command"] or ["convert"])[-1]
-    if command == "verify" and places["source"]:  # An operator always names a runner, and labels.
-        return [command, *places["source"], *(flag for flag in flags if not flag.startswith(("--runner", "--labels")))]
+    if command == "verify" and places["source"]:
+        # An operator always names a runner, and labels. Only a work folder shows that the runner is meant.
+        if not any(flag.startswith("--work-dir") for flag in flags):
+            flags = [flag for flag in flags if not flag.startswith(("--runner", "--labels"))]
+        return [command, *places["source"], *flags]
     if command not in ("convert", "check") or len(places["kind"]) != 1 or not places["source"]:
         raise UsageError(
             "Start with a command, as --help shows. Or give only flags: one --kind=KIND, a --source=PATH for each "

@@ -1,12 +1,17 @@
 """`verify`: checks dataset folders against their manifests, and loose files against their kind's schema."""
 
-from shardsmith import layout, storage
-from shardsmith.containers import loose_shards
-from shardsmith.errors import UsageError, explain_os_error
-from shardsmith.labels.label_map import LabelClass, read_label_map
-from shardsmith.verification.files import check_files
-from shardsmith.verification.folders import verify_folder
-from shardsmith.verification.results import Verification, add_report
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+from shardsmith import storage
+from shardsmith.errors import explain_os_error
+from shardsmith.verification.file_sets import FileSet, file_sets
+from shardsmith.verification.repeats import add_repeats, find_repeats
+from shardsmith.verification.results import FileReport, Verification
+
+# Below this, starting processes costs more than it saves.
+_BYTES_WORTH_WORKERS = 100_000_000
 
 
 def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, workers: int = 1) -> Verification:
@@ -14,42 +19,35 @@ def verify(*paths: storage.StrPath, label_map: storage.StrPath | None = None, wo
 
     Faults are returned, not raised. With `workers` above 1, the calling script needs a `__main__` guard.
     """
-    if not paths:
-        raise UsageError("Name a dataset folder or TFRecord files to verify.")
     result = Verification()
     try:
-        classes = read_label_map(label_map, first_id=None) if label_map else None
-        loose = []
-        for path in map(storage.absolute, paths):
-            if not storage.exists(path):
-                raise UsageError(f"{path}: no such file or folder. Check the path.")
-            if not storage.is_folder(path):
-                loose.append(path)
-            elif {layout.MANIFEST, layout.WORK_FOLDER} & set(storage.names_in(path)):
-                verify_folder(path, classes, workers, result)
-            else:
-                loose += _records_in(path)
-        _verify_loose(loose, classes, workers, result)
+        for files in file_sets(paths, label_map):
+            files.conclude(_with_repeats(_check_each(files, workers)), result)
     except OSError as error:
         raise explain_os_error(error) from error
     return result
 
 
-def _records_in(folder: str) -> list[str]:
-    if not (paths := loose_shards(folder)):
-        raise UsageError(f"{folder}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
-    return paths
+def are_worth_workers(paths: list[str]) -> bool:
+    """Whether several processes would read these files sooner than one."""
+    return len(paths) > 1 and sum(storage.file_version(path).size for path in paths) >= _BYTES_WORTH_WORKERS
 
 
-def _verify_loose(paths: list[str], classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
-    first_seen: dict[str, tuple[int, str]] = {}
-    for report in check_files(paths, None, classes, workers):
-        if report.records == 0 and report.is_whole and len(paths) == 1:
-            report.add_fault(None, "the file has no record")
-        # Files made by separate runs of a script often number their classes differently.
-        for label, names in sorted(report.classes.items()) if classes is None else ():
-            name = min(names)
-            other_label, other_path = first_seen.setdefault(name, (label, report.path))
-            if other_label != label:
-                report.add_fault(None, f"class {name!r} has id {label} here, and {other_label} in {other_path}")
-        add_report(result, report)
+def _check_each(files: FileSet, workers: int) -> Iterator[FileReport]:
+    """Checks each file, in several processes where that pays. The reports come in order."""
+    numbers = range(len(files.paths))
+    if workers < 2 or not are_worth_workers(files.paths):
+        yield from map(files.check, numbers)
+        return
+    with ProcessPoolExecutor(min(workers, len(numbers)), multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(files.check, numbers)
+
+
+def _with_repeats(reports: Iterator[FileReport]) -> Iterator[FileReport]:
+    split = ""
+    seen: set[bytes] = set()
+    for report in reports:
+        if report.split != split:
+            split, seen = report.split, set()
+        add_repeats(report, [find_repeats(enumerate(report.source_ids), seen)])
+        yield report

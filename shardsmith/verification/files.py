@@ -1,10 +1,5 @@
 """Reads one shard through, checking its framing and each of its examples."""
 
-import functools
-import multiprocessing
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-
 from shardsmith import storage
 from shardsmith.containers import container_of_file
 from shardsmith.containers.container import Record
@@ -17,22 +12,6 @@ from shardsmith.labels.kinds import KINDS, schema_of_record
 from shardsmith.labels.label_map import LabelClass
 from shardsmith.verification.examples import check_example
 from shardsmith.verification.results import FileReport
-
-# Below this, starting processes costs more than it saves.
-_BYTES_WORTH_WORKERS = 100_000_000
-
-
-def check_files(
-    paths: list[str], manifest: Manifest | None, classes: tuple[LabelClass, ...] | None, workers: int
-) -> Iterator[FileReport]:
-    """Checks each file, in several processes where that pays. The reports come in order."""
-    check = functools.partial(check_file, manifest=manifest, classes=classes)
-    workers = min(workers, len(paths))
-    if workers < 2 or sum(storage.file_version(path).size for path in paths) < _BYTES_WORTH_WORKERS:
-        yield from map(check, paths)
-        return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        yield from pool.map(check, paths)
 
 
 def check_file(path: str, manifest: Manifest | None, classes: tuple[LabelClass, ...] | None) -> FileReport:

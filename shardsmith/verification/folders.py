@@ -5,10 +5,11 @@ import operator
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from shardsmith import layout, storage
 from shardsmith.dataset.catalog import Row, read_part
-from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry, read_manifest
+from shardsmith.dataset.manifest import TILED, Manifest, SplitEntry
 from shardsmith.dataset.sample_index import read_sample_index
 from shardsmith.dataset.shards import Shard
 from shardsmith.errors import DataError, UsageError
@@ -16,24 +17,78 @@ from shardsmith.labels.charset import read_charset
 from shardsmith.labels.kinds import KINDS
 from shardsmith.labels.label_map import LabelClass, read_label_map, same_classes
 from shardsmith.text import counted
-from shardsmith.verification.files import check_files
-from shardsmith.verification.results import FileReport, Verification, add_faults, add_report
+from shardsmith.verification.files import check_file
+from shardsmith.verification.results import Fault, FileReport, Verification, add_faults, add_report
 
 
-def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: int, result: Verification) -> None:
-    """Checks one dataset folder, and adds what it finds to `result`."""
-    try:
-        manifest = read_manifest(folder)
-    except DataError as error:
-        path, _, message = str(error).partition(": ")
-        add_faults(result, path, [message.rstrip(".")])
-        return
-    missing = {name for name in manifest.files() if not storage.exists(f"{folder}/{name}")}
+@dataclass(frozen=True)
+class DatasetFiles:
+    """The shards of a dataset folder, as a `FileSet`."""
+
+    folder: str
+    manifest: Manifest
+    classes: tuple[LabelClass, ...] | None
+    missing: frozenset[str]
+    # Those that are there, each after the name of its split.
+    shards: tuple[tuple[str, Shard], ...]
+    # Of all but the shards and the catalogue.
+    side_faults: tuple[Fault, ...]
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"{self.folder}/{shard.entry.path}" for _, shard in self.shards]
+
+    @property
+    def stated_records(self) -> int:
+        return sum(shard.entry.examples for _, shard in self.shards)
+
+    def check(self, number: int) -> FileReport:
+        split, shard = self.shards[number]
+        report = check_file(f"{self.folder}/{shard.entry.path}", self.manifest, self.classes)
+        for message in _check_shard(shard, report):
+            report.add_fault(None, message)
+        if self.manifest.has_catalog and layout.catalog_part(shard.entry.path) not in self.missing:
+            report.catalog_faults += _check_part(shard, report)
+        return replace(report.without_evidence(), split=split, classes={})
+
+    def conclude(self, reports: Iterator[FileReport], result: Verification) -> None:
+        result.faults += self.side_faults
+        result.fault_count += len(self.side_faults)
+        for name, split in self.manifest.splits.items():
+            boxes: Counter[str] = Counter()
+            earlier_faults = result.fault_count
+            for shard in (shard for shard in split.shards if shard.path not in self.missing):
+                report = next(reports)
+                add_faults(result, f"{self.folder}/{layout.catalog_part(shard.path)}", report.catalog_faults)
+                boxes += report.boxes_by_class
+                add_report(result, report)
+            if not self.missing and result.fault_count == earlier_faults:
+                add_faults(result, f"{self.folder}/{layout.MANIFEST}", _check_split(name, split, boxes))
+        add_faults(result, f"{self.folder}/{layout.MANIFEST}", _check_accounts(self.manifest))
+
+
+def dataset_files(folder: str, manifest: Manifest, classes: tuple[LabelClass, ...] | None) -> DatasetFiles:
+    """Checks a dataset's side files, and finds the shards that are there to be read."""
+    names = list(manifest.files())
+    are_there = storage.each(folder, storage.exists, [f"{folder}/{name}" for name in names])
+    missing = frozenset(name for name, is_there in zip(names, are_there, strict=True) if not is_there)
+    shards = tuple(
+        (name, Shard(folder, shard, manifest.container))
+        for name, split in manifest.splits.items()
+        for shard in split.shards
+        if shard.path not in missing
+    )
+    side_faults = tuple(_check_side_files(folder, manifest, missing))
+    return DatasetFiles(folder, manifest, classes or manifest.classes, missing, shards, side_faults)
+
+
+def _check_side_files(folder: str, manifest: Manifest, missing: frozenset[str]) -> list[Fault]:
+    result = Verification()
     for name in sorted(missing):
         add_faults(result, f"{folder}/{name}", ["the manifest lists this file, but it is missing"])
     for name in _strays(folder, manifest):
         add_faults(result, f"{folder}/{name}", ["not in the manifest, but a glob for its split would read it"])
-    for name in {layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing:
+    for name in sorted({layout.LABEL_MAP, layout.CHARSET}.intersection(manifest.side_files) - missing):
         add_faults(result, f"{folder}/{name}", _check_class_file(f"{folder}/{name}", manifest))
     container = manifest.container
     for name in container.side_file_names:
@@ -46,28 +101,7 @@ def verify_folder(folder: str, classes: tuple[LabelClass, ...] | None, workers: 
         add_faults(result, f"{folder}/{layout.SAMPLE_INDEX}", _check_sample_index(folder, manifest))
     if layout.FINDINGS not in missing:
         add_faults(result, f"{folder}/{layout.FINDINGS}", _check_findings(folder, manifest))
-
-    present = [f"{folder}/{shard.path}" for shard in manifest.shards() if shard.path not in missing]
-    reports = check_files(present, manifest, classes or manifest.classes, workers)
-    for name, split in manifest.splits.items():
-        seen: set[bytes] = set()
-        boxes: Counter[str] = Counter()
-        earlier_faults = result.fault_count
-        for shard in (shard for shard in split.shards if shard.path not in missing):
-            report = next(reports)
-            for message in _check_shard(Shard(folder, shard, container), report):
-                report.add_fault(None, message)
-            if manifest.has_catalog and (part := layout.catalog_part(shard.path)) not in missing:
-                add_faults(result, f"{folder}/{part}", _check_part(Shard(folder, shard, container), report))
-            for number, source_id in enumerate(report.source_ids):
-                if source_id in seen:
-                    report.add_fault(number, f"image/source_id {source_id!r} stands twice in {name}")
-                seen.add(source_id)
-            boxes += report.boxes_by_class
-            add_report(result, report)
-        if not missing and result.fault_count == earlier_faults:
-            add_faults(result, f"{folder}/{layout.MANIFEST}", _check_split(name, split, boxes))
-    add_faults(result, f"{folder}/{layout.MANIFEST}", _check_accounts(manifest))
+    return result.faults
 
 
 def _strays(folder: str, manifest: Manifest) -> list[str]:

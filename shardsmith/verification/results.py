@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from shardsmith.dataset.catalog import Row
@@ -35,6 +35,9 @@ class FileReport:
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
     remarks: Counter[str] = field(default_factory=Counter)
+    # Of a dataset's shard: its split, and the faults of its part of the catalogue.
+    split: str = ""
+    catalog_faults: list[str] = field(default_factory=list)
     source_ids: list[bytes] = field(default_factory=list)
     # The catalogue's row of each sound record, by its number.
     rows: dict[int, Row] = field(default_factory=dict)
@@ -49,6 +52,10 @@ class FileReport:
         self.fault_count += 1
         if len(self.faults) < FAULTS_KEPT_A_FILE:
             self.faults.append(Fault(self.path, record, message))
+
+    def without_evidence(self) -> "FileReport":
+        """The report without what only the checks of this one file needed."""
+        return replace(self, index=b"", rows={}, learnt={}, doubts=[])
 
 
 @dataclass
@@ -69,6 +76,12 @@ class Verification:
 
     def to_json(self) -> dict[str, Any]:
         return {"ok": self.ok, **vars(self), "faults": [fault._asdict() for fault in self.faults]}
+
+
+def from_json(saved: dict[str, Any]) -> Verification:
+    """The result whose `to_json` this is."""
+    faults = [Fault(**fault) for fault in saved["faults"]]
+    return Verification(saved["files"], saved["records"], faults, saved["fault_count"], Counter(saved["remarks"]))
 
 
 def add_report(result: Verification, report: FileReport) -> None:

@@ -14,6 +14,7 @@ import filelock
 
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
+from shardsmith.verification.file_sets import FileSet
 from transforms.discovery.account import Account
 from transforms.model.growth import Earlier
 from transforms.model.source import FileGroup
@@ -97,6 +98,13 @@ class WorkFolder:
         groups: list[FileGroup] = packing.unpack(storage.read_bytes(f"{self.run}/chunks/{number}"))
         return groups
 
+    def write_file_sets(self, file_sets: list[FileSet]) -> None:
+        """Saves what a run of `verify` is to read, which is its one chunk."""
+        storage.write_bytes(f"{self.run}/{_FIRST_CHUNK}", packing.pack(file_sets))
+
+    def read_file_sets(self) -> list[FileSet]:
+        return _read_file_sets(f"{self.run}/{_FIRST_CHUNK}")
+
     def write_account(self, account: Account) -> None:
         """Saves the account of the source's files for the last step. It may be too large to travel in the job."""
         storage.write_bytes(f"{self.run}/files", packing.pack(account))
@@ -175,6 +183,12 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
 def _read_earlier(path: str) -> Earlier:
     earlier: Earlier = packing.unpack(storage.read_bytes(path))
     return earlier
+
+
+@functools.lru_cache(maxsize=1)
+def _read_file_sets(path: str) -> list[FileSet]:
+    file_sets: list[FileSet] = packing.unpack(storage.read_bytes(path))
+    return file_sets
 
 
 def _is_known_to_be_taken_over(work: WorkFolder) -> bool:

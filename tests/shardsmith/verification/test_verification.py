@@ -168,7 +168,7 @@ def test_a_file_that_is_no_record_file_is_a_fault(tmp_path, content, words):
 
 
 def test_workers_find_what_one_process_does(dataset, monkeypatch):
-    monkeypatch.setattr("shardsmith.verification.files._BYTES_WORTH_WORKERS", 0)
+    monkeypatch.setattr("shardsmith.verification.datasets._BYTES_WORTH_WORKERS", 0)
     (dataset / "cut").write_bytes((dataset / SHARD).read_bytes()[:-1])
     paths = dataset / SHARD, dataset / "cut"
     assert faults(*paths, workers=2) == faults(*paths)
