@@ -1,15 +1,12 @@
 """Reads an XML file of any size an element at a time."""
 
-import itertools
+import io
 from collections.abc import Iterator
 
 from lxml import etree
 
 from transforms.formats import xml_text
 from transforms.formats.format import AnnotationFile, UnreadableFile
-
-# The parser builds all the elements of a block at once.
-_BYTES_A_FEED = 1 << 15
 
 
 def elements(file: AnnotationFile, tags: tuple[str, ...]) -> Iterator[etree._Element]:
@@ -42,11 +39,12 @@ class _Source:
     def __init__(self, blocks: Iterator[bytes]) -> None:
         if not (first := next(filter(None, map(bytes.lstrip, blocks)), b"")):
             raise UnreadableFile("is empty")
-        self._feeds = (
-            block[start : start + _BYTES_A_FEED]
-            for block in itertools.chain([first], blocks)
-            for start in range(0, len(block), _BYTES_A_FEED)
-        )
+        self._block, self._later = io.BytesIO(first), blocks
 
-    def read(self, _size: int = -1, /) -> bytes:
-        return next(self._feeds, b"")
+    def read(self, size: int = -1, /) -> bytes:
+        # Beyond line 65,535, an element's line depends on where a read ends, so that must not depend on the blocks.
+        data = self._block.read(size)
+        while len(data) < size and (block := next(self._later, None)) is not None:
+            self._block = io.BytesIO(block)
+            data += self._block.read(size - len(data))
+        return data

@@ -58,3 +58,9 @@ def test_the_encoding_holds_beyond_the_first_block(tmp_path, declared, written, 
 def test_a_damaged_file_gives_its_cause(tmp_path, data, given, seen):
     with pytest.raises(UnreadableFile, match=seen):
         list(images(tmp_path, data, encoding=given))
+
+
+def test_lines_do_not_depend_on_where_the_blocks_end(tmp_path):
+    data = b"<all>" + b"\n" * 70_000 + (b'<image name="%s"/>\n' % (b"x" * 40)) * 40_000 + b"</all>"
+    lines = [[image.sourceline for image in images(tmp_path, start + data)] for start in (b"", b" " * 7)]
+    assert len(lines[0]) == 40_000 and lines[0] == lines[1]
