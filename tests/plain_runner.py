@@ -28,19 +28,24 @@ def install(patch):
         if pool.processes or beam_args:
             return on_beam(job, beam_args, build, pool)
         build(pipeline := beam.Pipeline(runner.LocalRunner(), runner._ParsedOnce([])), _copied(job))
-        return _evaluate(pipeline.transforms_stack[0], {})
+        return evaluate(pipeline)
 
     patch.setattr(runner, "run", run)
 
 
-def _evaluate(step, collections):
+def evaluate(pipeline, bundle=100):
+    """Runs a pipeline that is built already. `BatchElements` gives lists of `bundle` elements."""
+    _evaluate(pipeline.transforms_stack[0], {}, bundle)
+
+
+def _evaluate(step, collections, bundle):
     """Puts the elements of a step's output into `collections`."""
     import apache_beam as beam
 
     transform = step.transform
-    if step.parts and not isinstance(transform, beam.Create):
+    if step.parts and not isinstance(transform, beam.Create | beam.BatchElements):
         for part in step.parts:
-            _evaluate(part, collections)
+            _evaluate(part, collections, bundle)
         return
     if isinstance(transform, beam.Create):
         made = transform.values
@@ -51,6 +56,8 @@ def _evaluate(step, collections):
         for key, value in made:
             groups[key].append(value)
         made = groups.items()
+    elif isinstance(transform, beam.BatchElements):
+        made = [made[start : start + bundle] for start in range(0, len(made), bundle)]
     elif not isinstance(transform, beam.Create | beam.Flatten):
         made = [result for element in made for result in transform.fn.process(element)]
     (output,) = step.outputs.values()

@@ -75,7 +75,7 @@ def test_the_commands_on_other_datasets_run(project, data, tmp_path, page):
     assert len(run_commands(project / f"docs/{page}.md", tmp_path)) == len(list(tmp_path.glob("out/*/manifest.json")))
 
 
-@pytest.mark.parametrize(("page", "count"), [("python-api", 2), ("readers", 6)])
+@pytest.mark.parametrize(("page", "count"), [("python-api", 3), ("readers", 6)])
 @pytest.mark.slow
 def test_the_python_examples_run(request, project, clone, page, count):
     programs = blocks(project / f"docs/{page}.md", "python")

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from transforms.model.examples import Batch, Example
     from transforms.model.objects import Box, Drawing, Skeleton
     from transforms.steps.assign import AssignShards
+    from transforms.steps.dataset import WriteDataset
     from transforms.steps.group import GroupByImage
     from transforms.steps.mapping import FlatMapExamples, MapExamples
     from transforms.steps.publish import PublishDataset, ReportFindings
     from transforms.steps.read import ReadAnnotations
+    from transforms.steps.rows import FromRows
     from transforms.steps.write import WriteShards
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Drawing",
     "Example",
     "FlatMapExamples",
+    "FromRows",
     "GroupByImage",
     "Job",
     "MapExamples",
@@ -35,6 +38,7 @@ __all__ = [
     "ReadAnnotations",
     "ReportFindings",
     "Skeleton",
+    "WriteDataset",
     "WriteShards",
     "open_job",
 ]
@@ -45,10 +49,12 @@ _MODULES = {
     "model.examples": ("Batch", "Example"),
     "job": ("Job", "open_job"),
     "steps.assign": ("AssignShards",),
+    "steps.dataset": ("WriteDataset",),
     "steps.group": ("GroupByImage",),
     "steps.mapping": ("FlatMapExamples", "MapExamples"),
     "steps.publish": ("PublishDataset", "ReportFindings"),
     "steps.read": ("ReadAnnotations",),
+    "steps.rows": ("FromRows",),
     "steps.write": ("WriteShards",),
 }
 

@@ -15,8 +15,10 @@ from shardsmith.labels.label_map import read_label_map
 from shardsmith.storage import settings as storage_settings
 from shardsmith.storage.settings import Settings as StorageSettings
 from transforms.build import code_digest
+from transforms.config.option_text import flag_name
 from transforms.config.options import Options
 from transforms.config.settings import Settings
+from transforms.discovery.account import Account
 from transforms.discovery.arguments import list_sources, parse_source
 from transforms.discovery.audit import audit, paths_read
 from transforms.discovery.chunks import chunked, estimated_bytes, source_digest
@@ -38,6 +40,7 @@ from transforms.listing.overwriting import OutputFile, refuse_overwriting
 from transforms.listing.versions import SourceVersions
 from transforms.model import names
 from transforms.model.growth import Earlier
+from transforms.model.roots import Roots
 from transforms.model.source import FileGroup, Source
 from transforms.publishing import ownership
 from transforms.publishing.publication import Publication
@@ -48,6 +51,7 @@ _IMAGES_A_PARTITION = 2_500
 _BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
 CLUSTER_WIDTH = 8
+_ONLY_FOR_FILES = ("format", "ignore", "encoding", "column", "box_format", "class_name", "masks", "label_pattern")
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Job:
     grows: bool = False
     # Its steps leave the examples in the work folder. See `growth.additions`.
     saves_pairs: bool = False
+    # The pipeline is the user's, so its examples are checked once more before they go to shards.
+    may_have_own_steps: bool = False
+    # Where the relative paths of rows start. None for a job that has a source.
+    row_folder: str | None = None
 
     @property
     def settings(self) -> Settings:
@@ -119,18 +127,59 @@ class Job:
         return max(CLUSTER_WIDTH, self.chunks, 3 * (self.options.shards or 0), self.estimated_bytes // shard_bytes)
 
 
+@contextlib.contextmanager
 def open_job(
     kind: str | type[Kind],
     *sources: storage.StrPath,
     output: storage.StrPath | None = None,
     options: Options | None = None,
     work_dir: storage.StrPath | None = None,
-) -> contextlib.AbstractContextManager[Job]:
+    expected_rows: int = 100_000,
+) -> Iterator[Job]:
     """Looks at the sources and holds the output's lock. Run the pipeline inside the block.
 
     With no `output`, the job writes no shards, and works in a temporary folder under `work_dir`.
+    With no source, it is for `FromRows`. `expected_rows` then sizes its shuffles, and never changes the dataset.
     """
-    return job_that_writes((), kind, *sources, output=output, options=options, work_dir=work_dir)
+    if sources:
+        opening = job_that_writes((), kind, *sources, output=output, options=options, work_dir=work_dir)
+    else:
+        opening = _job_for_rows(kind, output, options or Options(), work_dir, expected_rows)
+    with opening as job:
+        yield dataclasses.replace(job, may_have_own_steps=True)
+
+
+@contextlib.contextmanager
+def _job_for_rows(
+    kind_or_name: str | type[Kind],
+    output: storage.StrPath | None,
+    options: Options,
+    work_dir: storage.StrPath | None,
+    expected_rows: int,
+) -> Iterator[Job]:
+    kind = _kind_of(kind_or_name, options.settings)
+    options.require_kind(kind.name)
+    if kind.row_label is None:
+        raise UsageError(f"The kind {kind.name} takes no rows. Name a source.")
+    for name in _ONLY_FOR_FILES:
+        if getattr(options, name) and getattr(options, name) != getattr(Options, name):
+            raise UsageError(f"{flag_name(name)} is for a source's files, and this job takes rows. Leave it out.")
+    row_folder, *others = options.settings.listing.image_folders or ["."]
+    if others:
+        raise UsageError("--images is where the relative paths of rows start. Give only one.")
+    label_map, kind = _given_classes(options, kind), kind.configured(Listing(Roots({}), {}, {}), [])
+    source = Source(Roots({}), "", max(expected_rows, 1), "train", ("rows of a PCollection",), ())
+    folder = None if output is None else storage.absolute(output)
+    with _work_folder(folder, kind, work_dir) as work:
+        work.write_account(Account(0, 0, {}))
+        earlier, kind = _continued(folder, work, kind, options.settings)
+        if earlier:
+            work.write_earlier(earlier)
+        work.write_chunk(0, [])  # It tells the workers that this run goes on.
+        job = Job(kind, source, options, label_map, folder, work, folder is not None, 0, 0, 0, grows=bool(earlier))
+        yield dataclasses.replace(
+            job, storage_settings=storage_settings.CURRENT.get(), row_folder=storage.absolute(row_folder)
+        )
 
 
 @contextlib.contextmanager
@@ -149,7 +198,7 @@ def job_that_writes(
     """
     options = options or Options()
     settings = options.settings
-    kind = (kind_called(kind_or_name) if isinstance(kind_or_name, str) else kind_or_name).of(settings)
+    kind = _kind_of(kind_or_name, settings)
     if not sources:
         raise UsageError("Name a source: the dataset's folder, or its annotation file.")
     options.require_kind(kind.name)
@@ -160,9 +209,7 @@ def job_that_writes(
         @functools.cache
         def work_folder() -> WorkFolder:
             """Opens the work folder as late as can be, so that a refused source leaves the output untouched."""
-            if folder:
-                ownership.refuse_foreign_files(folder, [layout.FINDINGS, kind.class_file])
-            return stack.enter_context(open_work_folder(folder, work_dir))
+            return stack.enter_context(_work_folder(folder, kind, work_dir))
 
         encoding = settings.formats.text_encoding
         archives = stack.enter_context(reading_archives(encoding, lambda: work_folder().new_file("unpacked")))
@@ -199,9 +246,7 @@ def job_that_writes(
             )
         work = work_folder()
         work.write_account(account)
-        if (earlier := _earlier_dataset(folder, work, settings) if folder else None) and folder:
-            refuse_contradictions(earlier.manifest, folder, kind, options.settings)
-            kind = kind.continuing(earlier.manifest.classes)
+        earlier, kind = _continued(folder, work, kind, options.settings)
         size = estimated_bytes(listing, source, groups)
         job = Job(kind, source, options, label_map, folder, work, folder is not None, 0, 0, size, grows=bool(earlier))
         memory = additions = None
@@ -219,6 +264,26 @@ def job_that_writes(
         job = _with_chunks(job, additions.groups if additions else groups, listing)
         del listed, listing, groups, choices, account
         yield dataclasses.replace(job, storage_settings=storage_settings.CURRENT.get(), saves_pairs=bool(memory))
+
+
+def _kind_of(kind_or_name: str | type[Kind], settings: Settings) -> Kind:
+    return (kind_called(kind_or_name) if isinstance(kind_or_name, str) else kind_or_name).of(settings)
+
+
+def _work_folder(
+    output: str | None, kind: Kind, work_dir: storage.StrPath | None
+) -> contextlib.AbstractContextManager[WorkFolder]:
+    if output:
+        ownership.refuse_foreign_files(output, [layout.FINDINGS, kind.class_file])
+    return open_work_folder(output, work_dir)
+
+
+def _continued(output: str | None, work: WorkFolder, kind: Kind, settings: Settings) -> tuple[Earlier | None, Kind]:
+    """The dataset that an incremental run brings up to date, and the kind that keeps its ids."""
+    if not output or not (earlier := _earlier_dataset(output, work, settings)):
+        return None, kind
+    refuse_contradictions(earlier.manifest, output, kind, settings)
+    return earlier, kind.continuing(earlier.manifest.classes)
 
 
 def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:

@@ -57,7 +57,8 @@ MESSAGES = {
 }
 # What any other module may take from Beam: the parts that its documentation offers to users.
 PUBLIC = re.compile(
-    r"apache_beam(\.([A-Z]\w*|coders|typehints|options\.pipeline_options|runners\.(create_runner|dask\.dask_runner))"
+    r"apache_beam(\.([A-Z]\w*|coders|typehints|options\.pipeline_options|runners\.(create_runner|dask\.dask_runner)"
+    r"|pvalue\.AsSideInput|window\.GlobalWindows)"
     r"(\.[A-Za-z]\w*)*)?"
 )
 

@@ -8,7 +8,7 @@ from shardsmith.statistics import Statistics
 from shardsmith.text import LONGEST_CLASS_NAME, canonical, printable, shortened
 from transforms.config.settings import Settings
 from transforms.discovery.label_search import LABEL_MAP, LabelSearch
-from transforms.formats import CLASSIFICATION_FORMATS
+from transforms.formats import CLASSIFICATION_FORMATS, row_labels
 from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
@@ -26,6 +26,7 @@ class Classification(Kind):
 
     name = "classification"
     unit = "images"
+    row_label = row_labels.CLASSES
     search = LabelSearch(
         CLASSIFICATION_FORMATS,
         in_any_text=r'["<](?:labels?|class(?:_?(?:name|id))?|category(?:_id)?|choices)[">]',
@@ -78,6 +79,11 @@ class Classification(Kind):
                 kept.setdefault(caption.text, _checked(caption))
         return tuple(kept[name] for name in sorted(kept))
 
+    def check_label(self, label: Any, findings: list[Finding]) -> Any:
+        for caption in _captions(label) if self.multi_label else [label]:
+            _checked(caption)
+        return label
+
     def class_names(self, label: Any) -> list[str]:
         # A step of the user's own may give one caption, or the same twice.
         captions = _captions(label) if self.multi_label else [label]
@@ -109,6 +115,6 @@ def _checked(caption: Caption) -> Caption:
     if len(caption.text) > LONGEST_CLASS_NAME:
         seen = f"the class {shortened(caption.text, 40)!r} has over {LONGEST_CLASS_NAME:,} characters"
         raise Rejected(caption.finding(Code.UNUSABLE_LABEL, seen))
-    if not caption.text or printable(caption.text) != caption.text:
+    if not caption.text.strip() or printable(caption.text) != caption.text:
         raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"the class {caption.text!r} is empty or is not text"))
     return caption

@@ -27,6 +27,7 @@ from transforms.config.settings import (
 )
 from transforms.discovery.label_search import LabelSearch
 from transforms.formats.records.record import SourceDataset
+from transforms.formats.row_labels import RowLabel
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import StoredImage
 from transforms.images.tiling import Tile
@@ -78,6 +79,8 @@ class Kind(abc.ABC):
     class_noun: ClassVar[str] = "class"
     labelled_noun: ClassVar[str] = "image"
     search: ClassVar[LabelSearch]
+    # How its label stands in a row of the user's own. None for a kind that takes no rows.
+    row_label: ClassVar[RowLabel | None] = None
     first_id: ClassVar[int] = 0
     class_file: ClassVar[str] = layout.LABEL_MAP
     # Roughly, on one core. It only decides whether workers are worth starting.
@@ -124,6 +127,13 @@ class Kind(abc.ABC):
 
         None skips the image. Raises `Rejected`.
         """
+
+    def check_label(self, label: Any, findings: list[Finding]) -> Any:
+        """Repeats the checks of `merge` on a label from a step of the user's own. Raises `Rejected`.
+
+        No option renames or drops anything again. The label changes only by a repair, which is in `findings`.
+        """
+        return label
 
     def class_names(self, label: Any) -> Sequence[str]:
         """The class of each thing that the label marks, where that is known before its image is read."""

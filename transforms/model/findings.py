@@ -17,6 +17,7 @@ class Code(enum.Enum):
     SHIFTING_PALETTE = "reject", "The indexes are no class ids. Pass --palette with a file of r g b name lines."
     AMBIGUOUS_LABELS = "reject", "Nothing can be written until only one reading is left."
     MALFORMED_ANNOTATION = "reject", "Left out. Mend the file, or save it again from the labelling tool."
+    MALFORMED_ROW = "reject", "Left out. Mend the row, or the step that makes it."
     WRONG_ENCODING = (
         "reject",
         "Left out. Save it as UTF-8, or name its encoding: --encoding gbk, cp1252, utf-16 or another.",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from shardsmith.errors import UsageError
 from transforms.model import names
 
 
@@ -42,6 +43,8 @@ class Roots:
         return names.join(label, names.relative_to(location, root))
 
     def locate(self, path: str) -> str:
+        if not self.by_label:
+            raise UsageError(f"{path}: a step lost the image of this row. Keep the example's `image` and `stamp`.")
         if self.mounts and (mount := next(filter(self.mounts.__contains__, names.ancestors(path)), None)):
             return names.join(self.mounts[mount], names.relative_to(path, mount))
         label = self._label_of(path)

@@ -1,7 +1,7 @@
 """Turns each match into an example, or accounts for why it is none."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from shardsmith import storage
@@ -31,9 +31,14 @@ class Pairing(NamedTuple):
 
 def make_examples(entries: Entries, pairing: Pairing) -> Batch:
     """The examples of entries that hold everything of some keys, with the account of what was left out."""
-    batch = Batch(ledger=entries.ledger)
+    return examples_of(_matches(entries, pairing), entries.ledger, pairing)
+
+
+def examples_of(matches: Iterable[Match], ledger: Ledger, pairing: Pairing) -> Batch:
+    """Counts each match as an image found, and as rejected or skipped unless it gives an example."""
+    batch = Batch(ledger=ledger)
     found = 0
-    for match in _matches(entries, pairing):
+    for match in matches:
         found += 1
         if match.image and not match.image.is_certain:
             batch.ledger.counts[ODD_IMAGES][group_of(match.image.path)] += 1

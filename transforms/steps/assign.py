@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import apache_beam as beam
 
 from transforms.job import Job
+from transforms.mapping import check_batch
 from transforms.model.examples import Batch
 from transforms.model.packed import PackedBatch, PackedExample
 from transforms.model.plan import Assignment, Shard
@@ -45,7 +46,7 @@ class AssignShards(beam.PTransform):
 
 
 def _pack(batch: Batch, job: Job) -> Iterator[PackedBatch]:
-    (packed,) = _pack_again(batch, job)
+    (packed,) = _pack_again(check_batch(batch, job.kind) if job.may_have_own_steps else batch, job)
     if job.saves_pairs and not job.grows:
         paired.save_batch(job.work, packed, job.source.notes)
     yield packed

@@ -43,7 +43,7 @@ for _element_type in (Entries, Batch, PackedBatch, Assignment, Receipt):
 class _Apply(beam.DoFn):
     """Calls a plain function on each element, with the job's settings in force and its errors explained."""
 
-    def __init__(self, function: Callable[[Any, Job], Iterable[Any]], job: Job) -> None:
+    def __init__(self, function: Callable[..., Iterable[Any]], job: Job) -> None:
         super().__init__()
         self._build = SameBuild()
         self._function, self._job = function, job
@@ -56,34 +56,34 @@ class _Apply(beam.DoFn):
         # `apply` states the types, and Beam would derive them from `process` again at each look.
         return None
 
-    def process(self, element: Any) -> Iterator[Any]:
+    def process(self, element: Any, *extra: Any) -> Iterator[Any]:
         job = self._job
         settings.CURRENT.set(job.storage_settings)
         try:
             if not job.options.runs_locally:
                 require_access(job)
-            yield from self._function(element, job)
+            yield from self._function(element, job, *extra)
         except Exception as error:
             if (explained := explain(error)) is None:
                 raise
             raise (explained if job.options.runs_locally else marked(explained)) from error.__cause__
 
 
-def apply(function: Callable[[Any, Job], Iterable[Any]], job: Job, output_type: Any) -> beam.PTransform:
-    """Calls `function(element, job)` on each element."""
+def apply(function: Callable[..., Iterable[Any]], job: Job, output_type: Any, *extra: Any) -> beam.PTransform:
+    """Calls `function(element, job, *extra)` on each element. Only a user's step may have side inputs among those."""
     label = function.__name__.strip("_").title().replace("_", "")
     step = _Apply(function, job)
-    transform = beam.ParDo(step) if job.options.runs_locally else beam.FlatMap(_sealed(step))
+    transform = beam.ParDo(step, *extra) if job.options.runs_locally else beam.FlatMap(_sealed(step), *extra)
     return label >> transform.with_output_types(output_type)
 
 
-def _sealed(step: _Apply) -> Callable[[Any], Any]:
+def _sealed(step: _Apply) -> Callable[..., Any]:
     """Wraps a step in a function that loads without our package: Spark waits for minutes on a worker that cannot."""
     coder = beam.coders.CloudpickleCoder()
     packed = coder.encode(step)
 
-    def process(element: Any) -> Any:
-        return coder.decode(packed).process(element)
+    def process(element: Any, *extra: Any) -> Any:
+        return coder.decode(packed).process(element, *extra)
 
     return process
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
+from shardsmith.errors import UsageError
 from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.ledger import Ledger
@@ -16,6 +17,10 @@ class ReadAnnotations(beam.PTransform):
 
     def __init__(self, job: Job) -> None:
         super().__init__()
+        if job.row_folder is not None:
+            raise UsageError(
+                "Name a source in open_job: the dataset's folder, or its annotation file. Or use FromRows."
+            )
         self._job = job
 
     def expand(self, pipeline: PCollection) -> PCollection:

@@ -12,10 +12,14 @@ from beam_pipelines import LocalRunner, Options, read_summary
 from tests.datasets import CAT, DOG, Result, encoded, picture, voc
 from transforms import (
     AssignShards,
+    Batch,
     FlatMapExamples,
+    FromRows,
     GroupByImage,
+    MapExamples,
     PublishDataset,
     ReadAnnotations,
+    WriteDataset,
     WriteShards,
     open_job,
 )
@@ -81,3 +85,50 @@ def test_a_crop_gets_its_part_of_the_images_mask(source):
     source.write("a_mask.png", encoded(Image.fromarray(ids := PIXELS[..., 0] // 64), "PNG"))
     result = run(lambda example: [example._replace(crop=(0.5, 0.2, 0.9, 1))], source)
     np.testing.assert_array_equal(np.squeeze(result.examples["a.png"]["mask"]), ids[10:, 50:90])
+
+
+def mirrored_wrongly(example):
+    (drawing,) = example.label
+    boxes = tuple(box._replace(xmin=100 - box.xmin, xmax=100 - box.xmax) for box in drawing.boxes)
+    return example._replace(label=(drawing._replace(boxes=boxes),))
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_box_that_any_step_mirrors_wrongly_is_not_published(source, is_ours):
+    source.pair("a")
+    with open_job("detection", source, output=source.output) as job:
+        with beam.Pipeline(LocalRunner()) as pipeline:
+            plain = beam.Map(lambda batch: Batch(list(map(mirrored_wrongly, batch.examples)), batch.ledger))
+            step = MapExamples(job, mirrored_wrongly) if is_ours else plain
+            pipeline | ReadAnnotations(job) | GroupByImage(job) | step | WriteDataset(job)
+        result = Result(read_summary(job), source.output)
+    assert (result.images, (source.output / "manifest.json").exists()) == ((1, 0, 1, 0), False)
+    assert "a.xml:2: after a step of your own, the 'cat' box (90, 10, 50, 40)" in result.message("inverted-box")
+
+
+def renamed(example, new_names, prefix, *, unwanted):
+    return None if example.name in unwanted else example._replace(name=prefix + new_names[example.name])
+
+
+# Under a cluster's name, the steps are sealed as they are for one.
+@pytest.mark.parametrize("runner", ["DirectRunner", "FlinkRunner"])
+def test_a_step_takes_side_inputs_and_rows_may_be_in_windows(tmp_path, runner):
+    rows = [{"name": name, "image": encoded(picture()), "label": "cat"} for name in "ab"]
+    with open_job("classification", output=tmp_path, options=Options(runner=runner)) as job:
+        with beam.Pipeline(LocalRunner()) as pipeline:
+            names = beam.pvalue.AsDict(pipeline | "Names" >> beam.Create([("a", "c")]))
+            unwanted = beam.pvalue.AsList(pipeline | "Unwanted" >> beam.Create(["b"]))
+            timed = pipeline | beam.Create(rows) | beam.Map(lambda r: beam.window.TimestampedValue(r, ord(r["name"])))
+            examples = timed | beam.WindowInto(beam.window.FixedWindows(1)) | FromRows(job)
+            examples | MapExamples(job, renamed, names, "new/", unwanted=unwanted) | WriteDataset(job)
+        result = Result(read_summary(job), tmp_path)
+    assert (list(result.records), result.images) == (["new/c"], (2, 1, 0, 1))
+
+
+def test_dask_refuses_a_side_input_before_the_run():
+    class DaskRunner(beam.runners.PipelineRunner):
+        """Importing Beam's own takes seconds."""
+
+    with open_job("classification") as job, pytest.raises(shardsmith.UsageError, match="Dask runner repeats"):
+        batches = beam.Pipeline(DaskRunner()) | beam.Create([])
+        batches | MapExamples(job, renamed, beam.pvalue.AsList(batches))

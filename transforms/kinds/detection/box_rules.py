@@ -1,7 +1,12 @@
 """The rules for boxes that need no image."""
 
+import dataclasses
+import math
+from collections.abc import Sequence
+
 from shardsmith.statistics import Statistics
 from transforms.config.settings import BoxSettings, ClassSettings
+from transforms.formats import values
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.objects import Box, Drawing
 
@@ -32,6 +37,30 @@ def clean_drawings(
     if rejects:
         raise Rejected(*rejects)
     return tuple(cleaned)
+
+
+def check_drawings(drawings: Sequence[Drawing], settings: BoxSettings, findings: list[Finding]) -> tuple[Drawing, ...]:
+    """The rules of the formats and of `clean_drawings`, for boxes from a step of the user's own. Raises `Rejected`."""
+    rejects = [
+        box_finding(Code.UNREADABLE_BOX, drawing, box, f"is unusable: {fault}")
+        for drawing in drawings
+        for box in drawing.boxes
+        if (fault := _unreadable(box))
+    ]
+    if rejects:
+        raise Rejected(*rejects)
+    settings = dataclasses.replace(settings, skip_difficult=False)
+    return clean_drawings(list(drawings), ClassSettings({}, frozenset()), settings, findings, Statistics())
+
+
+def _unreadable(box: Box) -> str:
+    if not isinstance(box.name, str):
+        return "its class name is no text"
+    try:
+        values.class_name(box.name)
+    except values.BadBox as error:
+        return error.seen
+    return "" if all(map(math.isfinite, box[1:5])) else "a coordinate is no finite number"
 
 
 def is_inverted(box: Box) -> bool:

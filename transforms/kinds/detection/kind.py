@@ -12,14 +12,14 @@ from transforms.config.settings import (
     Settings,
 )
 from transforms.discovery.label_search import FOUR_NUMBERS, LABEL_MAP, OUTLINE, LabelSearch
-from transforms.formats import DETECTION_FORMATS
+from transforms.formats import DETECTION_FORMATS, row_labels
 from transforms.formats.records.record import SourceDataset
 from transforms.images import tiling
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.images.storing import StoredImage, store
 from transforms.kinds.detection import box_units, shape_survey, skeletons, tile_boxes
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
-from transforms.kinds.detection.box_rules import clean_drawings
+from transforms.kinds.detection.box_rules import check_drawings, clean_drawings
 from transforms.kinds.detection.shape_features import shape_features
 from transforms.kinds.detection.shape_placement import ShapePlacer
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
@@ -44,6 +44,7 @@ class Detection(Kind):
     unit = "boxes"
     first_id = 1
     labelled_noun = "box"
+    row_label = row_labels.BOXES
     search = LabelSearch(
         DETECTION_FORMATS,
         in_any_text=rf'{_BOX}|{OUTLINE}|rectanglelabels|"coordinates"\s*:\s*{{',
@@ -69,6 +70,9 @@ class Detection(Kind):
 
     def merge(self, labels: list[Drawing], findings: list[Finding], counts: Statistics) -> tuple[Drawing, ...]:
         return box_units.guess(labels, clean_drawings(labels, self.classes, self.boxes, findings, counts), counts)
+
+    def check_label(self, label: tuple[Drawing, ...], findings: list[Finding]) -> tuple[Drawing, ...]:
+        return check_drawings(label, self.boxes, findings)
 
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes]
@@ -152,7 +156,5 @@ class Detection(Kind):
             for encoded in records
             for width, height in [encoded.image.size]
             for box in encoded.detail
-            # A step of the user's own may leave a box with no area.
-            if box.xmax > box.xmin and box.ymax > box.ymin
         ]
         histograms.count_boxes([encoded.boxes for encoded in records], sides, statistics)

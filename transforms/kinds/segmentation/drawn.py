@@ -14,7 +14,7 @@ from transforms.formats import unused_labels
 from transforms.images.checking import CheckedImage, labelled_upright
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.detection import box_units
-from transforms.kinds.detection.box_rules import clean_drawings
+from transforms.kinds.detection.box_rules import check_drawings, clean_drawings
 from transforms.kinds.kind import Classes, Encoding
 from transforms.kinds.mask_drawing import View
 from transforms.kinds.segmentation import drawn_classes, painting
@@ -41,6 +41,9 @@ class DrawnMasks(MaskRecords):
         stated = [drawing._replace(boxes=tuple(map(painting.around_shape, drawing.boxes))) for _, drawing in layers]
         counts[_OBJECTS].update(str(painting.has_shape(box)) for drawing in stated for box in drawing.boxes)
         return box_units.guess(stated, clean_drawings(stated, self.classes, self.boxes, findings, counts), counts)
+
+    def check_label(self, label: tuple[Drawing, ...], findings: list[Finding]) -> tuple[Drawing, ...]:
+        return check_drawings(label, self.boxes, findings)
 
     def class_names(self, label: tuple[Drawing, ...]) -> list[str]:
         return [box.name for drawing in label for box in drawing.boxes if not box.crowd]

@@ -17,7 +17,7 @@ from transforms.config.settings import (
     MaskSettings,
     Settings,
 )
-from transforms.formats import OUTLINE_FORMATS
+from transforms.formats import OUTLINE_FORMATS, row_labels
 from transforms.formats.masks import instance_folder
 from transforms.formats.records.record import datasets_in
 from transforms.images.checking import CheckedImage, check_image, labelled_upright, opened
@@ -55,6 +55,8 @@ _PLAIN_TRAITS = {
 
 @dataclass(frozen=True)
 class Segmentation(MaskRecords):
+    row_label = row_labels.MASK
+
     masks: MaskSettings
     # For a source of shapes: its settings, those of its flags that were passed, and whether --format was.
     boxes: BoxSettings

@@ -60,9 +60,9 @@ class Fsns(TextKind):
             raise UsageError(f"--size {size} does not divide into --views {self.shape.views}. Change either.")
         return super().configured(listing, groups)
 
-    def merge(self, labels: list[Caption], findings: list[Finding], counts: Statistics) -> Caption | None:
-        caption = super().merge(labels, findings, counts)
-        if caption and len(caption.text) > self.shape.max_length:
+    def check_label(self, label: Caption, findings: list[Finding]) -> Caption:
+        caption = super().check_label(label, findings)
+        if len(caption.text) > self.shape.max_length:
             seen = f"{caption.text!r} has {len(caption.text)} characters, over the {self.shape.max_length} allowed"
             raise Rejected(caption.finding(Code.TEXT_TOO_LONG, seen))
         return caption

@@ -17,7 +17,7 @@ from transforms.config.settings import (
     TextSettings,
 )
 from transforms.discovery.label_search import ClassFile, LabelSearch
-from transforms.formats import TEXT_FORMATS
+from transforms.formats import TEXT_FORMATS, row_labels
 from transforms.formats.records.record import datasets_in
 from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses
@@ -34,6 +34,7 @@ class TextKind(Kind):
 
     unit = "characters"
     class_noun = "character"
+    row_label = row_labels.TEXT
     search = LabelSearch(
         TEXT_FORMATS,
         in_any_text=r'["<](?:text|labels?|transcription|transcript|words?)[">]',
@@ -64,13 +65,15 @@ class TextKind(Kind):
         if not labels:
             return None
         caption = only_caption([label._replace(text=_text(label, self.text)) for label in labels])
-        if self.charset and (unknown := sorted(set(caption.text) - self._characters)):
+        return self.check_label(caption, findings)
+
+    def check_label(self, label: Caption, findings: list[Finding]) -> Caption:
+        _require_one_line(label, label.text)
+        if self.charset and (unknown := sorted(set(label.text) - self._characters)):
             named = ", ".join(f"{character!r} (U+{ord(character):04X})" for character in unknown[:8])
-            hint = ", which --lowercase would mend" if set(caption.text.lower()) <= self._characters else ""
-            raise Rejected(
-                caption.finding(Code.UNKNOWN_CHARACTER, f"the charset lacks {named} of {caption.text!r}{hint}")
-            )
-        return caption
+            hint = ", which --lowercase would mend" if set(label.text.lower()) <= self._characters else ""
+            raise Rejected(label.finding(Code.UNKNOWN_CHARACTER, f"the charset lacks {named} of {label.text!r}{hint}"))
+        return label
 
     def class_names(self, label: Caption) -> str:
         return label.text
@@ -142,7 +145,14 @@ def _text(caption: Caption, settings: TextSettings) -> str:
     text = canonical(text.lower() if settings.lowercase else text)
     if "<space>" in text:
         raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"{text!r} has <space>, which needs --spaced"))
-    if not text or any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+    _require_one_line(caption, text)
+    return text
+
+
+def _require_one_line(caption: Caption, text: str) -> None:
+    # Most texts are printable, which is far quicker to tell.
+    if not text or (
+        not text.isprintable() and any(unicodedata.category(character) in ("Cc", "Cs") for character in text)
+    ):
         fault = f"{text[:80]!r} has a line break, a tab or bytes that are no text" if text else "the text is empty"
         raise Rejected(caption.finding(Code.UNUSABLE_LABEL, fault))
-    return text

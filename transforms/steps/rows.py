@@ -1,0 +1,70 @@
+"""The start of a pipeline whose images and labels are a PCollection of the user's own."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import apache_beam as beam
+
+from shardsmith.errors import UsageError
+from transforms.formats.own_rows import BYTES, RowReader
+from transforms.job import Job
+from transforms.model.entries import Entries
+from transforms.model.examples import Batch
+from transforms.pairing.examples import Pairing, examples_of
+from transforms.pairing.own_rows import match_rows
+from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle
+from transforms.workdir.packing import pack, unpack
+
+_BYTES_A_BATCH = 32 << 20
+_ROWS_A_BATCH = 4_096
+
+
+class FromRows(beam.PTransform):
+    """Checks rows, which are dicts of `name`, `image`, `split` and a label, and gives each `Batch` of examples.
+
+    It stands in place of the first two steps, for a job that was opened with no source.
+    """
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        if job.row_folder is None:
+            raise UsageError("FromRows needs a job with no source. Leave the source out of open_job.")
+        self._job = job
+
+    def expand(self, rows: PCollection) -> PCollection:
+        if not rows.is_bounded:
+            raise UsageError("FromRows got an unbounded PCollection, and a dataset needs an end. Read a bounded one.")
+        if not rows.windowing.is_default():  # Else each window would be planned as a dataset of its own.
+            rows |= beam.WindowInto(beam.window.GlobalWindows())
+        batches = rows | beam.BatchElements(_BYTES_A_BATCH, _BYTES_A_BATCH, element_size_fn=_weight)
+        by_name = shuffle("ByName", batches | apply(_read_rows, self._job, Piece))
+        return by_name | apply(_make_examples, self._job, Batch)
+
+
+def _weight(row: Any) -> int:
+    fields = row._asdict() if hasattr(row, "_asdict") else row
+    held = (
+        sum(len(value) for value in fields.values() if isinstance(value, BYTES)) if isinstance(fields, Mapping) else 0
+    )
+    return held + _BYTES_A_BATCH // _ROWS_A_BATCH
+
+
+def _read_rows(rows: list[Any], job: Job) -> Iterator[Piece]:
+    assert job.kind.row_label is not None and job.row_folder is not None
+    entries = RowReader(job.kind.row_label, job.row_folder, functools.partial(job.work.new_file, "scratch")).read(rows)
+    parts: defaultdict[int, Entries] = defaultdict(Entries)
+    for annotation in entries.annotations:
+        parts[partition_of(annotation.image, job)].annotations.append(annotation)
+        entries.ledger.count("found", boxes=annotation.boxes_found)
+    parts[next(iter(parts), 0)].ledger = entries.ledger
+    return ((partition, pack(part)) for partition, part in parts.items())
+
+
+def _make_examples(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Batch]:
+    entries = Entries()
+    for piece in group[1]:
+        entries.merge(unpack(piece))
+    pairing = Pairing(job.source, job.kind, job.settings.splits)
+    yield examples_of(match_rows(entries.annotations), entries.ledger, pairing)
