@@ -43,6 +43,7 @@ def _patience(seconds_of_silence: float) -> dict[str, Any]:
 
 # The store is silent while it takes or copies a shard.
 _QUICK, _SLOW = _patience(10), _patience(60)
+_LISTED = "items(name,size,generation),prefixes,nextPageToken"
 
 
 class GcsClient:
@@ -61,8 +62,10 @@ class GcsClient:
         request = {"prefix": folder.prefix, "start_offset": after or None, "delimiter": "/" if shallow else None}
         try:
             with _explained(folder):
-                for page in self._gcs.list_blobs(folder.bucket, **request, page_size=size, **_QUICK).pages:
-                    yield [*((blob.name, _version(blob)) for blob in page), *((name, None) for name in page.prefixes)]
+                listing = self._gcs.list_blobs(folder.bucket, **request, page_size=size, fields=_LISTED, **_QUICK)
+                listing.item_to_value = _listed  # A `Blob` for each object would take most of the time.
+                for page in listing.pages:
+                    yield [*page, *((name, None) for name in page.prefixes)]
         except FileNotFoundError:
             raise no_such_bucket(folder) from None
 
@@ -128,6 +131,10 @@ def _patience_for(size: int) -> dict[str, Any]:
 
 def _is_gzipped(blob: Any) -> bool:
     return (blob.content_encoding or "").lower() == "gzip"
+
+
+def _listed(_: object, item: dict[str, Any]) -> tuple[str, FileVersion]:
+    return item["name"], version_of(int(item["size"]), str(item.get("generation")))
 
 
 def _version(blob: Any) -> FileVersion:

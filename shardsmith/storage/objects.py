@@ -6,6 +6,7 @@ import functools
 import hashlib
 import importlib
 import io
+import itertools
 import os
 import tempfile
 import threading
@@ -18,6 +19,7 @@ from shardsmith.errors import UsageError
 from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client, Conflict, Head
 from shardsmith.storage.gzipped import open_content
 from shardsmith.storage.interface import OnUnopenable, Skip
+from shardsmith.storage.key_ranges import list_keys
 from shardsmith.storage.object_file import ObjectFile
 from shardsmith.storage.references import FileRef, FileVersion, Folder
 from shardsmith.storage.settings import CURRENT, ArchiveSettings, Settings
@@ -26,7 +28,6 @@ from shardsmith.storage.table import OBJECT_STORES
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_LAST_CHARACTER = "\U0010ffff"
 _BUILDING = threading.Lock()
 
 
@@ -102,28 +103,29 @@ def names_in(url: str) -> list[str]:
 
 
 def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[Folder]:
-    """One flat listing, a page at a time. It leaps over a skipped folder that fills a page."""
+    """One flat listing, which threads share if it is large. It leaps over a skipped folder that fills a page."""
     client, top = _reach(root)
+    prefix = top.prefix
 
     @functools.lru_cache(maxsize=1024)
     def skipped_above(folder: str) -> str:
         return folder and (skipped_above(folder.rpartition("/")[0]) or folder * skip(f"{root}/{folder}"))
 
-    pages, leapt = client.pages(top), set()
-    while (page := next(pages, None)) is not None:
+    def skipped(key: str) -> str:
+        folder = skipped_above(key.removeprefix(prefix).rpartition("/")[0])
+        return folder and f"{prefix}{folder}/"
+
+    keys = list_keys(client, top, skipped)
+    while batch := list(itertools.islice(keys, 1000)):
         by_folder: defaultdict[str, dict[str, FileRef]] = defaultdict(dict)
-        skipped = ""
-        for key, found in page:
-            folder, _, name = (path := key.removeprefix(top.prefix)).rpartition("/")
-            if found and name and not (skipped := skipped_above(folder)):
+        for key, found in batch:
+            folder, _, name = (path := key.removeprefix(prefix)).rpartition("/")
+            if name:
                 if path.startswith("/") or "//" in path:
                     raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
                 by_folder[folder][name] = FileRef(f"{root}/{path}", found)
         for folder, refs in by_folder.items():
             yield Folder(folder, sorted(refs), sorted(refs.values()))
-        if skipped and skipped not in leapt and page[0][0].startswith(f"{top.prefix}{skipped}/"):
-            leapt.add(skipped)
-            pages = client.pages(top, after=f"{top.prefix}{skipped}/{_LAST_CHARACTER}")
 
 
 def open_bytes(url: str) -> BinaryIO:

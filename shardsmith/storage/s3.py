@@ -27,6 +27,7 @@ from shardsmith.storage.client import (
     version_of,
 )
 from shardsmith.storage.references import FileVersion
+from shardsmith.storage.s3_pages import parse_contents
 from shardsmith.storage.s3_shortcut import Shortcut
 from shardsmith.storage.settings import Settings
 
@@ -146,6 +147,7 @@ class S3Client:
             session = boto3.Session()
             chosen = {name: value for name, value in self._settings._asdict().items() if name != "archives"}
             s3 = session.client("s3", config=config, **chosen)
+            s3.meta.events.register_first("before-parse.s3.*", parse_contents)  # boto3's own handler parses too.
             self._s3, self._shortcut = s3, Shortcut(session, s3)
         except (exceptions.BotoCoreError, ValueError) as error:
             raise UsageError(f"S3 cannot be set up ({error}). Check the AWS_ variables and --s3_ flags.") from None

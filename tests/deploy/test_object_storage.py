@@ -12,8 +12,10 @@ import beam_pipelines
 import shardsmith
 from beam_pipelines import Options
 from shardsmith import TransientError, UsageError, storage
+from shardsmith.storage import key_ranges
 from tests.buckets import dataset_in, proxied, upload
 from tests.datasets import COMMAND, CSV_HEADER, DOG, dataset_bytes, encoded, picture, run_command, voc
+from tests.key_names import NAMINGS
 from tests.services import wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("object storage")]
@@ -165,6 +167,21 @@ def test_a_folder_that_is_not_needed_is_leapt_over(s3, prefix):
         found = list(storage.walk(f"s3://data/{prefix}", lambda folder: folder.endswith("/b")))
     assert sorted(f"{folder}/{name}".lstrip("/") for folder, names, _ in found for name in names) == wanted
     assert len(proxy.requests) <= 8
+
+
+def test_a_divided_listing_is_that_of_the_store(bucket, prefix, monkeypatch):
+    keys = [naming(number * 97) for naming in NAMINGS.values() for number in range(45)] + ["a.jpg", "a0", "b +%&<.jpg"]
+    storage.objects.each(lambda key: bucket.put(f"{prefix}/{key}", key.encode()), keys)
+    client, top = storage.objects._reach(f"{bucket.url}/{prefix}")
+    monkeypatch.setitem(type(client).pages.__kwdefaults__, "size", 7)
+    monkeypatch.setattr(key_ranges, "_SMALL_LISTING", 10)
+    starts, pages = [], client.pages
+    monkeypatch.setattr(client, "pages", lambda top, **request: starts.append(request) or pages(top, **request))
+    listed = list(key_ranges.list_keys(client, top, lambda key: ""))
+    assert ([key for key, _ in listed], len(listed)) == (bucket.keys(f"{prefix}/"), len(keys))
+    assert all(version == storage.file_version(f"{bucket.url}/{key}") for key, version in listed[::20])
+    # The GCS emulator answers with one page, wherever it is asked to start.
+    assert sum(request.keys() == {"after"} for request in starts) > 5 or bucket.url.startswith("gs:")
 
 
 def test_a_large_object_is_uploaded_and_copied_in_parts(s3, prefix, monkeypatch):

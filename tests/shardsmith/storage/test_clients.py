@@ -1,6 +1,7 @@
 """The stores' clients, against a server that gives the answers which a real store gives only rarely."""
 
 import base64
+import bisect
 import contextlib
 import gzip
 import hashlib
@@ -10,6 +11,7 @@ import random
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -256,3 +258,35 @@ def test_gcs_is_told_which_generations_are_expected(store, gcs):
     objects.remove("gs://data/in/a", original.tag)
     sent = [sorted(re.findall(r"if\w+=\d+", request.path)) for request in store.requests if request.command != "GET"]
     assert sent == [["ifGenerationMatch=0", "ifSourceGenerationMatch=7"], ["ifGenerationMatch=7"]]
+
+
+def test_a_large_listing_of_gcs_is_divided_and_has_each_key_once(store, gcs):
+    names = [f"{number:05}.jpg" for number in range(20_000)]
+
+    def answer(request):
+        query = dict(parse_qsl(urlsplit(request.path).query))
+        start = bisect.bisect_left(names, query.get("pageToken", query.get("startOffset", "")).removeprefix("in/"))
+        end = start + int(query.get("maxResults", 0))
+        page = {"items": [{"name": f"in/{name}", "size": "1", "generation": "7"} for name in names[start:end]]}
+        return 200, json.dumps(page | ({"nextPageToken": names[end]} if end < len(names) else {})).encode()
+
+    store.answer = answer
+    assert [name for folder in storage.walk("gs://data/in", lambda folder: False) for name in folder.names] == names
+    assert any("startOffset" in request.path and "maxResults=1000" in request.path for request in store.requests)
+
+
+@pytest.mark.parametrize(
+    ("key", "date", "name"),
+    [
+        ("%C3%A9+%2B.jpg", "boto3 would fail here", "é +.jpg"),
+        ("a&amp;&#233;.jpg", "2020-01-01T00:00:00Z", "a&é.jpg"),
+        ("<![CDATA[a<b.jpg]]>", "2020-01-01T00:00:00Z", "a<b.jpg"),
+    ],
+)
+def test_a_plain_page_of_s3_is_parsed_by_us_and_any_other_by_boto3(store, waits, key, date, name):
+    details = f"<LastModified>{date}</LastModified><ETag>&#34;tag&#34;</ETag><Size>7</Size>"
+    entries = "".join(f"<Contents><Key>in/{each}</Key>{details}</Contents>" for each in ("0.jpg", key))
+    page = f"<ListBucketResult>{entries}<EncodingType>url</EncodingType></ListBucketResult>"
+    store.answer_in_turn((200, page.encode()), FOUND)
+    ((_, _, (_, listed)),) = storage.walk("s3://data/in", lambda folder: False)
+    assert listed == storage.FileRef(f"s3://data/in/{name}", storage.file_version(listed.location))
