@@ -123,6 +123,11 @@ def has_job_server(runner: Any) -> bool:
     return hasattr(runner, "create_job_service")
 
 
+def job_server_id(result: Any) -> str:
+    """The id that a job server gave the job of this `PipelineResult`."""
+    return str(result._job_id)
+
+
 def before_submitting(runner: Any, prepare: Callable[[Any, Callable[[], set[str]]], None]) -> None:
     """Calls `prepare(options, ask_for_flag_names)` when the runner has reached its job server."""
     from apache_beam.portability.api import beam_job_api_pb2

@@ -1,4 +1,4 @@
-"""The pipelines. They differ only in how they end."""
+"""The pipelines. They differ only in how they end, and each gives the output of its last step."""
 
 from typing import Any
 
@@ -10,24 +10,24 @@ from transforms.steps.read import ReadAnnotations
 from transforms.steps.write import WriteShards
 
 
-def convert(pipeline: Any, job: Job) -> None:
+def convert(pipeline: Any, job: Job) -> Any:
     """Writes a dataset folder."""
-    _written(pipeline, job) | PublishDataset(job)
+    return _written(pipeline, job) | PublishDataset(job)
 
 
-def check(pipeline: Any, job: Job) -> None:
+def check(pipeline: Any, job: Job) -> Any:
     """Does the work of `convert`, and keeps only the findings."""
-    _written(pipeline, job) | ReportFindings(job)
+    return _written(pipeline, job) | ReportFindings(job)
 
 
-def record_file(pipeline: Any, job: Job, path: str) -> None:
+def record_file(pipeline: Any, job: Job, path: str) -> Any:
     """Writes one TFRecord file."""
-    _written(pipeline, job) | PublishRecordFile(job, path)
+    return _written(pipeline, job) | PublishRecordFile(job, path)
 
 
-def box_table(pipeline: Any, job: Job, path: str) -> None:
+def box_table(pipeline: Any, job: Job, path: str) -> Any:
     """Writes the boxes as one CSV file."""
-    pipeline | ReadAnnotations(job) | GroupByImage(job) | PublishBoxTable(job, path)
+    return pipeline | ReadAnnotations(job) | GroupByImage(job) | PublishBoxTable(job, path)
 
 
 def _written(pipeline: Any, job: Job) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import dataclasses
 import logging
 import math
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines import beam_compat, beam_flags
-from beam_pipelines.runners import cluster
+from beam_pipelines.runners import cluster, following
 from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.storage_flags import storage_settings
 from shardsmith import layout, storage
@@ -45,14 +46,31 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         from beam_pipelines import pipelines
         from beam_pipelines.runners.local import runner as local
 
-        def build(pipeline: Any, job: Job) -> None:
-            getattr(pipelines, pipeline_name)(pipeline, job, *extra)
+        def build(pipeline: Any, job: Job) -> Any:
+            return getattr(pipelines, pipeline_name)(pipeline, job, *extra)
 
-        if job.options.runs_locally:
-            local.run(job, beam_args, build, pool)
-        else:
-            cluster.run(job, beam_args, build)
+        if not job.options.runs_locally:
+            return _run_on_cluster(job, beam_args, build)
+        local.run(job, beam_args, build, pool)
     return read_summary(job)
+
+
+def _run_on_cluster(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], Any]) -> Summary:
+    """Runs the pipeline so that failed data fails the cluster's job too. The summary names that job."""
+    from transforms.steps.outcome import RequirePassed
+
+    def build_strictly(pipeline: Any, job: Job) -> None:
+        build(pipeline, job) | job.name >> RequirePassed(job)  # The label tells the job from others on Flink.
+
+    submitted: list[following.ClusterJob] = []
+    try:
+        with following.hearing_of_jobs(submitted.append):
+            cluster.run(job, beam_args, build_strictly)
+    except ShardsmithError:
+        if not job.work.has_failed():
+            raise
+    summary = read_summary(job)
+    return dataclasses.replace(summary, job_id=submitted[0].id, job_url=submitted[0].url) if submitted else summary
 
 
 def separate_beam_flags(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:

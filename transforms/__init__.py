@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from transforms.steps.dataset import WriteDataset
     from transforms.steps.group import GroupByImage
     from transforms.steps.mapping import FlatMapExamples, MapExamples
+    from transforms.steps.outcome import RequirePassed
     from transforms.steps.publish import PublishDataset, ReportFindings
     from transforms.steps.read import ReadAnnotations
     from transforms.steps.rows import FromRows
@@ -37,6 +38,7 @@ __all__ = [
     "PublishDataset",
     "ReadAnnotations",
     "ReportFindings",
+    "RequirePassed",
     "Skeleton",
     "WriteDataset",
     "WriteShards",
@@ -52,6 +54,7 @@ _MODULES = {
     "steps.dataset": ("WriteDataset",),
     "steps.group": ("GroupByImage",),
     "steps.mapping": ("FlatMapExamples", "MapExamples"),
+    "steps.outcome": ("RequirePassed",),
     "steps.publish": ("PublishDataset", "ReportFindings"),
     "steps.read": ("ReadAnnotations",),
     "steps.rows": ("FromRows",),

@@ -87,6 +87,11 @@ class Job:
     row_folder: str | None = None
 
     @property
+    def name(self) -> str:
+        """What a cluster calls the job, unless the user names it."""
+        return f"shardsmith-{self.kind.name}-{self.work.run_id}"
+
+    @property
     def settings(self) -> Settings:
         return self.options.settings
 

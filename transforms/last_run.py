@@ -25,6 +25,7 @@ def recall(job: Job) -> Summary | None:
             kept = sum(split.shards for split in summary.splits.values())
             changes = image_changes(summary.images.written) if job.grows else None
             summary = dataclasses.replace(summary, shards_kept=kept, workers=0, warnings=(), changes=changes)
+            summary = dataclasses.replace(summary, job_id=None, job_url=None)
             job.work.write_outcome(summary.to_json())
             return summary
     storage.remove(_path(job))

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from beam_pipelines.cli import display
+from beam_pipelines.runners.following import ClusterJob, hearing_of_jobs
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain
 from transforms.model.summary import RunFailed, Summary
 
@@ -23,6 +24,16 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
     if not verbose:
         warnings.simplefilter("ignore")
     stopped_by: list[int] = []
+    job_fields: dict[str, str | None] = {}
+
+    def announce(job: ClusterJob) -> None:
+        if job.id:
+            job_fields.update(job_id=job.id, job_url=job.url)
+            display.say(f"Job {job.id}: {job.url}" if job.url else f"Job {job.id}")
+
+    def fail(message: str, status: int) -> NoReturn:
+        display.show_error(message)
+        conclude({"ok": False, "error": message, **job_fields}, as_json, status)
 
     def stop(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one does not wait for the clean-up.
@@ -32,22 +43,23 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     try:
-        yield
+        with hearing_of_jobs(announce):
+            yield
     except typer.Exit:
         raise
     except (Exception, KeyboardInterrupt) as error:
         if stopped_by:  # Beam turns an interrupt inside a step into another error.
             message = "Stopped. Run the same command to go on: convert keeps the shards that it finished."
-            _fail(message, 128 + stopped_by[0], as_json)
+            fail(message, 128 + stopped_by[0])
         if isinstance(error, RunFailed):
             finish(error.summary, as_json)
         if verbose and not isinstance(error, ShardsmithError):
             traceback.print_exc()
         if explained := explain(error):
-            _fail(str(explained), explained.exit_status, as_json)
+            fail(str(explained), explained.exit_status)
         cause = str(error).strip().rpartition("\n")[2]
         message = f"The run broke ({type(error).__name__}: {cause}). --verbose shows where."
-        _fail(message, UsageError.exit_status, as_json)  # A fault in the code recurs, so it asks for no retry.
+        fail(message, UsageError.exit_status)  # A fault in the code recurs, so it asks for no retry.
 
 
 def finish(summary: Summary, as_json: bool, *, in_full: bool = False) -> NoReturn:
@@ -61,8 +73,3 @@ def conclude(result: dict[str, Any], as_json: bool, status: int = DataError.exit
     if as_json:
         print(json.dumps(result))
     raise typer.Exit(0 if result["ok"] else status)
-
-
-def _fail(message: str, status: int, as_json: bool) -> NoReturn:
-    display.show_error(message)
-    conclude({"ok": False, "error": message}, as_json, status)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines.beam_compat import import_beam
+from beam_pipelines.runners import following
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.version import VERSION
 from transforms.config.options import Options
@@ -16,7 +17,8 @@ from transforms.preflight import ERROR_MARK
 
 # Beam's own table of names lacks it.
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
-# The module here for each runner. Its `set_up(runner, options, job)` yields once, with the job to run.
+# The module here for each runner. Its `set_up(runner, options, job)` yields once, with the job to run,
+# and its `finder(runner, options, job)` gives a `following.Finder`.
 _SET_UP = {
     "DaskRunner": "dask",
     "DataflowRunner": "dataflow",
@@ -46,26 +48,33 @@ def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None]) -
     """Builds a pipeline, submits it, and waits for its end."""
     runner = create(job.options)
     beam_options = import_beam().options.pipeline_options.PipelineOptions(list(beam_args))
+    module = _module_for(runner)
     with _explained(), _set_up(runner, beam_options, job) as job:
+        find = module.finder(runner, beam_options, job) if module else _find_unnamed
         build(pipeline := import_beam().Pipeline(runner, beam_options), job)
         result = pipeline.run()
         try:
-            result.wait_until_finish()
-        except KeyboardInterrupt:
-            with contextlib.suppress(Exception):  # Its work folder is about to go, which also ends the job.
-                result.cancel()
-            raise
+            following.wait(result, find, job.work.has_failed)
         finally:
             if client := getattr(result, "client", None):  # Dask's runner leaves it open.
                 client.close()
 
 
 def _set_up(runner: Any, beam_options: Any, job: Job) -> contextlib.AbstractContextManager[Job]:
+    if module := _module_for(runner):
+        return contextlib.contextmanager(module.set_up)(runner, beam_options, job)
+    return contextlib.nullcontext(job)
+
+
+def _module_for(runner: Any) -> Any:
     for runner_type in type(runner).__mro__:
         if module := _SET_UP.get(runner_type.__name__):
-            set_up: Callable[..., Iterator[Job]] = importlib.import_module(f"{__package__}.{module}").set_up
-            return contextlib.contextmanager(set_up)(runner, beam_options, job)
-    return contextlib.nullcontext(job)
+            return importlib.import_module(f"{__package__}.{module}")
+    return None
+
+
+def _find_unnamed(result: Any) -> following.ClusterJob:
+    return following.ClusterJob(None, None, result.cancel)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 import distributed
 from apache_beam.runners.dask.dask_runner import DaskOptions
 
+from beam_pipelines.runners.following import ClusterJob, Finder
 from shardsmith.errors import TransientError, UsageError
 from transforms.job import Job
 from transforms.preflight import check_build_remotely
@@ -39,3 +40,8 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         )
     # Twice, as hashing spreads the shards unevenly.
     yield dataclasses.replace(job, lanes=min(2 * (job.options.workers or threads), job.most_tasks))
+
+
+def finder(runner: Any, options: Any, job: Job) -> Finder:
+    """Dask has no jobs, so the id is the key of the last task, and the page is the scheduler's dashboard."""
+    return lambda result: ClusterJob(str(result.futures[0].key), result.client.dashboard_link or None, result.cancel)

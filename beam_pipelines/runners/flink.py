@@ -1,13 +1,15 @@
 """Sets up Flink, which runs a job on one slot unless it is told otherwise."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import requests
-from apache_beam.options.pipeline_options import FlinkRunnerOptions
+from apache_beam.options.pipeline_options import FlinkRunnerOptions, GoogleCloudOptions
 
 from beam_pipelines import beam_flags
 from beam_pipelines.runners import job_server
+from beam_pipelines.runners.following import ClusterJob, Finder
 from shardsmith.errors import TransientError
 from transforms.job import Job
 
@@ -28,9 +30,28 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     yield from job_server.set_up(runner, options, job, is_embedded=flink.flink_master.startswith("["))
 
 
-def _ask(master: str, subject: str) -> Any:
+def finder(runner: Any, options: Any, job: Job) -> Finder:
+    """Asks the JobManager for the job, as a job server neither tells Flink's id nor passes a cancellation on."""
+    address = options.view_as(FlinkRunnerOptions).flink_master
+    if address.startswith("["):
+        return job_server.finder(runner, options, job)
+    master, name = runner.add_http_scheme(address).rstrip("/"), options.view_as(GoogleCloudOptions).job_name
+
+    def find(result: Any) -> ClusterJob | None:
+        for entry in _ask(master, "jobs/overview")["jobs"]:
+            path = f"jobs/{entry['jid']}"
+            # Others' jobs may have the same --job_name, but only this one has the run's id among its steps.
+            if entry["name"] == name and job.work.run_id in str(_ask(master, f"{path}/plan")):
+                cancel = functools.partial(_ask, master, f"{path}?mode=cancel", "PATCH")
+                return ClusterJob(entry["jid"], f"{master}/#/job/{entry['jid']}/overview", cancel)
+        return None
+
+    return find
+
+
+def _ask(master: str, subject: str, method: str = "GET") -> Any:
     try:
-        answer = requests.get(f"{master}/{subject}", timeout=_SECONDS_TO_ANSWER)
+        answer = requests.request(method, f"{master}/{subject}", timeout=_SECONDS_TO_ANSWER)
         answer.raise_for_status()
         return answer.json()
     except requests.RequestException:

@@ -7,9 +7,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import grpc
-from apache_beam.options.pipeline_options import FlinkRunnerOptions, JobServerOptions, PortableOptions
+from apache_beam.options.pipeline_options import (
+    FlinkRunnerOptions,
+    GoogleCloudOptions,
+    JobServerOptions,
+    PortableOptions,
+)
 
 from beam_pipelines import beam_compat, beam_flags
+from beam_pipelines.runners.following import ClusterJob, Finder
 from beam_pipelines.runners.package import staging_package
 from shardsmith.errors import TransientError, UsageError
 from transforms.job import Job
@@ -30,6 +36,8 @@ def set_up(runner: Any, options: Any, job: Job, *, is_embedded: bool = False) ->
         raise UsageError(f"--runner {name} needs Java, for Beam's job server. Install it, or pass --job_endpoint.")
     if workers and not beam_flags.is_given(options, "parallelism"):
         options.view_as(FlinkRunnerOptions).parallelism = workers
+    named = options.view_as(GoogleCloudOptions)  # Beam keeps every runner's --job_name there.
+    named.job_name = named.job_name or job.name
     _check_flags_at_job_server(runner, is_uber_jar)
     uses_docker = portable.environment_type == "DOCKER" or not (portable.environment_type or is_embedded)
     uses_stock_image = uses_docker and not beam_flags.is_given(
@@ -42,6 +50,11 @@ def set_up(runner: Any, options: Any, job: Job, *, is_embedded: bool = False) ->
             raise TransientError(
                 f"{portable.job_endpoint}: no job server answers. Start it, or check the address."
             ) from None
+
+
+def finder(runner: Any, options: Any, job: Job) -> Finder:
+    """A job server tells its own id for the job, and no page."""
+    return lambda result: ClusterJob(beam_compat.job_server_id(result), None, result.cancel)
 
 
 def _check_flags_at_job_server(runner: Any, is_uber_jar: bool) -> None:

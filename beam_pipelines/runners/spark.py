@@ -8,6 +8,8 @@ from apache_beam.options.pipeline_options import JobServerOptions, SparkRunnerOp
 from beam_pipelines.runners import job_server
 from transforms.job import Job
 
+finder = job_server.finder
+
 
 def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     """Passes --workers on as Spark's parallelism."""

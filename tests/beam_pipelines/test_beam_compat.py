@@ -47,6 +47,7 @@ ATTRIBUTES = {
     f"{ENGINE}.worker_handlers:EmbeddedWorkerHandler": "_process_bundle_descriptors data_conn worker.do_instruction",
     "runners.worker.data_plane:InMemoryDataChannel": "_inputs",
     "runners.portability.portable_runner:PortableRunner.create_job_service": "create_job_service_handle",
+    "runners.portability.portable_runner:PipelineResult.cancel": "_job_id",
     "options.pipeline_options:PipelineOptions.get_all_options": "_flags",
 }
 MESSAGES = {
@@ -58,7 +59,7 @@ MESSAGES = {
 # What any other module may take from Beam: the parts that its documentation offers to users.
 PUBLIC = re.compile(
     r"apache_beam(\.([A-Z]\w*|coders|typehints|options\.pipeline_options|runners\.(create_runner|dask\.dask_runner)"
-    r"|pvalue\.AsSideInput|window\.GlobalWindows)"
+    r"|metrics|pvalue\.AsSideInput|window\.GlobalWindows)"
     r"(\.[A-Za-z]\w*)*)?"
 )
 

@@ -1,18 +1,22 @@
 """Each cluster is the one that its folder under deploy/ starts."""
 
+import contextlib
 import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
+import threading
 
 import pytest
+import requests
 
 from tests import datasets
 from tests.buckets import dataset_in, proxied
 from tests.conftest import installed
 from tests.datasets import COMMAND, dataset_bytes
-from tests.services import TOOLS, deployed, listening_addresses
+from tests.services import TOOLS, deployed, listening_addresses, wait_for
 from transforms.config.option_text import flag_name
 
 pytestmark = pytest.mark.services
@@ -50,6 +54,37 @@ def convert_while_killing(cluster, victims, s3, source, prefix):
         convert("detection", source, f"s3://data/{prefix}", f"--s3_endpoint_url={proxy.endpoint}", *cluster.words)
     assert len(killed) == len(victims)
     return dataset_in(s3, prefix)
+
+
+@contextlib.contextmanager
+def stopped_while_writing(cluster, number, s3, source, prefix):
+    """Signals a launcher, and gives its JSON. Its requests for images are held up, so the job cannot end by itself."""
+    writing, released = threading.Event(), threading.Event()
+
+    def hold(method, path):
+        if path.endswith(".jpg"):
+            writing.set()
+            released.wait()
+
+    with proxied(s3.endpoint) as proxy:
+        proxy.fault = hold
+        command = [*COMMAND, "convert", "detection", source, f"--output=s3://data/{prefix}", "--json", *cluster.words]
+        command.append(f"--s3_endpoint_url={proxy.endpoint}")
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as launcher:
+            try:
+                announcement = next(line for line in launcher.stderr if line.startswith("Job "))
+                assert writing.wait(300)
+                launcher.send_signal(number)
+                summary = json.loads(launcher.communicate(timeout=60)[0])
+                assert (launcher.returncode, summary["job_id"] in announcement) == (128 + number, True)
+                yield summary
+            finally:
+                released.set()
+                launcher.kill()
+
+
+def ask_flink(summary, subject=""):
+    return requests.get(f"{summary['job_url'].partition('/#')[0]}/jobs/{summary['job_id']}{subject}", timeout=30).json()
 
 
 @pytest.fixture
@@ -107,6 +142,21 @@ class TestFlink(SameBytes):
         status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words, **other_version)
         assert (status, "and the launcher 9.9" in summary["error"]) == (2, True), summary
 
+    def test_failed_data_fails_the_job_in_its_last_task_and_leaves_its_counts(self, cluster, source):
+        source.pair("a")
+        source.write("a.jpg", b"")
+        status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words)
+        assert (status, summary["images"]["rejected"], ask_flink(summary)["state"]) == (1, 1, "FAILED")
+        assert summary["error"] in ask_flink(summary, "/exceptions")["root-exception"]
+        steps = ask_flink(summary)["vertices"]
+        tasks = [(step["name"], ask_flink(summary, f"/vertices/{step['id']}")["subtasks"]) for step in steps]
+        assert not [name for name, parts in tasks if "WriteShards" in name and any(part["attempt"] for part in parts)]
+        assert "images_rejected" in str(ask_flink(summary, "/accumulators"))
+
+    def test_ctrl_c_cancels_the_job(self, cluster, s3, bccd_in_s3, prefix):
+        with stopped_while_writing(cluster, signal.SIGINT, s3, bccd_in_s3, prefix) as summary:
+            wait_for(lambda: ask_flink(summary)["state"] == "CANCELED", seconds=15)
+
     def test_it_outlives_a_python_worker_and_a_task_manager(self, cluster, s3, bccd_in_s3, local_bytes, prefix):
         victims = {80: "worker/boot", 260: "TaskManagerRunner"}
         assert convert_while_killing(cluster, victims, s3, bccd_in_s3, prefix) == local_bytes("bccd")
@@ -157,6 +207,14 @@ class TestDask(SameBytes):
         source.write("a.jpg", b"")
         status, summary = run("check", "detection", source.path, "--work-dir", tmp_path, *cluster.words)
         assert (status, [group["code"] for group in summary["findings"]]) == (1, ["not-an-image"])
+        assert summary["job_id"] and summary["job_url"].startswith("http://127.0.0.1:")
+
+    def test_sigterm_cancels_the_job(self, cluster, s3, bccd_in_s3, prefix):
+        with (
+            stopped_while_writing(cluster, signal.SIGTERM, s3, bccd_in_s3, prefix),
+            installed("distributed", "dask").Client(cluster.words[-1].partition("=")[2]) as client,
+        ):
+            wait_for(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)), seconds=15)
 
     def test_workers_with_another_version_say_so(self, cluster, source, other_version):
         source.pair("a")

@@ -198,7 +198,7 @@ def test_a_publish_task_can_be_repeated_meanwhile_midway_and_afterwards(output, 
 
         def second_attempt():
             with reaching_files(ELSEWHERE):
-                verdicts.append(conclude(receipts, job, act))
+                verdicts.append(conclude(receipts, job, act).ok)
 
         if first == "dies":
             with frozen_at(MOMENTS[moment], output, kill), pytest.raises(Killed):
@@ -206,7 +206,7 @@ def test_a_publish_task_can_be_repeated_meanwhile_midway_and_afterwards(output, 
             in_another_thread(second_attempt)
         else:
             with frozen_at(MOMENTS[moment], output, lambda: in_another_thread(second_attempt)):
-                assert conclude(receipts, job, act)
+                assert conclude(receipts, job, act).ok
         return conclude(receipts, job, act)
 
     with monkeypatch.context() as patch:

@@ -62,6 +62,9 @@ class Summary:
     files: FileAccount = dataclasses.field(default_factory=FileAccount)
     # What --incremental did to the images of an earlier dataset. See `image_changes`.
     changes: dict[str, int] | None = None
+    # The id and the page of the job on its cluster, where the launcher submitted one.
+    job_id: str | None = None
+    job_url: str | None = None
 
     @property
     def ok(self) -> bool:

@@ -13,17 +13,17 @@ from transforms.writing import saved_shards
 Publisher = Callable[[Totals, Summary, Publication], Summary]
 
 
-def conclude(receipts: Iterable[Receipt], run: Publication, publish: Publisher) -> bool:
-    """Judges the receipts, publishes, and leaves the summary in the work folder. Says whether the data passed."""
+def conclude(receipts: Iterable[Receipt], run: Publication, publish: Publisher) -> Summary:
+    """Judges the receipts, publishes, and leaves the summary in the work folder."""
     if outcome := run.work.read_outcome():
-        return bool(outcome["ok"])
+        return Summary.from_json(outcome)
     with run.work.publishing():
         if outcome := run.work.read_outcome():  # Of an attempt that this one waited for.
-            return bool(outcome["ok"])
+            return Summary.from_json(outcome)
         totals = add_up(receipts, keeps_empty_shards=bool(run.destination.shards.count))
         for fingerprint in totals.fingerprints if run.destination.writes_shards else ():
             saved_shards.commit(run.destination, fingerprint)
         summary = publish(totals, judge(totals, run), run)
         writers = {shard.writer for shards in totals.shards.values() for shard in shards} - {""}
         run.work.write_outcome(dataclasses.replace(summary, workers=len(writers)).to_json())
-        return summary.ok
+        return summary

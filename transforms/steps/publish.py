@@ -15,6 +15,7 @@ from transforms.model.receipts import Receipt
 from transforms.publishing import box_table, bucket_swap, conclusion
 from transforms.publishing.dataset import publish_dataset
 from transforms.publishing.record_file import publish_record_file
+from transforms.steps import outcome
 from transforms.steps.primitives import PCollection, Piece, apply, shuffle
 from transforms.workdir.packing import pack, unpack
 
@@ -33,7 +34,9 @@ class _Conclude(beam.PTransform):
                 bucket_swap.prepare(work)
 
         def conclude(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[bool]:
-            yield conclusion.conclude(map(unpack, group[1]), job.publication, publish)
+            summary = conclusion.conclude(map(unpack, group[1]), job.publication, publish)
+            outcome.count(summary)
+            yield summary.ok
 
         # With this, a pipeline that lost all its elements still ends with a verdict.
         sentinel = receipts.pipeline | "Sentinel" >> beam.Create([(0, pack(Receipt()))]).with_output_types(Piece)

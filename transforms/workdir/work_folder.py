@@ -133,6 +133,10 @@ class WorkFolder:
         storage.write_bytes(f"{self.run}/{_OUTCOME}", outcome)
         storage.write_bytes(self.outcome, outcome)
 
+    def has_failed(self) -> bool:
+        """Whether this run has judged its data, and found against it."""
+        return (outcome := self.read_outcome()) is not None and not outcome["ok"]
+
     def read_outcome(self) -> dict[str, Any] | None:
         """The summary that this run wrote. In a pipeline's last step, only one that the same step wrote."""
         for path in (f"{self.run}/{_OUTCOME}", self.outcome):

@@ -170,12 +170,14 @@ def test_a_publish_task_can_be_repeated_midway_side_by_side_and_afterwards(forty
                 patch.setattr(storage, "move", move_and_die)
                 conclude(*arguments)
         with ThreadPoolExecutor(3) as pool:
-            return all(list(pool.map(lambda _: conclude(*arguments), range(3))))
+            summaries = list(pool.map(lambda _: conclude(*arguments), range(3)))
+        assert all(summary.ok for summary in summaries)
+        return summaries[0]
 
     monkeypatch.setattr(conclusion, "conclude", repeated)
     renumbered, moved = forty.convert(shards=2).summary.warnings
     assert "renumbered" in renumbered and "moved 40 images" in moved
-    assert conclude(*attempts[0])
+    assert conclude(*attempts[0]).ok
     assert dataset_bytes(forty.output) == new
 
 
