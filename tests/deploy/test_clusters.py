@@ -64,7 +64,9 @@ def stopped_while_writing(cluster, number, s3, source, prefix):
     def hold(method, path):
         if path.endswith(".jpg"):
             writing.set()
+            proxy.lock.release()  # So that other requests pass.
             released.wait()
+            proxy.lock.acquire()
 
     with proxied(s3.endpoint) as proxy:
         proxy.fault = hold
@@ -172,6 +174,10 @@ class TestSpark(SameBytes):
 
     def other_way(self, flags):
         return replaced(flags, "--runner", "--runner=PortableRunner")
+
+    def test_sigterm_cancels_the_job(self, cluster, s3, bccd_in_s3, prefix):
+        with stopped_while_writing(cluster, signal.SIGTERM, s3, bccd_in_s3, prefix):
+            wait_for(lambda: not cluster.processes("CoarseGrainedExecutorBackend"), seconds=30)
 
     def test_workers_that_lack_the_package_say_so(self, cluster, source, tmp_path):
         source.pair("a")
