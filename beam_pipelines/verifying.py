@@ -64,7 +64,7 @@ def _run(job: Any, beam_args: Sequence[str], processes: int) -> Verification:
             else:
                 cluster.run(job, beam_args, build)
         except ShardsmithError:
-            if (outcome := job.work.read_outcome()) is None or outcome["ok"]:  # Else its faults failed the job.
+            if not job.work.has_failed():  # Else its faults failed the job.
                 raise
     if (outcome := job.work.read_outcome()) is None:
         raise TransientError("The pipeline ended without reaching its last step. Run it again with --verbose.")

@@ -175,16 +175,16 @@ class TestSpark(SameBytes):
     def other_way(self, flags):
         return replaced(flags, "--runner", "--runner=PortableRunner")
 
-    def test_sigterm_cancels_the_job(self, cluster, s3, bccd_in_s3, prefix):
-        with stopped_while_writing(cluster, signal.SIGTERM, s3, bccd_in_s3, prefix):
-            wait_for(lambda: not cluster.processes("CoarseGrainedExecutorBackend"), seconds=30)
-
     def test_workers_that_lack_the_package_say_so(self, cluster, source, tmp_path):
         source.pair("a")
         (tmp_path / "transforms.py").touch()
         hidden = f"--environment_option=process_variables=PYTHONPATH={tmp_path}"
         status, summary = run("convert", "detection", source.path, "-o", source.output, *cluster.words, hidden)
         assert (status, "so it lacks shardsmith" in summary["error"]) == (2, True), summary
+
+    def test_sigterm_cancels_the_job(self, cluster, s3, bccd_in_s3, prefix):
+        with stopped_while_writing(cluster, signal.SIGTERM, s3, bccd_in_s3, prefix):
+            wait_for(lambda: not cluster.processes("CoarseGrainedExecutorBackend"), seconds=30)
 
 
 @pytest.mark.xdist_group("dask")
