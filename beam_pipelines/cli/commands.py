@@ -11,6 +11,7 @@ from beam_pipelines.cli.common_flags import Findings, Json, Verbose
 from beam_pipelines.cli.option_flags import option_names, with_options
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude, finish, session
+from beam_pipelines.runners.following import ClusterJob, hearing_of_jobs
 from beam_pipelines.running import separate_beam_flags
 from shardsmith.errors import UsageError
 from shardsmith.machine import usable_cores
@@ -100,7 +101,8 @@ def verify(
     verbose: Verbose = False,
 ) -> None:
     """Test every checksum, count and digest, and each example against its schema."""
-    with session(as_json, verbose):
+    submitted: list[ClusterJob] = []
+    with session(as_json, verbose), hearing_of_jobs(submitted.append):
         beam_args, paths = separate_beam_flags(paths, Options(runner=runner or Options.runner))
         if runner:
             result = api.verify(
@@ -112,4 +114,5 @@ def verify(
         else:
             result = shardsmith.verify(*paths, label_map=label_map, workers=workers or usable_cores())
         display.show_verification(result)
-        conclude(result.to_json(), as_json)
+        job_fields = {"job_id": submitted[0].id, "job_url": submitted[0].url} if submitted else {}
+        conclude(result.to_json() | job_fields, as_json)

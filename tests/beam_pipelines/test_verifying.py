@@ -69,15 +69,17 @@ def test_an_operators_runner_is_used_once_it_has_a_work_folder():
     assert words == ["verify", "a", "--runner=DaskRunner", "--work-dir=b"]
 
 
-def assert_same_as_plain(paths, *flags):
+def run_as_plain(paths, *flags):
+    """Runs the command, holds it against the plain `verify`, and gives its JSON."""
     ran, plain = run_command("verify", *paths, "--json", *flags), shardsmith.verify(*paths).to_json()
     assert ran.returncode == (0 if plain["ok"] else 1), ran.stderr
-    assert json.loads(ran.stdout).items() >= plain.items()
+    assert (printed := json.loads(ran.stdout)).items() >= plain.items()
+    return printed
 
 
 @pytest.mark.slow
 def test_the_command_runs_on_local_workers(damaged):
-    assert_same_as_plain(damaged, "--runner", "DirectRunner", "--workers", "2")
+    run_as_plain(damaged, "--runner", "DirectRunner", "--workers", "2")
     refused = run_command("verify", damaged[0], "--job_name=a")
     assert (refused.returncode, "only with --runner" in refused.stderr) == (2, True)
 
@@ -88,4 +90,4 @@ def test_the_command_runs_on_dask(sound, damaged, tmp_path):
     installed("distributed", "dask")
     with deployed("dask") as cluster:
         for paths in ([sound], damaged):
-            assert_same_as_plain(paths, "--work-dir", tmp_path / "work", *cluster.words)
+            assert run_as_plain(paths, "--work-dir", tmp_path / "work", *cluster.words)["job_id"]
