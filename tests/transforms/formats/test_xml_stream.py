@@ -1,5 +1,6 @@
 import pytest
 
+import beam_pipelines
 from shardsmith.storage import FileRef
 from tests.datasets import CAT_OUT
 from transforms.config.options import Options
@@ -64,3 +65,11 @@ def test_lines_do_not_depend_on_where_the_blocks_end(tmp_path):
     data = b"<all>" + b"\n" * 70_000 + (b'<image name="%s"/>\n' % (b"x" * 40)) * 40_000 + b"</all>"
     lines = [[image.sourceline for image in images(tmp_path, start + data)] for start in (b"", b" " * 7)]
     assert len(lines[0]) == 40_000 and lines[0] == lines[1]
+
+
+def test_a_cvat_file_for_segmentation_has_no_size_limit(source):
+    source.image("a.jpg")
+    image = '<image name="a.jpg" width="100" height="50"><polygon label="cat" points="60,5;90,10;70,25"/></image>'
+    source.write("annotations.xml", f"<annotations>{FILLER}{image}</annotations>")
+    summary = beam_pipelines.check("segmentation", source.path, options=Options(max_annotation_size="1MB"))
+    assert (summary.ok, summary.images.written) == (True, 1)
