@@ -73,7 +73,8 @@ def run_as_plain(paths, *flags):
     """Runs the command, holds it against the plain `verify`, and gives its JSON."""
     ran, plain = run_command("verify", *paths, "--json", *flags), shardsmith.verify(*paths).to_json()
     assert ran.returncode == (0 if plain["ok"] else 1), ran.stderr
-    assert (printed := json.loads(ran.stdout)).items() >= plain.items()
+    printed = json.loads(ran.stdout)
+    assert printed.items() >= plain.items()
     return printed
 
 
