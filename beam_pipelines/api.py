@@ -11,8 +11,8 @@ from shardsmith.errors import UsageError
 from shardsmith.storage import StrPath
 from transforms import last_run
 from transforms.config.options import Options
-from transforms.job import job_that_writes
 from transforms.model.summary import RunFailed, Summary
+from transforms.opening import job_that_writes
 from transforms.workdir.progress import Progress
 
 __all__ = [

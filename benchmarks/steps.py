@@ -12,7 +12,7 @@ from unittest import mock
 
 from beam_pipelines import Options, api
 from benchmarks.corpus import build_corpus
-from transforms.job import job_that_writes
+from transforms.opening import job_that_writes
 from transforms.steps.primitives import _Apply
 
 

@@ -9,10 +9,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from transforms.job import Job, open_job
+    from transforms.job import Job
     from transforms.model.captions import Caption
     from transforms.model.examples import Batch, Example
     from transforms.model.objects import Box, Drawing, Skeleton
+    from transforms.opening import open_job
     from transforms.steps.assign import AssignShards
     from transforms.steps.dataset import WriteDataset
     from transforms.steps.group import GroupByImage
@@ -49,7 +50,8 @@ _MODULES = {
     "model.captions": ("Caption",),
     "model.objects": ("Box", "Drawing", "Skeleton"),
     "model.examples": ("Batch", "Example"),
-    "job": ("Job", "open_job"),
+    "job": ("Job",),
+    "opening": ("open_job",),
     "steps.assign": ("AssignShards",),
     "steps.dataset": ("WriteDataset",),
     "steps.group": ("GroupByImage",),

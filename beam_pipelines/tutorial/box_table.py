@@ -8,9 +8,9 @@ from beam_pipelines.running import OnProgress, reaching_files, run
 from shardsmith.storage import StrPath
 from transforms.config.options import Options
 from transforms.formats.csv_table import COLUMNS
-from transforms.job import job_that_writes
 from transforms.listing.overwriting import OutputFile
 from transforms.model.summary import Summary
+from transforms.opening import job_that_writes
 from transforms.publishing.box_table import UnjudgedBoxes
 
 _DEFAULTS = Options()

@@ -10,9 +10,9 @@ from shardsmith.containers import tfrecord
 from shardsmith.containers.tfrecord_container import TFRecord
 from shardsmith.storage import StrPath
 from transforms.config.options import Options
-from transforms.job import job_that_writes
 from transforms.listing.overwriting import OutputFile
 from transforms.model.summary import Summary
+from transforms.opening import job_that_writes
 from transforms.publishing.record_file import label_map_beside
 
 _DEFAULTS = Options()

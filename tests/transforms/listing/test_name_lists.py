@@ -39,7 +39,7 @@ def test_the_launcher_does_not_hold_a_listing_that_arrives_in_pages(source, monk
 
     monkeypatch.setattr("shardsmith.storage.walk", pages)
     monkeypatch.setattr("transforms.listing.listing.Listing.peek", lambda *_: "<annotation>")
-    monkeypatch.setattr("transforms.job.estimated_bytes", lambda *_: 0)
+    monkeypatch.setattr("transforms.opening.estimated_bytes", lambda *_: 0)
     monkeypatch.setattr(name_lists, "_BYTES_IN_MEMORY", 1)
     tracemalloc.start()
     try:
