@@ -15,7 +15,7 @@ from shardsmith.verification.datasets import are_worth_workers
 from shardsmith.verification.file_sets import file_sets
 from shardsmith.verification.results import Verification
 from transforms.config.options import Options
-from transforms.verify_job import open_verify_job
+from transforms.verify_job import VerifyJob, open_verify_job
 
 
 def verify(
@@ -48,14 +48,13 @@ def verify(
             return _run(job, beam_args, processes)
 
 
-def _run(job: Any, beam_args: Sequence[str], processes: int) -> Verification:
-    """Runs a `VerifyJob`, which the runners take in place of a `Job`."""
+def _run(job: VerifyJob, beam_args: Sequence[str], processes: int) -> Verification:
     with quiet_beam(), WorkerPool(processes if processes > 1 else 0, only_our_steps=True) as pool:
         beam_compat.import_beam()
         from beam_pipelines.runners.local import runner as local
         from transforms.steps.verify import VerifyFiles
 
-        def build(pipeline: Any, job: Any) -> None:
+        def build(pipeline: Any, job: VerifyJob) -> None:
             pipeline | VerifyFiles(job)
 
         try:

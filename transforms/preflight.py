@@ -10,7 +10,7 @@ from shardsmith import storage
 from shardsmith.errors import ShardsmithError, UsageError, explain_os_error
 from shardsmith.version import VERSION
 from transforms.build import code_digest
-from transforms.job import Job
+from transforms.runnable import Runnable
 
 ERROR_MARK = "<shardsmith>"
 
@@ -48,7 +48,7 @@ def check_build_remotely() -> Callable[[], None]:
     return check
 
 
-def require_access(job: Job) -> None:
+def require_access(job: Runnable) -> None:
     """Raises `UsageError` unless this worker can read the source and write to the work folder. It looks once a run."""
     if job.work.run_id in _checked_runs:
         return

@@ -20,7 +20,7 @@ _IDS_A_PARTITION = 500_000
 
 @dataclass(frozen=True)
 class VerifyJob:
-    """It has those parts of a `Job` that the runners and `steps.primitives` use, with the same meanings."""
+    """A `Runnable` that checks finished files."""
 
     # Its roots are the folders of the files.
     source: Source

@@ -12,8 +12,8 @@ from beam_pipelines.runners import following
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.version import VERSION
 from transforms.config.options import Options
-from transforms.job import Job
 from transforms.preflight import ERROR_MARK
+from transforms.runnable import AnyJob
 
 # Beam's own table of names lacks it.
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
@@ -44,7 +44,7 @@ def create(options: Options) -> Any:
         raise UsageError(f"--runner {options.runner}: {cause}. Choose from {choices}.") from None
 
 
-def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None]) -> None:
+def run(job: AnyJob, beam_args: Sequence[str], build: Callable[[Any, AnyJob], None]) -> None:
     """Builds a pipeline, submits it, and waits for its end."""
     runner = create(job.options)
     beam_options = import_beam().options.pipeline_options.PipelineOptions(list(beam_args))
@@ -60,7 +60,7 @@ def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None]) -
                 client.close()
 
 
-def _set_up(runner: Any, beam_options: Any, job: Job) -> contextlib.AbstractContextManager[Job]:
+def _set_up(runner: Any, beam_options: Any, job: AnyJob) -> contextlib.AbstractContextManager[AnyJob]:
     if module := _module_for(runner):
         return contextlib.contextmanager(module.set_up)(runner, beam_options, job)
     return contextlib.nullcontext(job)

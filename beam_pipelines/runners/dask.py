@@ -9,13 +9,13 @@ from apache_beam.runners.dask.dask_runner import DaskOptions
 
 from beam_pipelines.runners.following import ClusterJob, Finder
 from shardsmith.errors import TransientError, UsageError
-from transforms.job import Job
 from transforms.preflight import check_build_remotely
+from transforms.runnable import AnyJob, Runnable
 
 _SECONDS_TO_CONNECT = 30
 
 
-def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
     """Checks that the cluster has our code, and cuts the job into as many parts as its workers need."""
     given = options.view_as(DaskOptions)
     if not (given.address or given.scheduler_file):  # Dask then starts a cluster of its own, on this machine.
@@ -42,6 +42,6 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     yield dataclasses.replace(job, lanes=min(2 * (job.options.workers or threads), job.most_tasks))
 
 
-def finder(runner: Any, options: Any, job: Job) -> Finder:
+def finder(runner: Any, options: Any, job: Runnable) -> Finder:
     """Dask has no jobs, so the id is the key of the last task, and the page is the scheduler's dashboard."""
     return lambda result: ClusterJob(str(result.futures[0].key), result.client.dashboard_link or None, result.cancel)

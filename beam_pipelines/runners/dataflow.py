@@ -12,10 +12,10 @@ from beam_pipelines.runners.following import ClusterJob, Finder
 from beam_pipelines.runners.package import staging_package
 from shardsmith import storage
 from shardsmith.errors import UsageError
-from transforms.job import Job
+from transforms.runnable import AnyJob, Runnable
 
 
-def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
     """Checks the paths and the flags, and stages our package unless the user names an image."""
     for place in (*job.source.roots.by_label.values(), job.output or job.work.path):
         if not storage.is_url(place):
@@ -29,7 +29,7 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
         yield dataclasses.replace(job, lanes=1)
 
 
-def finder(runner: Any, options: Any, job: Job) -> Finder:
+def finder(runner: Any, options: Any, job: Runnable) -> Finder:
     """Gives the job's id, and its page in Google's console."""
     cloud = options.view_as(GoogleCloudOptions)
 

@@ -11,12 +11,12 @@ from beam_pipelines import beam_flags
 from beam_pipelines.runners import job_server
 from beam_pipelines.runners.following import ClusterJob, Finder
 from shardsmith.errors import TransientError
-from transforms.job import Job
+from transforms.runnable import AnyJob, Runnable
 
 _SECONDS_TO_ANSWER = 30
 
 
-def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
     """Asks the cluster for its slots and its version, where the flags leave them open."""
     flink = options.view_as(FlinkRunnerOptions)
     if not flink.flink_master.startswith("["):
@@ -30,7 +30,7 @@ def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
     yield from job_server.set_up(runner, options, job, is_embedded=flink.flink_master.startswith("["))
 
 
-def finder(runner: Any, options: Any, job: Job) -> Finder:
+def finder(runner: Any, options: Any, job: Runnable) -> Finder:
     """Asks the JobManager for the job, as a job server neither tells Flink's id nor passes a cancellation on."""
     address = options.view_as(FlinkRunnerOptions).flink_master
     if address.startswith("["):

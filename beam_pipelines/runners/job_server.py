@@ -18,14 +18,14 @@ from beam_pipelines import beam_compat, beam_flags
 from beam_pipelines.runners.following import ClusterJob, Finder
 from beam_pipelines.runners.package import staging_package
 from shardsmith.errors import TransientError, UsageError
-from transforms.job import Job
+from transforms.runnable import AnyJob, Runnable
 
 # For Flink, so that a job outlives a task manager and needs not every slot at once to go on. Flink 1 takes the
 # retries from the cluster's restart strategy instead.
 _SERVER_DEFAULTS = {"number_of_execution_retries": "10", "execution_mode_for_batch": "BATCH_FORCED"}
 
 
-def set_up(runner: Any, options: Any, job: Job, *, is_embedded: bool = False) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: AnyJob, *, is_embedded: bool = False) -> Iterator[AnyJob]:
     """Checks the flags, and stages our package for workers that lack it. An embedded cluster runs inside the server."""
     portable, server = options.view_as(PortableOptions), options.view_as(JobServerOptions)
     name, workers = type(runner).__name__, job.options.workers
@@ -52,7 +52,7 @@ def set_up(runner: Any, options: Any, job: Job, *, is_embedded: bool = False) ->
             ) from None
 
 
-def finder(runner: Any, options: Any, job: Job) -> Finder:
+def finder(runner: Any, options: Any, job: Runnable) -> Finder:
     """A job server tells its own id for the job, and no page."""
     return lambda result: ClusterJob(beam_compat.job_server_id(result), None, result.cancel)
 

@@ -6,12 +6,12 @@ from typing import Any
 from apache_beam.options.pipeline_options import JobServerOptions, SparkRunnerOptions
 
 from beam_pipelines.runners import job_server
-from transforms.job import Job
+from transforms.runnable import AnyJob
 
 finder = job_server.finder
 
 
-def set_up(runner: Any, options: Any, job: Job) -> Iterator[Job]:
+def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
     """Passes --workers on as Spark's parallelism."""
     server = options.view_as(JobServerOptions)
     if workers := job.options.workers:

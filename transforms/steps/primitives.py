@@ -16,6 +16,7 @@ from transforms.model.packed import PackedBatch
 from transforms.model.plan import Assignment
 from transforms.model.receipts import Receipt
 from transforms.preflight import SameBuild, marked, require_access
+from transforms.runnable import Runnable
 
 PCollection = Any
 # What is shuffled: a key, and many packed values. Every runner knows the coders of these two types.
@@ -43,7 +44,7 @@ for _element_type in (Entries, Batch, PackedBatch, Assignment, Receipt):
 class _Apply(beam.DoFn):
     """Calls a plain function on each element, with the job's settings in force and its errors explained."""
 
-    def __init__(self, function: Callable[..., Iterable[Any]], job: Job) -> None:
+    def __init__(self, function: Callable[..., Iterable[Any]], job: Runnable) -> None:
         super().__init__()
         self._build = SameBuild()
         self._function, self._job = function, job
@@ -69,7 +70,7 @@ class _Apply(beam.DoFn):
             raise (explained if job.options.runs_locally else marked(explained)) from error.__cause__
 
 
-def apply(function: Callable[..., Iterable[Any]], job: Job, output_type: Any, *extra: Any) -> beam.PTransform:
+def apply(function: Callable[..., Iterable[Any]], job: Runnable, output_type: Any, *extra: Any) -> beam.PTransform:
     """Calls `function(element, job, *extra)` on each element. Only a user's step may have side inputs among those."""
     label = function.__name__.strip("_").title().replace("_", "")
     step = _Apply(function, job)
@@ -98,10 +99,10 @@ def partition_of(key: str, job: Job) -> int:
     return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.partitions
 
 
-def spread(label: str, pipeline: Any, count: int, job: Job) -> PCollection:
+def spread(label: str, pipeline: Any, count: int, job: Runnable) -> PCollection:
     """The numbers below `count`, each as the key of a group, so that each can go to another worker."""
 
-    def name_tasks(lane: int, job: Job) -> Iterator[Piece]:
+    def name_tasks(lane: int, job: Runnable) -> Iterator[Piece]:
         return ((number, b"") for number in range(lane, count, job.width))
 
     starts = [

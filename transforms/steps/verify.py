@@ -3,7 +3,7 @@
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -29,7 +29,7 @@ class VerifyFiles(beam.PTransform):
         self._job = job
 
     def expand(self, pipeline: Any) -> PCollection:
-        job: Any = self._job
+        job = self._job
         read = spread("Files", pipeline, job.most_tasks, job) | _apply(_check_file, job)
         compared = shuffle("Ids", read) | _apply(_compare_ids, job)
         failures = shuffle("Reports", compared) | _apply(_judge, job)
@@ -37,7 +37,7 @@ class VerifyFiles(beam.PTransform):
         return shuffle("Failures", failures) | job.name >> _apply(_fail_job, job)
 
 
-def _apply(function: Any, job: Any) -> beam.PTransform:
+def _apply(function: Callable[[_Group, VerifyJob], Iterator[Piece]], job: VerifyJob) -> beam.PTransform:
     return apply(function, job, Piece)
 
 

@@ -16,7 +16,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from beam_pipelines.beam_compat import pool_runner_class
 from beam_pipelines.runners.local.processes import WorkerPool
 from shardsmith.errors import ShardsmithError
-from transforms.job import Job
+from transforms.runnable import AnyJob
 
 _PoolRunner: Any = pool_runner_class()
 
@@ -38,7 +38,7 @@ class _ParsedOnce(PipelineOptions):
         return views[cls]
 
 
-def run(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], None], pool: WorkerPool) -> None:
+def run(job: AnyJob, beam_args: Sequence[str], build: Callable[[Any, AnyJob], None], pool: WorkerPool) -> None:
     """Builds a pipeline and runs it to its end, on workers that have already been started."""
     build(pipeline := beam.Pipeline(_PoolRunner(lambda: pool), _ParsedOnce(list(beam_args))), job)
     try:

@@ -2,7 +2,7 @@ import apache_beam as beam
 import pytest
 
 from beam_pipelines import LocalRunner, pipelines, read_summary
-from transforms import RequirePassed, open_job
+from transforms import GroupByImage, ReadAnnotations, RequirePassed, WriteDataset, open_job
 
 
 def test_failed_data_ends_a_pipeline_normally_with_its_counts_as_metrics(source):
@@ -20,7 +20,7 @@ def test_failed_data_ends_a_pipeline_normally_with_its_counts_as_metrics(source)
 def test_a_pipeline_that_opts_in_fails_with_the_reason_and_only_for_failed_data(source):
     def run(job):
         with beam.Pipeline(LocalRunner(1)) as pipeline:
-            pipelines.convert(pipeline, job) | RequirePassed(job)
+            pipeline | ReadAnnotations(job) | GroupByImage(job) | WriteDataset(job) | RequirePassed(job)
 
     source.pair("a")
     with open_job("detection", source, output=source.output) as job:
