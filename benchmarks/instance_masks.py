@@ -2,23 +2,22 @@
 
 import argparse
 import io
-import json
 import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
+from benchmarks.coco_corpus import POLYGONS_AN_IMAGE, write_coco
 from benchmarks.comparison import PROJECT, SHARDSMITH, Contender, compare_commands, print_table
-from benchmarks.corpus import CLASSES, HEIGHT, WIDTH, write_images
+from benchmarks.corpus import write_images
 from benchmarks.timing import Command
 from benchmarks.usual_scripts import convert_coco
 from shardsmith import read_examples
 from shardsmith.labels.object_keys import MASK
 
-_POLYGONS_AN_IMAGE = 7
+_FEWEST_POINTS = 8
 _IMAGES_COMPARED = 50
 
 
@@ -27,33 +26,10 @@ def build_corpus(parent: Path, count: int) -> Path:
     folder = parent / f"polygons-{count}"
     if (path := folder / "annotations/instances.json").exists():
         return folder
-    names = enumerate(write_images(folder / "images", count), 1)
-    images = [{"id": number, "file_name": f"{name}.jpg", "width": WIDTH, "height": HEIGHT} for number, name in names]
-    chance = np.random.default_rng(0)
-    # As in COCO's own files, the annotations of an image do not stand together.
-    owners = chance.integers(1, count + 1, count * _POLYGONS_AN_IMAGE).tolist()
-    annotations = [{"id": number, "image_id": owner, **_object(chance)} for number, owner in enumerate(owners, 1)]
-    categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)]
-    path.parent.mkdir()
-    path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
+    names = [f"{name}.jpg" for name in write_images(folder / "images", count)]
+    path.parent.mkdir(exist_ok=True)
+    write_coco(path, names, _FEWEST_POINTS)
     return folder
-
-
-def _object(chance: np.random.Generator) -> dict[str, Any]:
-    """An uneven outline, from 10 to 400 pixels across. Small ones are the commonest, and have the fewest points."""
-    radius = 5 * 40 ** chance.random()
-    count = int(8 + 2.5 * radius**0.5)
-    angles, reach = np.linspace(0, 2 * np.pi, count, endpoint=False), radius * chance.uniform(0.7, 1, (count, 1))
-    centre = chance.uniform(radius, (WIDTH - radius, HEIGHT - radius))
-    points = (centre + reach * np.column_stack((np.cos(angles), np.sin(angles)))).round(2)
-    (x, y), start = points.T, points.min(axis=0)
-    return {
-        "category_id": int(chance.integers(len(CLASSES))) + 1,
-        "segmentation": [points.ravel().tolist()],
-        "bbox": [*start.tolist(), *(points.max(axis=0) - start).round(2).tolist()],
-        "area": float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2),
-        "iscrowd": 0,
-    }
 
 
 def _require_equal_masks(ours: Path, theirs: Path) -> None:
@@ -72,7 +48,7 @@ def _require_equal_masks(ours: Path, theirs: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the corpus and the output: 0.3 MB an image")
-    parser.add_argument("--images", type=int, default=5000, help=f"with {_POLYGONS_AN_IMAGE} polygons each, on average")
+    parser.add_argument("--images", type=int, default=5000, help=f"with {POLYGONS_AN_IMAGE} polygons each, on average")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     corpus, output = build_corpus(arguments.folder, arguments.images), arguments.folder / "benchmark-output"
