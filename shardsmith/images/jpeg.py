@@ -24,19 +24,20 @@ def inspect_jpeg(data: bytes) -> Header:
     segments, metadata = [], []
     has_restarts = False
     exif = b""
-    position = 2
+    position, end = 2, len(data)
     while True:
-        # Like libjpeg, pass over padding between segments: many cameras write some.
-        if not (found := _NEXT_MARKER.search(data, position)):
-            raise DamagedImage(_CUT_SHORT)
-        start = found.start()
+        start = position
+        if start + 1 >= end or data[start] != 0xFF or not 0 < data[start + 1] < 0xFF:
+            # Like libjpeg, pass over padding between segments: many cameras write some.
+            if not (found := _NEXT_MARKER.search(data, position)):
+                raise DamagedImage(_CUT_SHORT)
+            start = found.start()
         marker = data[start + 1]
         if marker == _EOI:
             break
         if marker not in _WITH_SEGMENT:
             raise DamagedImage(f"it has a stray or unsupported marker 0x{marker:02X} at byte {start:,}")
-        position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-        if not start + 4 <= position <= len(data):
+        if start + 4 > end or not start + 4 <= (position := start + 2 + data[start + 2] * 256 + data[start + 3]) <= end:
             raise DamagedImage(f"the segment at byte {start:,} is cut short")
         if marker in _FOR_DECODING:
             segments.append((marker, data[start + 4 : position]))
@@ -73,7 +74,8 @@ def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:
     for start in range(position, len(data) - 1, _SCAN_WINDOW):
         window = everything[start : start + _SCAN_WINDOW + 1]
         is_marker = window[:-1] == 0xFF
-        is_marker &= window[1:] != 0
+        # In one pass, and in place: a 0xFF that a zero follows is data.
+        np.minimum(flags := is_marker.view(np.uint8), window[1:], out=flags)
         place = -1
         while place + 1 < len(is_marker) and is_marker[place := place + 1 + int(is_marker[place + 1 :].argmax())]:
             marker = data[start + place + 1]
