@@ -21,7 +21,7 @@ from transforms.writing.measuring import measure
 from transforms.writing.saved_shards import SavedShard
 
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
-_GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 19
+_GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 21
 _GROUP_TILES = 2
 
 
