@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 from shardsmith.statistics import Statistics
+from shardsmith.storage import FileRef, FileVersion
 from transforms.model.examples import Example
 from transforms.model.growth import Place
 from transforms.model.ledger import Ledger
@@ -33,8 +34,21 @@ class PackedExample(NamedTuple):
         return self.path, self.name
 
     def unpacked(self) -> Example:
-        example: Example = pickle.loads(self.pickled)
-        return example
+        return _unpickled(self.pickled)
+
+
+def as_plain_tuple(example: Example) -> tuple[Any, ...]:
+    """What is pickled of an example. Pickle imports the class of each named tuple, which took half of its time."""
+    assert example.image is not None
+    location, _, extent = example.image
+    return *example[:2], tuple(example.stamp), *example[3:6], (location, extent), *example[7:]
+
+
+def _unpickled(pickled: bytes) -> Example:
+    name, path, stamp, splits, label, image_id, (location, extent), *rest = pickle.loads(pickled)
+    stamp = tuple.__new__(FileVersion, stamp)
+    image = tuple.__new__(FileRef, (location, stamp, extent))
+    return tuple.__new__(Example, (name, path, stamp, splits, label, image_id, image, *rest))
 
 
 @dataclass
@@ -71,11 +85,11 @@ class PickledExamples(Sequence[Example]):
         return len(self.pickles)
 
     def __iter__(self) -> Iterator[Example]:
-        return map(pickle.loads, self.pickles)
+        return map(_unpickled, self.pickles)
 
     @overload
     def __getitem__(self, index: int) -> Example: ...
     @overload
     def __getitem__(self, index: slice) -> Sequence[Example]: ...
     def __getitem__(self, index: int | slice) -> Example | Sequence[Example]:
-        return PickledExamples(self.pickles[index]) if isinstance(index, slice) else pickle.loads(self.pickles[index])
+        return PickledExamples(self.pickles[index]) if isinstance(index, slice) else _unpickled(self.pickles[index])

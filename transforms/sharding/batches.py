@@ -8,7 +8,7 @@ from shardsmith.text import utf8
 from transforms.images import tiling
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch
-from transforms.model.packed import PackedBatch, PackedExample
+from transforms.model.packed import PackedBatch, PackedExample, as_plain_tuple
 from transforms.model.roots import Roots
 from transforms.workdir.packing import pickle_by_value
 
@@ -28,7 +28,7 @@ def pack_batch(batch: Batch, kind: Kind, roots: Roots, seed: int) -> PackedBatch
                 seeded_hash(b"shard", seed, example.name),
                 example.path,
                 example.splits,
-                pickle_by_value(example),
+                pickle_by_value(as_plain_tuple(example)),
                 comparable(example.name),
                 tiling.estimated_bytes(example, kind.images),
                 example.image_id,
@@ -47,7 +47,8 @@ def unpack_batch(packed: PackedBatch) -> Batch:
 def in_splits(entry: PackedExample, splits: tuple[str, ...]) -> PackedExample:
     if splits == entry.splits:
         return entry
-    return entry._replace(splits=splits, pickled=pickle_by_value(entry.unpacked()._replace(splits=splits)))
+    example = entry.unpacked()._replace(splits=splits)
+    return entry._replace(splits=splits, pickled=pickle_by_value(as_plain_tuple(example)))
 
 
 def comparable(name: str) -> str:
