@@ -4,6 +4,7 @@ import compileall
 import shutil
 import statistics
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ class Contender(NamedTuple):
     runs_once: bool = False
     # The file or the folder that it reads, where that is not the corpus.
     reads: Path | None = None
+    # Counts the examples in the output, where they are in none of our containers.
+    count: Callable[[Path], int] | None = None
 
 
 def compare_commands(
@@ -39,7 +42,7 @@ def compare_commands(
             results[contender.name].append(measurement := measure(contender.commands))
             print(f"round {round_number + 1}, {contender.name}: {measurement.seconds:.1f} s", file=sys.stderr)
             if contender.writes_records and not contender.keeps_output and not round_number:
-                _require_examples(contender.name, output, images)
+                _require_examples(contender, output, images)
     print(f"\n{images:,} images, {size / 1e9:.2f} GB, {usable_cores()} cores, {rounds} rounds\n")
     return results
 
@@ -77,10 +80,14 @@ def _read_through(source: Path) -> int:
     return size
 
 
-def _require_examples(name: str, output: Path, images: int) -> None:
+def _require_examples(contender: Contender, output: Path, images: int) -> None:
+    if (written := (contender.count or _count_records)(output)) != images:
+        sys.exit(f"{contender.name} wrote {written} examples, not {images}")
+
+
+def _count_records(output: Path) -> int:
     written = 0
     for shard in (path for pattern in ("*.tfrecord", "*.tar", "data/*.parquet") for path in output.glob(pattern)):
         with shard.open("rb") as file:
             written += sum(1 for _ in container_of_file(shard.name).records(file, str(shard)))
-    if written != images:
-        sys.exit(f"{name} wrote {written} examples, not {images}")
+    return written

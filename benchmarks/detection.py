@@ -1,4 +1,4 @@
-"""Times `shardsmith convert` beside what it replaces: python -m benchmarks.detection FOLDER"""
+"""Times `shardsmith convert` beside the scripts of the tutorials: python -m benchmarks.detection FOLDER"""
 
 import argparse
 import shutil
@@ -28,13 +28,11 @@ def convert(corpus: Path, output: Path, *flags: str) -> Contender:
 
 
 def large_job(corpus: Path, output: Path, datumaro: Path | None) -> list[Contender]:
-    copy = 'find "$1/images" "$1/annotations" -type f -exec cat {} + >"$2/all" && sync'
     contenders = [
         usual_scripts(corpus, output),
         convert(corpus, output),
         convert(corpus, output)._replace(name="The same again, unchanged", keeps_output=True),
         Contender("`shardsmith verify`", [[*SHARDSMITH, "verify", output]], keeps_output=True),
-        Contender("`cat` into one file, then `sync`", [["sh", "-c", copy, "-", corpus, output]], writes_records=False),
         convert(corpus, output, "--check", "decode"),
     ]
     if datumaro:
