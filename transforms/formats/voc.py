@@ -31,7 +31,8 @@ SHAPE_TAG = rf"[<:](robndbox|{'|'.join(voc_outlines.TAGS)})[\s>]"
 
 _OBJECT_TAGS = ("{*}object", "{*}Object", "{*}OBJECT")
 # The children of an <object> that its record holds.
-_WRITTEN = frozenset(("name", "difficult", "truncated", "pose", "rotation", "angle"))
+_OF_AN_UPRIGHT_BOX = frozenset(("name", "difficult", "truncated", "pose"))
+_WRITTEN = _OF_AN_UPRIGHT_BOX | {"rotation", "angle"}
 _UNUSED_SHAPES = {
     "mask": unused_labels.MASKS,
     **dict.fromkeys(("point", "keypoints", "landmarks"), unused_labels.KEYPOINTS),
@@ -138,6 +139,8 @@ def _boxes(element: etree._Element, file: AnnotationFile, findings: list[Finding
             fields[tag] = child.text
     name, line = _class_name(fields.get("name")), element.sourceline or 0
     traits = _traits(fields.get("difficult"), fields.get("truncated"), fields.get("pose"))
+    if len(frames) == 1 and len(frames[0]) == 4 and _OF_AN_UPRIGHT_BOX.issuperset(fields):  # Nearly every object.
+        return [Box(name, *_corners(frames[0]), line, *traits)]
     include = file.settings.include
     if "robndbox" in fields:
         corners, angle = _rotated_box(_texts(_children(element)["robndbox"]), include)
