@@ -19,6 +19,8 @@ from transforms.workdir.work_folder import WorkFolder
 from transforms.writing.destination import Destination
 
 _IMAGES_A_PARTITION = 2_500
+# Above this many images, chunks and partitions grow, up to the factor that a worker's memory allows.
+_IMAGES_AT_PLAIN_SIZE, _LARGEST_GROWTH = 200_000, 4
 _BYTES_A_TASK = 100_000_000
 # Some runners make a job only as wide as its start.
 CLUSTER_WIDTH = 8
@@ -85,10 +87,20 @@ class Job:
         splits = self.settings.splits
         return splits.stratifies or splits.finds_near_duplicates or (self.grows and splits.group_pattern is not None)
 
+    @property
+    def images(self) -> int:
+        """About how many images the shuffles move."""
+        return max(self.source.image_count, self.annotation_files, 1)
+
+    @property
+    def batch_growth(self) -> float:
+        """The factor on the sizes of chunks and partitions, which keeps the pieces that go between them as large."""
+        return min(max(math.sqrt(self.source.image_count / _IMAGES_AT_PLAIN_SIZE), 1), _LARGEST_GROWTH)
+
     @functools.cached_property
     def partitions(self) -> int:
         """The number of keys that a shuffle spreads the images over."""
-        return 2 * math.ceil(max(self.source.image_count, self.annotation_files, 1) / (2 * _IMAGES_A_PARTITION))
+        return 2 * math.ceil(self.images / (2 * _IMAGES_A_PARTITION * self.batch_growth))
 
     @property
     def width(self) -> int:

@@ -207,7 +207,7 @@ def _continued(output: str | None, work: WorkFolder, kind: Kind, settings: Setti
 def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:
     """The job, once the files that it is to read are in its work folder."""
     chunks = 0
-    for chunks, chunk in enumerate(chunked(groups, listing), 1):
+    for chunks, chunk in enumerate(chunked(groups, listing, job.batch_growth), 1):
         job.work.write_chunk(chunks - 1, chunk)
     annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
     return dataclasses.replace(job, chunks=chunks, annotation_files=annotation_files)

@@ -14,16 +14,20 @@ _BYTES_LIKE_A_FILE = 50_000
 _IMAGES_SAMPLED = 32
 
 
-def chunked(groups: Sequence[FileGroup], listing: Listing) -> Iterator[list[FileGroup]]:
+def files_a_chunk(growth: float) -> int:
+    return round(_FILES_A_CHUNK * growth)
+
+
+def chunked(groups: Sequence[FileGroup], listing: Listing, growth: float = 1) -> Iterator[list[FileGroup]]:
     """The groups, cut and gathered into pieces of about equal work."""
     chunk: list[FileGroup] = []
-    weight = 0
+    weight, most = 0, files_a_chunk(growth)
     for group in groups:
-        for files in in_blocks(group.files, _FILES_A_CHUNK):
+        for files in in_blocks(group.files, most):
             refs = list(listing.refs(group.folder, files)) if listing.listed_refs.covers(group.folder) else []
             chunk.append(group._replace(files=files, refs=refs))
             weight += len(files) + max(group.images_inside, group.bytes_inside // _BYTES_LIKE_A_FILE)
-            if weight >= _FILES_A_CHUNK:
+            if weight >= most:
                 yield chunk
                 chunk, weight = [], 0
     yield chunk

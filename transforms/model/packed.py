@@ -51,6 +51,10 @@ def _unpickled(pickled: bytes) -> Example:
     return tuple.__new__(Example, (name, path, stamp, splits, label, image_id, image, *rest))
 
 
+# From a plain tuple of its fields.
+as_packed_example = functools.partial(tuple.__new__, PackedExample)
+
+
 @dataclass
 class PackedBatch:
     """A `Batch` whose examples are packed."""
@@ -71,8 +75,7 @@ class PackedBatch:
 
 
 def _from_columns(columns: list[tuple[Any, ...]], ledger: Ledger, label_counts: Statistics) -> PackedBatch:
-    as_example = functools.partial(tuple.__new__, PackedExample)
-    return PackedBatch(list(map(as_example, zip(*columns, strict=True))), ledger, label_counts)
+    return PackedBatch(list(map(as_packed_example, zip(*columns, strict=True))), ledger, label_counts)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ copied XML keeps a stale tag.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 
-from transforms.model.entries import Annotation, Entries, ImageFile
+from transforms.model.entries import Annotation, Entries, ImageFile, ListRow
 from transforms.model.names import pairing_key
 from transforms.pairing.candidates import Candidates, is_near
 
@@ -21,8 +22,8 @@ def has_two_names(annotation: Annotation) -> bool:
     return bool(image and own_name) and pairing_key(image) != pairing_key(own_name)
 
 
-def is_settled(entries: Entries) -> bool:
-    return not any(map(has_two_names, entries.annotations)) and not any(row.first_word for row in entries.rows)
+def is_settled(annotations: Iterable[Annotation], rows: Iterable[ListRow]) -> bool:
+    return not any(map(has_two_names, annotations)) and not any(row.first_word for row in rows)
 
 
 def named_keys(entries: Entries) -> set[str]:

@@ -95,8 +95,13 @@ def shuffle(label: str, *pieces: PCollection) -> PCollection:
     return merged | f"Group{label}" >> beam.GroupByKey()
 
 
+def stable_hash(key: str) -> int:
+    """A hash that is the same in every process."""
+    return zlib.crc32(key.encode("utf-8", "surrogatepass"))
+
+
 def partition_of(key: str, job: Job) -> int:
-    return zlib.crc32(key.encode("utf-8", "surrogatepass")) % job.partitions
+    return stable_hash(key) % job.partitions
 
 
 def spread(label: str, pipeline: Any, count: int, job: Runnable) -> PCollection:

@@ -1,8 +1,7 @@
 """The step of an incremental run that finds the source's images in the earlier dataset."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import apache_beam as beam
 
@@ -11,15 +10,15 @@ from transforms.growth.known import Known, known_in
 from transforms.growth.recalling import Recall
 from transforms.job import Job
 from transforms.model.names import pairing_key
-from transforms.model.packed import PackedBatch, PackedExample
+from transforms.model.packed import PackedBatch, as_packed_example
+from transforms.sharding.sizes import shard_count
 from transforms.steps.primitives import PCollection, Piece, apply, partition_of, shuffle, spread
+from transforms.steps.routes import Route, by_key, deliver
 from transforms.workdir import paired
 from transforms.workdir.packing import pack, unpack
 
 _CHANGES = -1
 _EXAMPLES_A_BATCH = 2_500
-
-_Image = TypeVar("_Image", Known, PackedExample)
 
 
 class RecallImages(beam.PTransform):
@@ -35,8 +34,15 @@ class RecallImages(beam.PTransform):
     def expand(self, batches: PCollection) -> PCollection:
         job, earlier = self._job, self._job.work.read_earlier()
         parts = spread("EarlierParts", batches.pipeline, len(earlier.manifest.shards()) + len(earlier.paired), job)
-        by_name = shuffle("ByName", parts | apply(_read_earlier, job, Piece), batches | apply(_key_by_name, job, Piece))
+        pieces = parts | apply(_read_earlier, job, Piece), batches | apply(_key_by_name, job, Piece)
+        by_name = deliver("ByName", _route(job), job, *pieces)
         return shuffle("Changes", by_name | apply(_match, job, Piece)) | apply(_settle, job, PackedBatch)
+
+
+def _route(job: Job) -> Route:
+    """By the earlier dataset's shards, which are the smaller senders."""
+    shards = shard_count(job.images, job.estimated_bytes, job.settings.shards)
+    return Route(2 * job.images, job.partitions, math.ceil(job.images / shards))
 
 
 def _read_earlier(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
@@ -49,22 +55,25 @@ def _read_earlier(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piec
     shards = [(name, *shard) for name, split in earlier.manifest.splits.items() for shard in enumerate(split.shards)]
     split, number, entry = shards[group[0] - len(earlier.paired)]
     images = known_in(snapshot.rows(entry, earlier.manifest, job.output, job.work), split, number)
-    yield from ((partition, pack(part)) for partition, part in _by_partition(images, job).items())
+    yield from _route(job).pieces(by_key((_partition(known.name, job), known) for known in images))
 
 
 def _key_by_name(batch: PackedBatch, job: Job) -> Iterator[Piece]:
-    (first, examples), *others = _by_partition(batch.examples, job).items() or [(0, [])]
-    yield first, pack(PackedBatch(examples, batch.ledger, batch.label_counts))
-    yield from ((partition, pack(PackedBatch(part))) for partition, part in others)
+    # Plain tuples are pickled without a call to Python.
+    parts = by_key((_partition(example.name, job), tuple(example)) for example in batch.examples)
+    parts[next(iter(parts), 0)].append(PackedBatch([], batch.ledger, batch.label_counts))
+    return _route(job).pieces(parts)
 
 
 def _match(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Piece]:
     batch, earlier = PackedBatch(), list[Known]()
-    for part in map(unpack, group[1]):
-        if isinstance(part, PackedBatch):
-            batch.merge(part)
+    for item in (item for piece in group[1] for item in unpack(piece)):
+        if isinstance(item, Known):
+            earlier.append(item)
+        elif isinstance(item, PackedBatch):
+            batch.merge(item)
         else:
-            earlier += part
+            batch.examples.append(as_packed_example(item))
     if job.saves_pairs:
         paired.save_batch(job.work, batch, job.source.notes)
     batch.examples, changes = _recall(job).by_name(batch.examples, earlier)
@@ -88,8 +97,5 @@ def _recall(job: Job) -> Recall:
     return Recall(job.kind.images, draws_splits=bool(job.settings.splits.shares))
 
 
-def _by_partition(images: Iterable[_Image], job: Job) -> dict[int, list[_Image]]:
-    parts = defaultdict(list)
-    for image in images:
-        parts[partition_of(pairing_key(image.name), job)].append(image)
-    return parts
+def _partition(name: str, job: Job) -> int:
+    return partition_of(pairing_key(name), job)

@@ -17,6 +17,7 @@ from shardsmith.errors import ShardsmithError, TransientError, UsageError
 from shardsmith.verification.file_sets import FileSet
 from transforms.discovery.account import Account
 from transforms.model.growth import Earlier
+from transforms.model.plan import Plan
 from transforms.model.source import FileGroup
 from transforms.workdir import bucket_owner, packing
 
@@ -120,6 +121,14 @@ class WorkFolder:
         """The dataset that this run brings up to date. It lists every shard, so it does not travel in the job."""
         return _read_earlier(f"{self.run}/earlier")
 
+    def write_plan(self, plan: Plan) -> str:
+        """Saves a plan, and gives its path. A job may have several pipelines, each with its own."""
+        storage.write_bytes(path := self.new_file("plans"), packing.pack(plan))
+        return path
+
+    def read_plan(self, path: str) -> Plan:
+        return _read_plan(path)
+
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
         """Makes attempts at the last step take turns on a disk. In a bucket, they can go on side by side."""
@@ -187,6 +196,12 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
 def _read_earlier(path: str) -> Earlier:
     earlier: Earlier = packing.unpack(storage.read_bytes(path))
     return earlier
+
+
+@functools.lru_cache(maxsize=1)
+def _read_plan(path: str) -> Plan:
+    plan: Plan = packing.unpack(storage.read_bytes(path))
+    return plan
 
 
 @functools.lru_cache(maxsize=1)

@@ -27,7 +27,7 @@ def table_row(named, line=2, path="boxes.csv", **role):
 def matched(images, annotations=(), rows=()):
     """The matches, and all findings. Names are settled first only if need be, as in the pipeline."""
     entries = Entries([image(entry) if isinstance(entry, str) else entry for entry in images], [*annotations], [*rows])
-    entries = entries if is_settled(entries) else settle_names(entries, "")
+    entries = entries if is_settled(annotations, rows) else settle_names(entries, "")
     matches = list(match_entries(entries, ""))
     return matches, [*entries.ledger.findings, *(finding for match in matches for finding in match.findings)]
 
