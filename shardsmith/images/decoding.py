@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
@@ -16,6 +17,8 @@ MOST_DECODED = (1 << 29) - 1
 DECODING_FAULTS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 # Those that TensorFlow decodes besides JPEG and PNG.
 _OTHER_FORMATS = ("GIF", "BMP", "WEBP")
+# A JPEG's colour space and a mode, where libjpeg converts as Pillow does.
+_DECODED_ALIKE = {("YCbCr", "RGB"), ("Gray", "RGB"), ("Gray", "L")}
 
 
 def is_jpeg_or_png(data: bytes) -> bool:
@@ -48,6 +51,20 @@ def open_any_image(data: bytes) -> Image.Image:
 
 def decode_pixels(data: bytes, mode: str) -> NDArray[np.uint8]:
     """The pixels of a JPEG or a PNG, in one of Pillow's modes."""
+    if data.startswith(JPEG_SIGNATURE) and (pixels := _plain_jpeg_pixels(data, mode)) is not None:
+        return pixels
     image = open_image(data)
     image.info.pop("transparency", None)  # Dropped, as TensorFlow drops it, and without Pillow's warning.
     return np.array(image if image.mode == mode else image.convert(mode))
+
+
+def _plain_jpeg_pixels(data: bytes, mode: str) -> NDArray[np.uint8] | None:
+    """What Pillow would give, without its two copies. None for an odd or damaged JPEG, which Pillow is to judge."""
+    try:
+        colours = simplejpeg.decode_jpeg_header(data)[2]
+        if (colours, mode) not in _DECODED_ALIKE:
+            return None
+        pixels: NDArray[np.uint8] = simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else mode)
+    except ValueError:
+        return None
+    return pixels[..., 0] if mode == "L" else pixels

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import shardsmith
-from shardsmith.images.decoding import open_image
+from shardsmith.images.decoding import decode_pixels, open_image
 from shardsmith.images.webp import webp_size
 from shardsmith.labels.kinds.segmentation import MASK
 from shardsmith.viewing.dataset import open_dataset
@@ -162,3 +162,22 @@ def test_pixels_that_cannot_be_decoded_name_their_record_and_the_cure_works(sour
 @pytest.mark.parametrize("settings", [{}, {"lossless": True}, {"icc_profile": b"a"}])
 def test_a_webps_size_is_read_from_each_of_its_forms(settings):
     assert (webp_size(encoded(picture((301, 257)), "WEBP", **settings)), webp_size(PNG)) == ((301, 257), None)
+
+
+@pytest.mark.parametrize("wanted", ["RGB", "L"])
+@pytest.mark.parametrize(
+    ("mode", "settings"),
+    [
+        *(("RGB", {"subsampling": subsampling}) for subsampling in (0, 1, 2)),
+        ("RGB", {"progressive": True}),
+        ("RGB", {"keep_rgb": True}),
+        ("L", {}),
+        ("CMYK", {}),
+    ],
+)
+def test_a_jpeg_decodes_to_pillows_pixels_even_if_it_is_smeared(mode, settings, wanted):
+    sound = encoded(picture((101, 53)).convert(mode), **settings)
+    for data in (sound, sound[:-60] + sound[-2:]):
+        pixels = decode_pixels(data, wanted)
+        np.testing.assert_array_equal(pixels, Image.open(io.BytesIO(data)).convert(wanted))
+        assert pixels.flags.writeable and pixels.flags.c_contiguous
