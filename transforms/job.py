@@ -10,7 +10,7 @@ from shardsmith.storage.settings import Settings as StorageSettings
 from transforms.config.options import Options
 from transforms.config.settings import Settings
 from transforms.formats.reading import SourceReader
-from transforms.growth.contradictions import recorded_options
+from transforms.growth.contradictions import recorded_options, recorded_shrinking
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.model.source import Source
@@ -74,11 +74,12 @@ class Job:
 
     @property
     def destination(self) -> Destination:
-        return Destination(self.work, self.output, self.writes_shards, self.settings.shards)
+        return Destination(self.work, self.output, self.writes_shards, self.settings.shards, self.options.workers)
 
     @property
     def publication(self) -> Publication:
-        splits, recorded = tuple(self.settings.splits.shares), recorded_options(self.settings)
+        splits = tuple(self.settings.splits.shares)
+        recorded = recorded_options(self.settings) | recorded_shrinking(self.kind)
         return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget, recorded)
 
     @property

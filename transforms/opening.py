@@ -25,7 +25,7 @@ from transforms.exports import with_export_options
 from transforms.formats.records.record import datasets_in
 from transforms.growth import additions as growth
 from transforms.growth import snapshot
-from transforms.growth.contradictions import refuse_contradictions
+from transforms.growth.contradictions import refuse_contradictions, shrinking_as
 from transforms.job import Job
 from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
@@ -201,7 +201,7 @@ def _continued(output: str | None, work: WorkFolder, kind: Kind, settings: Setti
     if not output or not (earlier := _earlier_dataset(output, work, settings)):
         return None, kind
     refuse_contradictions(earlier.manifest, output, kind, settings)
-    return earlier, kind.continuing(earlier.manifest.classes)
+    return earlier, shrinking_as(earlier.manifest, kind, settings).continuing(earlier.manifest.classes)
 
 
 def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:

@@ -67,6 +67,17 @@ def jpeg_without_metadata(data: bytes) -> bytes:
     return b"".join([*parts, view[kept_from:]]) if parts else data
 
 
+def top_of_jpeg(data: bytes, rows: int) -> bytes:
+    """A sound JPEG, changed to end after its first rows. Libjpeg warns of the data that is then left over."""
+    position = 2
+    while (found := _NEXT_MARKER.search(data, position)) and found[0][1] not in FRAMES:
+        position = found.end() + int.from_bytes(data[found.end() : found.end() + 2])
+    assert found is not None
+    at = found.start() + 5
+    height = min(rows, int.from_bytes(data[at : at + 2]))
+    return b"".join([data[:at], height.to_bytes(2), memoryview(data)[at + 2 :]])
+
+
 def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:
     """Where the first marker after the compressed pixels stands. NumPy finds it twice as fast as re."""
     everything = np.frombuffer(data, np.uint8)

@@ -112,6 +112,8 @@ class ImageSettings:
     encode: Literal["jpeg", "png", "raw"] | None
     is_raw: bool
     tiles: TileSettings | None = None
+    # As the first release did: with Pillow, from a JPEG decoded at twice the size. Its datasets keep that as they grow.
+    shrinks_as_at_first: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Refuses options that would give new images another shape, or another meaning, than the dataset's own."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,6 +26,18 @@ def recorded_options(settings: Settings) -> dict[str, Any]:
         "seed": settings.splits.seed,
     }
     return {name: value for name, value in options.items() if value}
+
+
+def recorded_shrinking(kind: Kind) -> dict[str, Any]:
+    """Tells a later incremental run how the images were shrunk. The first method was not recorded."""
+    return {"shrinking": 2} if kind.resizes and not kind.images.shrinks_as_at_first else {}
+
+
+def shrinking_as(earlier: Manifest, kind: Kind, settings: Settings) -> Kind:
+    """The kind that shrinks images as the dataset's were, so that its shards can stay. --force takes today's method."""
+    if settings.shards.force or not kind.resizes or "shrinking" in (earlier.options or {}):
+        return kind
+    return dataclasses.replace(kind, images=dataclasses.replace(kind.images, shrinks_as_at_first=True))
 
 
 def refuse_contradictions(earlier: Manifest, output: str, kind: Kind, settings: Settings) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import io
 import operator
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,8 +19,10 @@ from shardsmith.memory import require_memory
 from transforms.config.settings import ImageSettings
 from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.images.pillow_limit import allowing_pixels
+from transforms.images.quiet import ignoring_warnings
 from transforms.model.examples import Crop
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.images import StoredAhead
 
 # Not every format that Pillow knows: it hands some, such as EPS, to other programs.
 _OTHER_FORMATS = ("WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
@@ -49,6 +50,7 @@ class CheckedImage(NamedTuple):
     crop: Crop | None = None
     # The whole image's stored pixels, where several crops share them.
     decoded: Image.Image | None = None
+    ahead: StoredAhead | None = None
 
     @property
     def stored_size(self) -> Size:
@@ -114,10 +116,7 @@ def _check_other(path: str, data: bytes, settings: ImageSettings) -> CheckedImag
 
 def _orientation(exif: bytes) -> int:
     tags = Image.Exif()
-    with (
-        contextlib.suppress(Exception),
-        warnings.catch_warnings(action="ignore"),
-    ):  # A viewer ignores bad EXIF too.
+    with contextlib.suppress(Exception), ignoring_warnings():  # A viewer ignores bad EXIF too.
         tags.load(exif)
         return _valid(tags.get(ExifTags.Base.Orientation))
     return 1
@@ -170,7 +169,7 @@ def opened(path: str, data: bytes, settings: ImageSettings) -> Iterator[Image.Im
     """Opens the image in Pillow, not yet decoded. What fails in the block is a reject, except a lack of memory."""
     try:
         with contextlib.ExitStack() as stack:
-            stack.enter_context(warnings.catch_warnings(action="ignore"))
+            stack.enter_context(ignoring_warnings())
             stack.enter_context(room_for_file(path, len(data)))
             if is_jpeg_or_png(data):
                 image = stack.enter_context(open_image(data))

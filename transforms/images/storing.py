@@ -2,17 +2,18 @@
 
 import hashlib
 import io
-from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
-from shardsmith.images.decoding import MOST_DECODED
+from shardsmith.images.decoding import MOST_DECODED, open_image
 from transforms.config.settings import ImageSettings
+from transforms.images import shrinking
 from transforms.images.checking import CheckedImage, Size, Window, opened
 from transforms.images.pillow_limit import allowing_pixels
 from transforms.model import names
 from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.images import StoredImage
 
 _EXTENSIONS = {"jpeg": ("jpg", "jpeg", "jpe", "jfif", "mpo"), "png": ("png",)}
 _T = Image.Transpose
@@ -21,16 +22,12 @@ TO_UPRIGHT = {
     6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
 }  # fmt: skip
 _TO_STORED = TO_UPRIGHT | {6: _T.ROTATE_90, 8: _T.ROTATE_270}
-
-
-class StoredImage(NamedTuple):
-    """An image as its record holds it."""
-
-    data: bytes
-    format: str
-    size: Size
-    channels: int
-    sha256: str
+_FIRST_MARGIN = 2
+_QUALITY, _HIGHER_QUALITY = 95, 98
+# A JPEG with fewer bits a pixel is always close enough, and is not decoded to see.
+_BITS_WORTH_A_LOOK = 6
+# A mean squared error of 38.3 dB, which leaves the short cuts of shrinking room above 37.
+_MOST_ERROR = 9.6
 
 
 def store(picture: CheckedImage, upright: bool, settings: ImageSettings, findings: list[Finding]) -> StoredImage:
@@ -38,7 +35,10 @@ def store(picture: CheckedImage, upright: bool, settings: ImageSettings, finding
 
     `upright` says whether to turn the pixels as the tag asks before it is dropped.
     """
-    path, data, header, orientation, crop, _ = picture
+    path, data, header, orientation, crop, _, ahead = picture
+    if ahead and (ahead.upright == upright or orientation == 1):
+        findings += ahead.findings
+        return ahead.image
     original = picture.size(upright)
     size = settings.resize or original
     if settings.max_side and max(size) > settings.max_side:
@@ -56,6 +56,8 @@ def store(picture: CheckedImage, upright: bool, settings: ImageSettings, finding
         )
     if is_odd or crop or (upright and orientation > 1) or size != original or stored_format != header.format:
         image = pixels(picture, upright, size, settings, findings)
+        if stored_format == "jpeg" and size != original and not settings.shrinks_as_at_first:
+            return _close_jpeg(image)
         return encode(opaque(image, "RGB") if stored_format == "raw" else image, stored_format)
     if orientation > 1:
         findings.append(_orientation_finding(picture, upright))
@@ -82,13 +84,15 @@ def pixels(
         whole, window = picture.decoded or decode(picture, settings), picture.crop_in_pixels(upright)
         with allowing_pixels(whole.width * whole.height):
             part = _eight_bit(whole.crop(_stored_window(window, picture) if turns else window))
-        return (part.transpose(TO_UPRIGHT[orientation]) if turns else part).resize(size, Image.Resampling.LANCZOS)
+        return _resized(part.transpose(TO_UPRIGHT[orientation]) if turns else part, size, None, settings)
     unturned = size[::-1] if turns and orientation >= 5 else size
-    with opened(picture.path, picture.data, settings) as file:
-        drafted = file.draft(None, (2 * unturned[0], 2 * unturned[1]))  # Decodes a JPEG at a smaller scale.
-        image = _eight_bit(_loaded(file, orientation))
-    if image.size != unturned:
-        image = image.resize(unturned, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+    image = None if settings.shrinks_as_at_first else shrinking.shrunk_jpeg(picture, unturned)
+    if image is None:
+        margin = _FIRST_MARGIN if settings.shrinks_as_at_first else shrinking.SAFE_MARGIN
+        with opened(picture.path, picture.data, settings) as file:
+            drafted = file.draft(None, (margin * unturned[0], margin * unturned[1]))  # Decodes a JPEG smaller.
+            image = _eight_bit(_loaded(file, orientation))
+        image = _resized(image, unturned, drafted[1][2:] if drafted else None, settings)
     return image.transpose(TO_UPRIGHT[orientation]) if turns else image
 
 
@@ -105,7 +109,7 @@ def opaque(image: Image.Image, mode: str) -> Image.Image:
     return image.convert(mode)
 
 
-def encode(image: Image.Image, stored_format: str) -> StoredImage:
+def encode(image: Image.Image, stored_format: str, quality: int = _QUALITY) -> StoredImage:
     """Encodes pixels as "jpeg", "png" or "raw", with no metadata."""
     output = io.BytesIO()
     if stored_format == "jpeg":
@@ -114,11 +118,30 @@ def encode(image: Image.Image, stored_format: str) -> StoredImage:
     if stored_format == "raw":
         output.write(image.tobytes())
     elif stored_format == "jpeg":
-        image.save(output, "JPEG", quality=95, subsampling=0)
+        image.save(output, "JPEG", quality=quality, subsampling=0)
     else:
         image.save(output, "PNG", compress_level=3)
     data = output.getvalue()
     return StoredImage(data, stored_format, image.size, len(image.mode), hashlib.sha256(data).hexdigest())
+
+
+def _close_jpeg(image: Image.Image) -> StoredImage:
+    """Encodes resized pixels. Shrinking packs detail densely, and a busy picture then needs a higher quality."""
+    image = opaque(image, image.mode.removesuffix("A"))
+    stored = encode(image, "jpeg")
+    if 8 * len(stored.data) < _BITS_WORTH_A_LOOK * image.width * image.height:
+        return stored
+    errors = ImageChops.difference(image, open_image(stored.data))
+    is_close = sum(ImageStat.Stat(errors).sum2) <= _MOST_ERROR * image.width * image.height * stored.channels
+    return stored if is_close else encode(image, "jpeg", _HIGHER_QUALITY)
+
+
+def _resized(image: Image.Image, size: Size, extent: shrinking.Extent | None, settings: ImageSettings) -> Image.Image:
+    if image.size == size:
+        return image
+    if settings.shrinks_as_at_first:
+        return image.resize(size, Image.Resampling.LANCZOS, (0, 0, *(extent or image.size)))
+    return shrinking.resized(image, size, extent or image.size)
 
 
 def _orientation_finding(picture: CheckedImage, upright: bool) -> Finding:

@@ -29,13 +29,13 @@ from transforms.discovery.label_search import LabelSearch
 from transforms.formats.records.record import SourceDataset
 from transforms.formats.row_labels import RowLabel
 from transforms.images.checking import CheckedImage
-from transforms.images.storing import StoredImage
 from transforms.images.tiling import Tile
 from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses, choose_classes
 from transforms.listing.listing import Listing
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
+from transforms.model.images import StoredImage
 from transforms.model.source import FileGroup
 
 Classes = tuple[LabelClass, ...]
@@ -104,6 +104,11 @@ class Kind(abc.ABC):
     def parameters(self) -> dict[str, Any]:
         """The manifest's parameters that are known before writing, such as those that choose the optional fields."""
         return {}
+
+    @property
+    def resizes(self) -> bool:
+        """Whether a record's image may be of another size than its source."""
+        return bool(self.images.max_side or self.images.resize)
 
     @property
     def tile_parameters(self) -> dict[str, Any]:

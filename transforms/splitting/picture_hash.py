@@ -4,6 +4,7 @@ Like PDQ, it starts from the 16 x 16 lowest frequencies of a small grey copy. PD
 a smooth or symmetric picture most of those bits are noise. Here each bit is the sign of a sum of all of them.
 """
 
+import dataclasses
 import functools
 import hashlib
 import math
@@ -39,6 +40,8 @@ def picture_hashes(picture: CheckedImage, settings: ImageSettings) -> list[bytes
     Empty for a picture that cannot be decoded, or that has too little in it to be told from others.
     """
     is_cropped = picture.crop is not None
+    # At this size the care for fine lines would only cost time.
+    settings = dataclasses.replace(settings, shrinks_as_at_first=True)
     try:
         with room_for_pixels(picture.path, picture.stored_size):
             small = storing.pixels(picture, is_cropped and settings.exif == "upright", (_SIDE, _SIDE), settings, [])

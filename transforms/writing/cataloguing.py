@@ -4,8 +4,8 @@ import hashlib
 
 from shardsmith.dataset.catalog import Row, image_of_tile, source_id_in
 from transforms.images.checking import CheckedImage
-from transforms.images.storing import StoredImage
 from transforms.kinds.kind import Encoded, Kind
+from transforms.model.images import StoredImage
 
 
 def source_sha256(picture: CheckedImage, stored: StoredImage) -> str:

@@ -18,6 +18,8 @@ class Destination:
     # False in a check.
     writes_shards: bool
     shards: ShardSettings
+    # --workers, which also limits a writer's threads.
+    most_cores: int | None = None
 
     @property
     def container(self) -> Container:

@@ -1,14 +1,14 @@
 """Reads, checks and encodes the images of one shard, a few at a time."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from shardsmith import storage
 from shardsmith.containers.container import Record
 from shardsmith.dataset.catalog import format_part
 from shardsmith.labels.features import Features
-from shardsmith.machine import process_name
-from transforms.images.checking import CheckedImage, check_image
+from shardsmith.machine import process_name, usable_cores
+from transforms.images.checking import check_image
 from transforms.images.memory import room_for_file
 from transforms.kinds.kind import Encoded, Kind
 from transforms.model.examples import Example
@@ -19,6 +19,7 @@ from transforms.writing.encoding import ShardEncoder
 from transforms.writing.image_reads import Read, reading_images
 from transforms.writing.measuring import measure
 from transforms.writing.saved_shards import SavedShard
+from transforms.writing.storing_ahead import Picture, Storer, thread_count
 
 # Each stage runs over a few images at a time: its code stays in the processor's cache, and so do they.
 _GROUP_IMAGES, _GROUP_BYTES = 16, 1 << 21
@@ -39,10 +40,18 @@ def encode_shard(
 ) -> SavedShard:
     """Passes each record to `write`, which a check has none of. Gives the receipt, but for the file's identity."""
     contents, groups = destination.container.contents(), _grouped(shard.examples)
-    with reading_images(_files_in_order(groups, kind), kind.images) as read:
-        encoder = ShardEncoder(shard, plan, kind, destination.container, read, rows=[] if write else None)
+    examples = list(itertools.chain.from_iterable(groups))
+    cores = min(usable_cores(), destination.most_cores or usable_cores())
+    storer = Storer(kind.images, thread_count(kind.images, sum(plan.shard_counts.values()), cores))
+    label_files = (file for example in examples for _, file in kind.label_files(example.label))
+    with (
+        reading_images((example.image for example in examples if example.image), kind.images) as read_image,
+        reading_images(label_files, kind.images) as read_label,
+        contextlib.closing(storer.ahead(_checked(example, read_image, kind) for example in examples)) as pictures,
+    ):
+        encoder = ShardEncoder(shard, plan, kind, destination.container, read_label, rows=[] if write else None)
         ledger, statistics = encoder.ledger, encoder.statistics
-        for group in _encode_all(groups, encoder, on_images):
+        for group in _encode_all(groups, pictures, encoder, on_images):
             measure(group, statistics, kind)
             if write:
                 for example, encoded in group:
@@ -65,11 +74,14 @@ def encode_shard(
 
 
 def _encode_all(
-    groups: list[list[Example]], encoder: ShardEncoder, on_images: Callable[[int], None]
+    groups: list[list[Example]],
+    all_pictures: Iterator[Picture],
+    encoder: ShardEncoder,
+    on_images: Callable[[int], None],
 ) -> Iterator[list[tuple[Example, Encoded]]]:
     """Yields the records of each group. Those of a tiled image come a few at a time, as all may not fit in memory."""
     for group in groups:
-        pictures = [_checked(example, encoder.read, encoder.kind) for example in group]
+        pictures = list(itertools.islice(all_pictures, len(group)))
         records = itertools.chain.from_iterable(map(encoder.records_of, group, pictures))
         while some := list(itertools.islice(records, _GROUP_TILES if encoder.kind.images.tiles else None)):
             yield some
@@ -89,13 +101,7 @@ def _grouped(examples: Iterable[Example]) -> list[list[Example]]:
     return groups
 
 
-def _files_in_order(groups: list[list[Example]], kind: Kind) -> Iterator[storage.FileRef]:
-    for group in groups:
-        yield from (example.image for example in group if example.image)
-        yield from (file for example in group for _, file in kind.label_files(example.label))
-
-
-def _checked(example: Example, read: Read, kind: Kind) -> CheckedImage | Rejected:
+def _checked(example: Example, read: Read, kind: Kind) -> Picture:
     assert example.image is not None
     try:
         with room_for_file(example.path, example.stamp.size):

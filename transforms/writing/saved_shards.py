@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import PIL
+import simplejpeg
 
 from shardsmith import storage
 from shardsmith.containers.container import Container
@@ -52,7 +53,8 @@ def fingerprint(shard: Shard, plan: Plan, kind: Kind, container: Container) -> s
 
     Its first half leaves out the ids, so it stays when an incremental run adds classes and shards.
     """
-    setting = code_digest(), PIL.__version__, kind, container, plan.decisions, len(plan.shard_counts) > 1
+    libraries = PIL.__version__, simplejpeg.__version__
+    setting = code_digest(), libraries, kind, container, plan.decisions, len(plan.shard_counts) > 1
     ids = plan.new_ids(shard.split, shard.number), shard.split in plan.splits_with_ids, shard.known_ids
     halves = (setting, shard.split, shard.number, shard.digest), (plan.classes, ids)
     return "".join(hashlib.sha256(ascii(half).encode()).hexdigest()[:_HALF] for half in halves)

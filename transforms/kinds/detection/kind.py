@@ -16,7 +16,7 @@ from transforms.formats import DETECTION_FORMATS, row_labels
 from transforms.formats.records.record import SourceDataset
 from transforms.images import tiling
 from transforms.images.checking import CheckedImage, labelled_upright
-from transforms.images.storing import StoredImage, store
+from transforms.images.storing import store
 from transforms.kinds.detection import box_units, shape_survey, skeletons, tile_boxes
 from transforms.kinds.detection.box_placement import place_boxes, shrunk_below_a_pixel
 from transforms.kinds.detection.box_rules import check_drawings, clean_drawings
@@ -26,6 +26,7 @@ from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.kinds.mask_drawing import View
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
+from transforms.model.images import StoredImage
 from transforms.model.objects import Box, Drawing
 
 _BOX = rf"\b(?:bboxe?s?|bndbox|box(?:es|2d)?|bounding_?box|x_?min|xtl|shape_attributes)\b{FOUR_NUMBERS}"

@@ -56,6 +56,10 @@ class TextKind(Kind):
     # Those of the source's records, each with its folder. The first keeps its ids, and may grow.
     source_charsets: tuple[tuple[str, Classes], ...] = dataclasses.field(default=(), kw_only=True, repr=False)
 
+    @property
+    def resizes(self) -> bool:
+        return True
+
     def configured(self, listing: Listing, groups: Sequence[FileGroup]) -> Kind:
         charsets = tuple((folder, own.classes) for folder, own in datasets_in(groups).items() if own.classes)
         charset = read_charset(self.text.charset) if self.text.charset else ()

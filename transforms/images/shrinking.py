@@ -1,0 +1,115 @@
+"""Shrinks images quickly, and stays close to a Lanczos shrink of the whole image.
+
+There are two short cuts: libjpeg decodes at a fraction of the size, and `lanczos` filters in another order than Pillow.
+Neither shows in a photograph. Both do in text and fine lines, so a picture with that much detail takes neither.
+"""
+
+import math
+
+import numpy as np
+import simplejpeg
+from PIL import Image
+
+from shardsmith.images.jpeg import top_of_jpeg
+from shardsmith.memory import require_memory
+from transforms.images import lanczos
+from transforms.images.checking import CheckedImage, Size
+from transforms.images.lanczos import Pixels
+
+Extent = tuple[float, float]
+
+# A margin is how many times as wide as the result the decoded picture is. At this one, even fine lines barely alias.
+SAFE_MARGIN = 8
+# By the decoder's divisor. It is slower at other fractions, and aliases more at small ones.
+_LEAST_MARGINS = {8: 2, 4: 2, 2: 1.5}
+# The most `_detail` that a short cut is taken with. Photographs have up to 40, and pages of text 50 to 170.
+_MOST_DETAIL = 60
+_MOST_DETAIL_A_MARGIN = 14
+_MOST_TOP_DETAIL_A_MARGIN = 20
+_TOP_ROWS = 32
+# As shares of the height, out of 2^16. Steps of the golden ratio fall in with no pattern of lines.
+_SAMPLED_ROWS = np.arange(1, 25) * 40503 % (1 << 16)
+
+# Of the decoded picture. Pillow is as fast below the first, and above the second a copy would cost too much memory.
+_FEWEST_PIXELS, _MOST_PIXELS = 50_000, 50_000_000
+_SHORTEST_SIDE = 32
+# BLAS ends the process if it cannot have its buffer.
+_BLAS_BYTES = 1 << 27
+
+
+def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
+    """A plain JPEG's stored pixels at a smaller size. None for any other, or if libjpeg has anything to say of it."""
+    header, stored = picture.header, picture.stored_size
+    if header.format != "jpeg" or header.oddity or not _is_worth_it(stored, size):
+        return None
+    margin = min(stored[0] / size[0], stored[1] / size[1])
+    divisor = next((each for each, least in _LEAST_MARGINS.items() if margin / each >= least), 1)
+    safe = next((each for each in _LEAST_MARGINS if margin / each >= SAFE_MARGIN), 1)
+    if header.width * header.height > _MOST_PIXELS * divisor**2:
+        return None
+    try:
+        # A fine, even pattern, such as a print's halftone, aliases to a coarse one that looks harmless.
+        if divisor > safe and _detail(_top(picture)) > _MOST_TOP_DETAIL_A_MARGIN * margin / divisor:
+            divisor = safe
+        if divisor > safe and _detail(pixels := _decoded(picture, divisor)) <= _MOST_DETAIL_A_MARGIN * margin / divisor:
+            return _filtered(pixels, size, (header.width / divisor, header.height / divisor))
+        if header.width * header.height > _MOST_PIXELS * safe**2:
+            return None
+        pixels = _decoded(picture, safe)
+    except ValueError:
+        return None
+    extent = header.width / safe, header.height / safe
+    if _detail(pixels) <= _MOST_DETAIL:
+        return _filtered(pixels, size, extent)
+    return _as_image(pixels).resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
+
+
+def resized(image: Image.Image, size: Size, extent: Extent) -> Image.Image:
+    """Resizes a decoded image, of which the picture covers `extent`."""
+    if image.mode in ("L", "RGB") and _is_worth_it(image.size, size) and image.width * image.height <= _MOST_PIXELS:
+        pixels = np.atleast_3d(np.asarray(image))
+        if extent[0] >= size[0] and extent[1] >= size[1] and _detail(pixels) <= _MOST_DETAIL:
+            return _filtered(pixels, size, extent)
+    return image.resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
+
+
+def _is_worth_it(stored: Size, size: Size) -> bool:
+    shrinks = size[0] < stored[0] and size[1] < stored[1]
+    return shrinks and stored[0] * stored[1] >= _FEWEST_PIXELS and min(stored) >= _SHORTEST_SIDE
+
+
+def _decoded(picture: CheckedImage, divisor: int) -> Pixels:
+    width, height = (-(-side // divisor) for side in picture.stored_size)
+    pixels: Pixels = simplejpeg.decode_jpeg(picture.data, _colours(picture), min_width=width, min_height=height)
+    if pixels.shape[:2] != (height, width):
+        raise ValueError("libjpeg chose another scale")
+    return pixels
+
+
+def _top(picture: CheckedImage) -> Pixels:
+    """The first rows, at full size. They are the only ones that can be decoded alone."""
+    pixels: Pixels = simplejpeg.decode_jpeg(top_of_jpeg(picture.data, _TOP_ROWS), _colours(picture), strict=False)
+    return pixels
+
+
+def _colours(picture: CheckedImage) -> str:
+    return "GRAY" if picture.header.channels == 1 else "RGB"
+
+
+def _detail(pixels: Pixels) -> float:
+    """The root mean square of the second differences, across and down, in some rows."""
+    rows = (_SAMPLED_ROWS * (len(pixels) - 2) >> 16) + 1
+    middle = pixels[rows].astype(np.int16)
+    down = 2 * middle - pixels[rows - 1] - pixels[rows + 1]
+    across = 2 * middle[:, 1:-1] - middle[:, :-2] - middle[:, 2:]
+    total = sum(int(np.square(each, dtype=np.int32).sum(dtype=np.int64)) for each in (down, across))
+    return math.sqrt(total / (down.size + across.size))
+
+
+def _filtered(pixels: Pixels, size: Size, extent: Extent) -> Image.Image:
+    require_memory(_BLAS_BYTES)
+    return _as_image(lanczos.shrink(pixels, size, extent))
+
+
+def _as_image(pixels: Pixels) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
