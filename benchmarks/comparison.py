@@ -27,7 +27,7 @@ class Contender(NamedTuple):
     # The file or the folder that it reads, where that is not the corpus.
     reads: Path | None = None
     # Counts the examples in the output, where they are in none of our containers.
-    count: Callable[[Path], int] | None = None
+    count_examples: Callable[[Path], int] | None = None
 
 
 def compare_commands(
@@ -81,7 +81,7 @@ def _read_through(source: Path) -> int:
 
 
 def _require_examples(contender: Contender, output: Path, images: int) -> None:
-    if (written := (contender.count or _count_records)(output)) != images:
+    if (written := (contender.count_examples or _count_records)(output)) != images:
         sys.exit(f"{contender.name} wrote {written} examples, not {images}")
 
 

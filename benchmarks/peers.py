@@ -72,14 +72,14 @@ def storing(run: Run, images: int) -> Results:
     source_bytes = sum(path.stat().st_size for path in voc.glob("*/*"))
     contenders = [
         Contender(_VOC, [run.convert(voc)]),
-        Contender(ROWS["hugging-face"].other, [_script("hugging_face", voc, output)], count=_arrow_rows),
+        Contender(ROWS["hugging-face"].other, [_script("hugging_face", voc, output)], count_examples=_arrow_rows),
         Contender(
             ROWS["cat"].other,
             [["sh", "-c", copy, "-", voc, output]],
-            count=lambda folder: images * (folder / "all").stat().st_size // source_bytes,
+            count_examples=lambda folder: images * (folder / "all").stat().st_size // source_bytes,
         ),
         Contender(_COCO, [run.convert(coco)], reads=coco),
-        Contender(ROWS["webdataset"].other, [_script("web_dataset", voc, output)], count=_tar_images),
+        Contender(ROWS["webdataset"].other, [_script("web_dataset", voc, output)], count_examples=_tar_images),
         Contender(
             ROWS["coco-script"].other,
             [_script("coco_to_tfrecord", coco / ANNOTATIONS, coco / "images", output)],
