@@ -16,7 +16,7 @@ from shardsmith import UsageError
 from tests import plain_runner
 from tests.datasets import CAT, CAT_OUT, DOG, DOG_OUT, Folder, Result, dataset_bytes, encoded, picture
 from transforms import Example, FromRows, MapExamples, ReadAnnotations, WriteDataset, open_job
-from transforms.workdir.packing import pack
+from transforms.steps.routes import Route
 
 MASK = encoded(Image.fromarray(np.asarray(picture())[..., 0] // 100), "PNG")
 
@@ -163,8 +163,8 @@ def test_an_image_may_lie_in_an_archive(write, tmp_path):
 
 
 def test_bytes_are_not_shuffled(write, monkeypatch):
-    shuffled = []
-    monkeypatch.setattr("transforms.steps.rows.pack", lambda part: shuffled.append(part) or pack(part))
+    shuffled, pieces = [], Route.pieces
+    monkeypatch.setattr(Route, "pieces", lambda route, parts: shuffled.append(parts) or pieces(route, parts))
     assert write([row()]).summary.ok
     assert shuffled
     assert jpeg()[-40:] not in pickle.dumps(shuffled)
