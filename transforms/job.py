@@ -14,6 +14,7 @@ from transforms.growth.contradictions import recorded_options, recorded_shrinkin
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.model.source import Source
+from transforms.pairing.homes import Homes
 from transforms.publishing.publication import Publication
 from transforms.workdir.work_folder import WorkFolder
 from transforms.writing.destination import Destination
@@ -57,6 +58,10 @@ class Job:
     may_have_own_steps: bool = False
     # Where the relative paths of rows start. None for a job that has a source.
     row_folder: str | None = None
+    # Where very many folders have images of one name.
+    homes: Homes | None = None
+    # Every image lies inside a record, and none is paired by its stem.
+    has_only_records: bool = False
 
     @property
     def name(self) -> str:

@@ -39,6 +39,7 @@ from transforms.model import names
 from transforms.model.growth import Earlier
 from transforms.model.roots import Roots
 from transforms.model.source import FileGroup, Source
+from transforms.pairing.homes import choose_homes
 from transforms.publishing import ownership
 from transforms.workdir.work_folder import WorkFolder, open_work_folder
 
@@ -210,7 +211,15 @@ def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job
     for chunks, chunk in enumerate(chunked(groups, listing, job.batch_growth), 1):
         job.work.write_chunk(chunks - 1, chunk)
     annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
-    return dataclasses.replace(job, chunks=chunks, annotation_files=annotation_files)
+    holding = {entry.name for entry in job.kind.search.formats if entry.holds_images}
+    has_only_records = all(group.format in holding for group in groups if group.use in ("images", "annotations"))
+    return dataclasses.replace(
+        job,
+        chunks=chunks,
+        annotation_files=annotation_files,
+        homes=None if has_only_records else choose_homes(groups),
+        has_only_records=has_only_records,
+    )
 
 
 def _pairing_setting(job: Job) -> str:

@@ -38,6 +38,8 @@ class ImageFile(NamedTuple):
     fault: str = ""
     # For one inside a record: its image/filename. Any other is named by its path.
     name: str = ""
+    # Set by pairing: in a tie, it stands for so many images, the others of which stayed in their partition.
+    counts_for: int = 1
 
 
 class ListRow(NamedTuple):
@@ -82,6 +84,8 @@ class Annotation(NamedTuple):
     is_fallback: bool = False
     # With this, no image is looked for.
     embedded: EmbeddedImage | None = None
+    # Set by pairing, to keep the order of a file's annotations where their lines do not tell it.
+    position: int = 0
 
 
 @dataclass

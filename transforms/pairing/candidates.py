@@ -10,9 +10,9 @@ from transforms.model.entries import Annotation, ImageFile, ListRow
 
 _USUAL_IMAGE_FOLDERS = {"Annotations": "JPEGImages", "SegmentationClass": "JPEGImages", "labels": "images"}
 
-_Trait = tuple[object, ...]
+Trait = tuple[object, ...]
 # An image follows a hint if it has any of its traits.
-_Hint = Sequence[_Trait]
+Hint = Sequence[Trait]
 
 
 class Candidates:
@@ -22,22 +22,18 @@ class Candidates:
         self.images = images
         self._image_folder = image_folder
         # A thousand annotations that tie among the same thousand images must not each do the work.
-        self._narrowed: dict[tuple[frozenset[int], tuple[_Trait, ...]], frozenset[int]] = {}
+        self._narrowed: dict[tuple[frozenset[int], tuple[Trait, ...]], frozenset[int]] = {}
         self._pools: dict[frozenset[int], frozenset[int]] = {}
         self._ordered: dict[frozenset[int], list[ImageFile]] = {}
 
     def for_annotation(self, annotation: Annotation) -> Sequence[ImageFile]:
         """The images that fit it best. More than one is a tie. Equal ties are one object, here and in `for_row`."""
-        return self.images if len(self.images) < 2 else self._narrow(_annotation_hints(annotation))
+        return self.images if len(self.images) < 2 else self._narrow(annotation_hints(annotation))
 
     def for_row(self, row: ListRow) -> Sequence[ImageFile]:
-        if len(self.images) < 2:
-            return self.images
-        folder = written_folder(row.image)
-        own_folder = [[("below", "")]] if not folder else []
-        return self._narrow([*_tail_hints(folder), [("split", row.split)], *own_folder, *_name_hints(row.image)])
+        return self.images if len(self.images) < 2 else self._narrow(row_hints(row))
 
-    def _narrow(self, hints: Iterable[_Hint]) -> list[ImageFile]:
+    def _narrow(self, hints: Iterable[Hint]) -> list[ImageFile]:
         pool = self._everything
         for hint in hints:
             if traits := tuple(trait for trait in hint if trait in self._index):
@@ -48,7 +44,7 @@ class Candidates:
             self._ordered[pool] = sorted(self.images[position] for position in pool)
         return self._ordered[pool]
 
-    def _following(self, pool: frozenset[int], traits: tuple[_Trait, ...]) -> frozenset[int]:
+    def _following(self, pool: frozenset[int], traits: tuple[Trait, ...]) -> frozenset[int]:
         """Those of the pool that have any of the traits, or all if none has."""
         if (pool, traits) not in self._narrowed:
             found = frozenset().union(*(pool & self._index[trait] for trait in traits))
@@ -62,21 +58,30 @@ class Candidates:
         return certain or frozenset(range(len(self.images)))
 
     @cached_property
-    def _index(self) -> dict[_Trait, set[int]]:
-        index: defaultdict[_Trait, set[int]] = defaultdict(set)
+    def _index(self) -> dict[Trait, set[int]]:
+        index: defaultdict[Trait, set[int]] = defaultdict(set)
         for position, image in enumerate(self.images):
-            folder = names.folder_of(image.path)
-            hints = [*_tail_hints(folder), _one_level_differs(folder), *_name_hints(image.path)]
-            for trait in (
-                ("folder", folder),
-                ("parallel", names.without_roles(folder)),
-                ("below", names.relative_to(folder, self._image_folder)),
-                ("among masks", names.is_mask_folder(folder)),
-                ("split", image.role.named_split or None),
-                *(trait for hint in hints for trait in hint),
-            ):
+            for trait in traits_of(image, self._image_folder):
                 index[trait].add(position)
         return dict(index)
+
+
+def traits_of(image: ImageFile, image_folder: str) -> Iterator[Trait]:
+    """All that a hint can ask of an image."""
+    folder = names.folder_of(image.path)
+    yield from place_traits(folder, image_folder)
+    yield "among masks", names.is_mask_folder(folder)
+    yield "split", image.role.named_split or None
+    yield from _one_level_differs(folder)
+    yield from (trait for hint in _name_hints(image.path) for trait in hint)
+
+
+def place_traits(folder: str, image_folder: str) -> Iterator[Trait]:
+    """The traits of an image that say where it lies."""
+    yield "folder", folder
+    yield "parallel", names.without_roles(folder)
+    yield "below", names.relative_to(folder, image_folder)
+    yield from (trait for hint in _tail_hints(folder) for trait in hint)
 
 
 def written_folder(image: str) -> str:
@@ -94,7 +99,7 @@ def is_near(annotation: Annotation, image: ImageFile) -> bool:
     return not annotation.role.has_images and split != "" and split == image.role.named_split
 
 
-def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
+def annotation_hints(annotation: Annotation) -> Iterator[Hint]:
     folder, written = names.folder_of(annotation.path), written_folder(annotation.image)
     parallel_folder = [("parallel", names.without_roles(folder))]
     split = [("split", split) for split in annotation.role.given_splits or (annotation.role.named_split,)]
@@ -113,17 +118,23 @@ def _annotation_hints(annotation: Annotation) -> Iterator[_Hint]:
     yield [("folder", "/".join(_USUAL_IMAGE_FOLDERS.get(part, part) for part in folder.split("/")))]
 
 
-def _tail_hints(folder: str) -> list[_Hint]:
+def row_hints(row: ListRow) -> list[Hint]:
+    folder = written_folder(row.image)
+    own_folder = [[("below", "")]] if not folder else []
+    return [*_tail_hints(folder), [("split", row.split)], *own_folder, *_name_hints(row.image)]
+
+
+def _tail_hints(folder: str) -> list[Hint]:
     parts = names.folded(folder).split("/") if folder else []
     return [[("tail", *parts[start:])] for start in range(len(parts))]
 
 
-def _one_level_differs(folder: str) -> _Hint:
+def _one_level_differs(folder: str) -> Hint:
     """Parallel folders under names that we do not know: the paths differ in one part."""
     parts = folder.split("/")
     return [("one level differs", at, *parts[:at], *parts[at + 1 :]) for at in range(len(parts))]
 
 
-def _name_hints(path: str) -> list[_Hint]:
+def _name_hints(path: str) -> list[Hint]:
     name = names.name_of(path)
     return [[("name", name)], [("stem", names.stem(name))], [("folded", names.folded(name))]]

@@ -45,7 +45,7 @@ def images_by_key(images: list[ImageFile]) -> dict[str, list[ImageFile]]:
 def settle_names(entries: Entries, image_folder: str) -> Entries:
     """Given all entries of some keys, leaves each with the one name that it is to be paired under."""
     candidates = {key: Candidates(images, image_folder) for key, images in images_by_key(entries.images).items()}
-    settled = Entries(images=entries.images, ledger=entries.ledger)
+    settled = Entries(images=entries.images, overruled=entries.overruled, ledger=entries.ledger)
     tags: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
     for annotation in entries.annotations:
         if has_two_names(annotation):
@@ -59,7 +59,7 @@ def settle_names(entries: Entries, image_folder: str) -> Entries:
                 tags[key, annotation.role.list_scope].append(annotation.image)
         settled.annotations.append(annotation)
     followed: set[tuple[str, str, str]] = set()
-    for row in entries.rows:
+    for row in sorted(entries.rows):  # The first that follows is the one that a finding names.
         key = pairing_key(row.image)
         # VOC's lists name annotations, so a row follows its annotation to an image of another name.
         if images := tags.get((key, row.scope)):

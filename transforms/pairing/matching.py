@@ -10,6 +10,8 @@ from transforms.model.findings import Code, Finding
 from transforms.pairing.candidates import Candidates, is_near, written_folder
 from transforms.pairing.keys import annotation_key, images_by_key
 
+NAMES_SHOWN = 4
+
 
 @dataclass(slots=True)
 class Match:
@@ -46,6 +48,13 @@ def match_entries(entries: Entries, image_folder: str) -> Iterator[Match]:
         yield from matches
 
 
+def match_alone(image: ImageFile, annotations: list[Annotation], rows: list[ListRow]) -> Iterator[Match]:
+    """The match of an image that all these annotations fit. None for a file that is no image, as none names it."""
+    for match in _match_annotations([image], annotations, ""):
+        match.rows = rows
+        yield match
+
+
 def _overruled(annotation: Annotation, tag_has_image: bool) -> Finding:
     if tag_has_image:
         return Finding(Code.STALE_FILENAME, annotation.path, f"names {annotation.image!r}, which is another image")
@@ -58,7 +67,7 @@ def _match_annotations(images: list[ImageFile], annotations: list[Annotation], i
     unmatched: list[Annotation] = []
     ties: list[tuple[Annotation, Sequence[ImageFile]]] = []
     if len(annotations) > 1:
-        annotations.sort(key=lambda annotation: (annotation.path, annotation.line))
+        annotations.sort(key=lambda annotation: (annotation.path, annotation.line, annotation.position))
     for annotation in annotations:
         best = candidates.for_annotation(annotation)
         if len(best) == 1:
@@ -75,25 +84,26 @@ def _match_annotations(images: list[ImageFile], annotations: list[Annotation], i
     return [match for match in matches.values() if match.annotations or (match.image and match.image.is_certain)] + lost
 
 
+def fits(annotation: Annotation, image: ImageFile) -> bool:
+    """Whether nothing says that the annotation means another image of this name."""
+    is_other_file = names.extension(annotation.image) in names.IMAGE_EXTENSIONS - {names.extension(image.path)}
+    return is_near(annotation, image) and not (is_other_file and not annotation.own_name)
+
+
 def _remove_those_of_other_images(match: Match) -> list[Annotation]:
     """Where `a/1.jpg` is missing, the boxes of `a/1.xml` must not join those of `b/1.xml` on `b/1.jpg`."""
     image = match.image
     assert image is not None
-    ending = names.extension(image.path)
-
-    def fits(annotation: Annotation) -> bool:
-        is_other_file = names.extension(annotation.image) in names.IMAGE_EXTENSIONS - {ending}
-        return is_near(annotation, image) and not (is_other_file and not annotation.own_name)
 
     def has_own_images(annotation: Annotation) -> bool:
         in_other_split = bool(annotation.role.named_split and image.role.named_split)
         names_folder = not annotation.own_name and bool(written_folder(annotation.image))
         return annotation.role.has_images or in_other_split or names_folder
 
-    if not any(map(fits, match.annotations)):
+    if not any(fits(entry, image) for entry in match.annotations):
         return []
-    of_other_images = [entry for entry in match.annotations if not fits(entry) and has_own_images(entry)]
-    match.annotations = [entry for entry in match.annotations if fits(entry) or not has_own_images(entry)]
+    of_other_images = [entry for entry in match.annotations if not fits(entry, image) and has_own_images(entry)]
+    match.annotations = [entry for entry in match.annotations if fits(entry, image) or not has_own_images(entry)]
     return of_other_images
 
 
@@ -107,24 +117,25 @@ def _naming_notes(match: Match) -> Iterator[Finding]:
             yield Finding(Code.INEXACT_FILENAME, annotation.path, seen, annotation.line)
             break
     if len(files := list({entry.path: entry for entry in match.annotations if entry.own_name}.values())) > 1:
-        yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files)}")
+        yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files, len(files))}")
 
 
 def _settle_ties(ties: list[tuple[Annotation, Sequence[ImageFile]]], matches: dict[str, Match]) -> Iterator[Match]:
     rejected: dict[tuple[str, str], Match] = {}
     free_by_tie: dict[int, list[Match]] = {}
+    sizes: dict[int, int] = {}
     for annotation, tied in ties:
         if (match := rejected.get(_identity(annotation))) is None:
             # One of the tied images is the rejected one, unless each has an annotation of its own.
             if (free := free_by_tie.get(id(tied))) is None:
                 free = [matches[image.path] for image in reversed(tied) if not matches[image.path].annotations]
-                free_by_tie[id(tied)] = free
+                free_by_tie[id(tied)], sizes[id(tied)] = free, sum(image.counts_for for image in tied)
                 for other in free:
                     other.is_contested = True
             while free and free[-1].annotations:
                 free.pop()
             match = rejected[_identity(annotation)] = free[-1] if free else Match(None)
-            seen = f"could belong to {_some(tied)}"
+            seen = f"could belong to {_some(tied, sizes[id(tied)])}"
             match.findings.append(Finding(Code.AMBIGUOUS_IMAGE, annotation.path, seen, annotation.line))
         match.annotations.append(annotation)
     return (match for match in rejected.values() if match.image is None)
@@ -167,5 +178,6 @@ def _match_rows(matches: list[Match], rows: list[ListRow], image_folder: str) ->
             yield Finding(Code.UNMATCHED_LIST_ENTRY, row.path, f"lists {row.image!r}, which is no image", row.line)
 
 
-def _some(files: Sequence[ImageFile | Annotation]) -> str:
-    return ", ".join(file.path for file in files[:4]) + (f" and {len(files) - 4:,} more" if len(files) > 4 else "")
+def _some(files: Sequence[ImageFile | Annotation], count: int) -> str:
+    more = f" and {count - NAMES_SHOWN:,} more" if count > NAMES_SHOWN else ""
+    return ", ".join(file.path for file in files[:NAMES_SHOWN]) + more

@@ -10,10 +10,10 @@ from beam_pipelines import Options
 from tests import plain_runner
 from tests.datasets import dataset_bytes
 from transforms import open_job
-from transforms.steps import assign, group, recall, routes, rows, write
+from transforms.steps import assign, entry_pieces, recall, routes, rows, write
 from transforms.workdir.packing import unpack
 
-STEPS = [group, rows, recall, assign, write]
+ROUTES = [entry_pieces.route, rows._route, recall._route, assign._route, write._route]
 
 
 @pytest.fixture
@@ -37,8 +37,8 @@ def one_sender(route, chance):
 def test_pieces_stay_batches_and_groups_stay_small_at_any_size(pretended, images):
     job, chance = pretended(images), random.Random(0)
     assert images / job.partitions <= 10_000
-    for step in STEPS:
-        route = step._route(job)._replace(seal=routes.pack)
+    for step in ROUTES:
+        route = step(job)._replace(seal=routes.pack)
         pieces = list(route.pieces(one_sender(route, chance)))
         assert route.items_a_sender / len(pieces) >= 8, step
         if route.shares:
@@ -57,7 +57,7 @@ def test_the_relays_of_a_share_are_filled_evenly():
 
 
 def test_a_job_of_200_000_images_has_no_relay(pretended):
-    assert [step._route(pretended(200_000)).shares for step in (group, assign, write)] == [0, 0, 0]
+    assert [step(pretended(200_000)).shares for step in (entry_pieces.route, assign._route, write._route)] == [0, 0, 0]
 
 
 def test_no_task_adds_up_more_than_a_few_hundred_surveys(pretended):
