@@ -15,6 +15,7 @@ REQUESTS_AT_ONCE = 32
 MARK = "shardsmith-upload"
 # The tag of an object that does not exist.
 ABSENT = "0"
+_TAG_HASH = hashlib.blake2b(digest_size=8)
 
 
 class Address(NamedTuple):
@@ -91,7 +92,8 @@ class Client(Protocol):
 
 
 def version_of(size: int, tag: str) -> FileVersion:
-    return FileVersion(size, 0, 0, int.from_bytes(hashlib.blake2b(tag.strip('"').encode(), digest_size=8).digest()))
+    (digest := _TAG_HASH.copy()).update(tag.strip('"').encode())
+    return tuple.__new__(FileVersion, (size, 0, 0, int.from_bytes(digest.digest())))  # It runs for each listed object.
 
 
 def failure(address: Address, status: int, cause: str) -> Exception:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import operator
 import os
 import random
 import time
@@ -27,7 +28,7 @@ from shardsmith.storage.client import (
     version_of,
 )
 from shardsmith.storage.references import FileVersion
-from shardsmith.storage.s3_pages import parse_contents
+from shardsmith.storage.s3_pages import OBJECTS, parse_contents
 from shardsmith.storage.s3_shortcut import Shortcut
 from shardsmith.storage.settings import Settings
 
@@ -57,7 +58,8 @@ class S3Client:
         request = {name: value for name, value in request.items() if value}
         while True:
             page = self._send(folder, lambda: self._s3.list_objects_v2(**request, MaxKeys=size))
-            files = [(entry["Key"], version_of(entry["Size"], entry["ETag"])) for entry in page.get("Contents", ())]
+            listed = page.get(OBJECTS) or map(operator.itemgetter("Key", "Size", "ETag"), page.get("Contents", ()))
+            files = [(key, version_of(length, tag)) for key, length, tag in listed]
             yield [*files, *((entry["Prefix"], None) for entry in page.get("CommonPrefixes", ()))]
             if not page.get("IsTruncated") or not (token := page.get("NextContinuationToken")):
                 return
@@ -147,7 +149,8 @@ class S3Client:
             session = boto3.Session()
             chosen = {name: value for name, value in self._settings._asdict().items() if name != "archives"}
             s3 = session.client("s3", config=config, **chosen)
-            s3.meta.events.register_first("before-parse.s3.*", parse_contents)  # boto3's own handler parses too.
+            # With the star in this place, it comes before boto3's own handler, which would parse the whole page too.
+            s3.meta.events.register_first("before-parse.*.ListObjectsV2", parse_contents)
             self._s3, self._shortcut = s3, Shortcut(session, s3)
         except (exceptions.BotoCoreError, ValueError) as error:
             raise UsageError(f"S3 cannot be set up ({error}). Check the AWS_ variables and --s3_ flags.") from None

@@ -278,7 +278,10 @@ def test_a_large_listing_of_gcs_is_divided_and_has_each_key_once(store, gcs):
 @pytest.mark.parametrize(
     ("key", "date", "name"),
     [
-        ("%C3%A9+%2B.jpg", "boto3 would fail here", "é +.jpg"),
+        ("%C3%A9+%2B.jpg", "boto3 would fail at this &", "é +.jpg"),
+        ("a=3D_%3d%0A %ff=", "boto3 would fail at this &", "a=3D_=\n \ufffd="),
+        ("100%.jpg", "2020-01-01T00:00:00Z", "100%.jpg"),
+        ("a%00.jpg", "2020-01-01T00:00:00Z", "a\0.jpg"),
         ("a&amp;&#233;.jpg", "2020-01-01T00:00:00Z", "a&é.jpg"),
         ("<![CDATA[a<b.jpg]]>", "2020-01-01T00:00:00Z", "a<b.jpg"),
     ],
@@ -290,3 +293,10 @@ def test_a_plain_page_of_s3_is_parsed_by_us_and_any_other_by_boto3(store, waits,
     store.answer_in_turn((200, page.encode()), FOUND)
     ((_, _, (_, listed)),) = storage.walk("s3://data/in", lambda folder: False)
     assert listed == storage.FileRef(f"s3://data/in/{name}", storage.file_version(listed.location))
+
+
+def test_a_page_of_s3_that_is_cut_short_is_asked_for_again_and_keys_that_are_not_encoded_stay(store, waits):
+    entries = (f"<Contents><Key>in/{name}+%41</Key><ETag>tag</ETag><Size>7</Size></Contents>" for name in "ab")
+    page = f"<ListBucketResult>{''.join(entries)}</ListBucketResult>".encode()
+    store.answer_in_turn((200, page[: page.rindex(b"<Contents>")]), (200, page))
+    assert storage.names_in("s3://data/in") == ["a+%41", "b+%41"]
