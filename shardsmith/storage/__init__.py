@@ -18,7 +18,9 @@ from shardsmith.storage.archives import archive_at as archive_at
 from shardsmith.storage.archives import without_archive_extension as without_archive_extension
 from shardsmith.storage.file_systems import holder_of, lister_of, writer_of
 from shardsmith.storage.interface import OnUnopenable, Skip
+from shardsmith.storage.key_ranges import KeyRange as KeyRange
 from shardsmith.storage.local import versions_in as versions_in
+from shardsmith.storage.objects import walk_range as walk_range
 from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
 from shardsmith.storage.paths import is_url as is_url

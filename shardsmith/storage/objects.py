@@ -6,7 +6,7 @@ import functools
 import hashlib
 import importlib
 import io
-import itertools
+import math
 import os
 import tempfile
 import threading
@@ -19,7 +19,7 @@ from shardsmith.errors import UsageError
 from shardsmith.storage.client import REQUESTS_AT_ONCE, Address, Client, Conflict, Head
 from shardsmith.storage.gzipped import open_content
 from shardsmith.storage.interface import OnUnopenable, Skip
-from shardsmith.storage.key_ranges import list_keys
+from shardsmith.storage.key_ranges import ALL_KEYS, KeyRange, Objects, list_keys
 from shardsmith.storage.object_file import ObjectFile
 from shardsmith.storage.references import FileRef, FileVersion, Folder
 from shardsmith.storage.settings import CURRENT, ArchiveSettings, Settings
@@ -104,6 +104,11 @@ def names_in(url: str) -> list[str]:
 
 def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[Folder]:
     """One flat listing, which threads share if it is large. It leaps over a skipped folder that fills a page."""
+    return (found for found in walk_range(root, skip) if isinstance(found, Folder))
+
+
+def walk_range(root: str, skip: Skip, keys: KeyRange = ALL_KEYS, most: float = math.inf) -> Iterator[Folder | KeyRange]:
+    """As `walk`, for a range of keys. Soon after `most` objects, it gives ranges in place of those that are left."""
     client, top = _reach(root)
     prefix = top.prefix
 
@@ -115,17 +120,19 @@ def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[
         folder = skipped_above(key.removeprefix(prefix).rpartition("/")[0])
         return folder and f"{prefix}{folder}/"
 
-    keys = list_keys(client, top, skipped)
-    while batch := list(itertools.islice(keys, 1000)):
-        by_folder: defaultdict[str, dict[str, FileRef]] = defaultdict(dict)
-        for key, found in batch:
-            folder, _, name = (path := key.removeprefix(prefix)).rpartition("/")
-            if name:
-                if path.startswith("/") or "//" in path:
-                    raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
-                by_folder[folder][name] = FileRef(f"{root}/{path}", found)
-        for folder, refs in by_folder.items():
-            yield Folder(folder, sorted(refs), sorted(refs.values()))
+    for found in list_keys(client, top, skipped, keys, most):
+        yield from [found] if isinstance(found, KeyRange) else _by_folder(found, root, len(prefix))
+
+
+def _by_folder(page: Objects, root: str, prefix_length: int) -> Iterator[Folder]:
+    by_folder: defaultdict[str, dict[str, FileRef]] = defaultdict(dict)
+    for key, found in page:
+        folder, _, name = (path := key[prefix_length:]).rpartition("/")
+        if path[0] == "/" or "//" in path:
+            raise UsageError(f"{root}/{path}: has a folder with no name. Rename it to have single slashes.")
+        by_folder[folder][name] = tuple.__new__(FileRef, (f"{root}/{path}", found, None))
+    for folder, refs in by_folder.items():
+        yield Folder(folder, names := sorted(refs), [refs[name] for name in names])
 
 
 def open_bytes(url: str) -> BinaryIO:

@@ -177,7 +177,7 @@ def test_a_divided_listing_is_that_of_the_store(bucket, prefix, monkeypatch):
     monkeypatch.setattr(key_ranges, "_SMALL_LISTING", 10)
     starts, pages = [], client.pages
     monkeypatch.setattr(client, "pages", lambda top, **request: starts.append(request) or pages(top, **request))
-    listed = list(key_ranges.list_keys(client, top, lambda key: ""))
+    listed = [entry for page in key_ranges.list_keys(client, top, lambda key: "") for entry in page]
     assert ([key for key, _ in listed], len(listed)) == (bucket.keys(f"{prefix}/"), len(keys))
     assert all(version == storage.file_version(f"{bucket.url}/{key}") for key, version in listed[::20])
     # The GCS emulator answers with one page, wherever it is asked to start.

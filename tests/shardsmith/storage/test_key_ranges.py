@@ -1,6 +1,7 @@
 """The division of a listing, on a store in memory whose pages are short."""
 
 import bisect
+import math
 import random
 
 import pytest
@@ -23,7 +24,7 @@ class Store:
     def __init__(self, names, order=str, *, is_inclusive=False):
         self.keys, self.order = sorted({f"in/{name}" for name in names}, key=order), order
         self.find = bisect.bisect_left if is_inclusive else bisect.bisect_right
-        self.served, self.on_request = [], lambda after: after
+        self.served, self.on_request, self.handed_over = [], lambda after: after, 0
 
     def pages(self, folder, *, after="", size=PAGE):
         after.encode()  # A request can hold no lone surrogate.
@@ -32,8 +33,15 @@ class Store:
             self.served.append(page := self.keys[offset : offset + size])
             yield [(key, FileVersion(len(key), 0, 0, 2**64 - 1)) for key in page]
 
-    def listed(self, skipped=lambda key: ""):
-        entries = list(key_ranges.list_keys(self, Address("s3", "data", "in"), skipped))
+    def entries(self, skipped, most, keys=key_ranges.ALL_KEYS):
+        for found in key_ranges.list_keys(self, Address("s3", "data", "in"), skipped, keys, most):
+            if isinstance(found, key_ranges.KeyRange):
+                self.handed_over += 1
+                found = self.entries(skipped, most, found)
+            yield from found
+
+    def listed(self, skipped=lambda key: "", most=math.inf):
+        entries = list(self.entries(skipped, most))
         assert all(version.size == len(key) and version.inode == 2**64 - 1 for key, version in entries)
         return [key for key, _ in entries]
 
@@ -50,7 +58,7 @@ def rounds(monkeypatch):
 
 
 def test_any_keys_are_listed_once_and_in_the_stores_order(rounds):
-    divided = 0
+    divided = handed_over = 0
     for seed in range(50):
         chance = random.Random(seed)
         letters = chance.sample("/// !-.09:AZaz~é\x7fя写\ud7ff\ue000😀\U0010ffff", chance.randint(3, 12))
@@ -59,10 +67,12 @@ def test_any_keys_are_listed_once_and_in_the_stores_order(rounds):
         store = Store(names, chance.choice([str, by_folder]), is_inclusive=chance.random() < 0.5)
         folder = chance.choice(["in/images/", "in/a/", f"in/{letters[0]}/"])
         rounds.clear()
-        listed = store.listed(lambda key, folder=folder: folder * key.startswith(folder))
-        assert listed == [key for key in store.keys if not key.startswith(folder)], seed
+        wanted = [key for key in store.keys if not key.startswith(folder) and not key.endswith("/")]
+        for most in (math.inf, 10 * PAGE):
+            assert store.listed(lambda key, folder=folder: folder * key.startswith(folder), most) == wanted, seed
         divided += max(rounds) > 1
-    assert divided > 35
+        handed_over += store.handed_over > 1
+    assert divided > 35 and handed_over > 15
 
 
 @pytest.mark.parametrize("naming", NAMINGS)
@@ -98,6 +108,13 @@ def test_keys_that_are_deleted_once_a_probe_has_found_them_lose_no_others(rounds
     assert (store.listed(), max(rounds) > 1) == ([key for key in store.keys if key not in gone], True)
 
 
+def test_a_range_whose_ends_were_deleted_after_it_was_handed_over_gives_only_its_own_keys():
+    store = Store(map(NAMINGS["numbers"], range(1000)))
+    keys, wanted = key_ranges.KeyRange(store.keys[100], store.keys[710]), store.keys[101:710]
+    del store.keys[710], store.keys[100]
+    assert [key for key, _ in store.entries(lambda key: "", 10 * PAGE, keys)] == wanted
+
+
 def refuse(after):
     if after:
         raise UsageError("refused")
@@ -108,7 +125,7 @@ def refuse(after):
 def test_a_store_that_has_no_order_and_cannot_start_in_the_middle_is_listed_in_one_range(rounds, on_request):
     store = Store(map(NAMINGS["hashes"], range(1000)), lambda key: key[::-1])
     store.on_request = on_request
-    assert (store.listed(), max(rounds)) == (store.keys, 1)
+    assert (store.listed(most=PAGE), max(rounds), store.handed_over) == (store.keys, 1, 0)
 
 
 def test_a_range_that_keeps_failing_fails_the_listing():
