@@ -11,7 +11,7 @@ from beam_pipelines import own_transforms
 
 if TYPE_CHECKING:
     from beam_pipelines.api import check, convert, generate_tfrecord, verify, xml_to_csv
-    from beam_pipelines.runners.local.runner import LocalRunner
+    from beam_pipelines.runners.local.engine import LocalRunner
     from beam_pipelines.running import read_summary
     from transforms.config.options import Options
     from transforms.model.summary import RunFailed, Summary
@@ -37,5 +37,5 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         own_transforms.require()
-        module = "runners.local.runner" if name == "LocalRunner" else "api"
+        module = "runners.local.engine" if name == "LocalRunner" else "api"
         return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import dataclasses
+import functools
 import logging
 import math
 import threading
@@ -12,6 +13,7 @@ from typing import Any
 
 from beam_pipelines import beam_compat, beam_flags
 from beam_pipelines.runners import cluster, following
+from beam_pipelines.runners.local import runner as local
 from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.storage_flags import storage_settings
 from shardsmith import layout, storage
@@ -42,21 +44,22 @@ def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnP
         WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
         _watching(job, on_progress),
     ):
-        beam_compat.import_beam()
-        from beam_pipelines import pipelines
-        from beam_pipelines.runners.local import runner as local
-
-        def build(pipeline: Any, job: Job) -> Any:
-            return getattr(pipelines, pipeline_name)(pipeline, job, *extra)
-
+        build = functools.partial(_build, pipeline_name, extra)
         if not job.options.runs_locally:
             return _run_on_cluster(job, beam_args, build)
         local.run(job, beam_args, build, pool)
     return read_summary(job)
 
 
+def _build(pipeline_name: str, extra: Sequence[str], pipeline: Any, job: Job) -> Any:
+    from beam_pipelines import pipelines
+
+    return getattr(pipelines, pipeline_name)(pipeline, job, *extra)
+
+
 def _run_on_cluster(job: Job, beam_args: Sequence[str], build: Callable[[Any, Job], Any]) -> Summary:
     """Runs the pipeline so that failed data fails the cluster's job too. The summary names that job."""
+    beam_compat.import_beam()
     from transforms.steps.outcome import RequirePassed
 
     def build_strictly(pipeline: Any, job: Job) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from beam_pipelines import beam_compat
 from beam_pipelines.runners import cluster
+from beam_pipelines.runners.local import runner as local
 from beam_pipelines.runners.local.processes import WorkerPool
 from beam_pipelines.running import quiet_beam, reaching_files, require_beam_flags
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
@@ -48,20 +48,19 @@ def verify(
             return _run(job, beam_args, processes)
 
 
+def _build(pipeline: Any, job: VerifyJob) -> None:
+    from transforms.steps.verify import VerifyFiles
+
+    pipeline | VerifyFiles(job)
+
+
 def _run(job: VerifyJob, beam_args: Sequence[str], processes: int) -> Verification:
     with quiet_beam(), WorkerPool(processes if processes > 1 else 0, only_our_steps=True) as pool:
-        beam_compat.import_beam()
-        from beam_pipelines.runners.local import runner as local
-        from transforms.steps.verify import VerifyFiles
-
-        def build(pipeline: Any, job: VerifyJob) -> None:
-            pipeline | VerifyFiles(job)
-
         try:
             if job.options.runs_locally:
-                local.run(job, beam_args, build, pool)
+                local.run(job, beam_args, _build, pool)
             else:
-                cluster.run(job, beam_args, build)
+                cluster.run(job, beam_args, _build)
         except ShardsmithError:
             if not job.work.has_failed():  # Else its faults failed the job.
                 raise

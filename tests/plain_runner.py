@@ -21,13 +21,14 @@ def install(patch):
     import apache_beam as beam
 
     from beam_pipelines.runners.local import runner
+    from beam_pipelines.runners.local.options import ParsedOnce
 
     on_beam = runner.run
 
     def run(job, beam_args, build, pool):
         if pool.processes or beam_args:
             return on_beam(job, beam_args, build, pool)
-        build(pipeline := beam.Pipeline(runner.LocalRunner(), runner._ParsedOnce([])), _copied(job))
+        build(pipeline := beam.Pipeline(beam.runners.PipelineRunner(), ParsedOnce([])), _copied(job))
         return evaluate(pipeline)
 
     patch.setattr(runner, "run", run)

@@ -24,9 +24,14 @@ FUNCTIONS = {
     f"{ENGINE}.worker_handlers:StateServicer.get_raw": "self state_key continuation_token",
     f"{ENGINE}.worker_handlers:StateServicer.append_raw": "self state_key data",
     f"{ENGINE}.worker_handlers:StateServicer.clear": "self state_key",
+    f"{ENGINE}.fn_runner:BundleManager.process_bundle": "self inputs expected_outputs fired_timers "
+    "expected_output_timers dry_run",
+    f"{ENGINE}.execution:BundleContextManager.get_buffer": "self buffer_id transform_id",
+    f"{ENGINE}.execution:ListBuffer.partition": "self n",
+    f"{ENGINE}.execution:GroupingBuffer.partition": "self n",
+    "runners.worker.data_plane:InMemoryDataChannel.output_stream": "self instruction_id transform_id",
     "runners.worker.sdk_worker:SdkWorker.do_instruction": "self request",
     "runners.worker.sdk_worker:_Future.done": "",
-    "runners.worker.data_plane:InMemoryDataChannel.inverse": "self",
     "runners.worker.statesampler:StateSampler.__init__": "self prefix counter_factory sampling_period_ms",
     "runners.portability.portable_runner:PortableRunner.create_job_service": "self options",
     "runners.portability.portable_runner:PortableRunner.create_job_service_handle": "self job_service options",
@@ -41,8 +46,8 @@ FUNCTIONS = {
 ATTRIBUTES = {
     f"{ENGINE}:FnApiRunner.run_stages": "_num_workers",
     f"{ENGINE}:FnApiRunner": "_get_bundle_manager run_stages",
-    f"{ENGINE}.execution:BundleContextManager": "execution_context worker_handlers worker_handler_manager",
-    f"{ENGINE}.worker_handlers:WorkerHandlerManager": "_process_bundle_descriptors",
+    f"{ENGINE}.execution:BundleContextManager": "execution_context worker_handlers pcoll_buffers stage",
+    f"{ENGINE}.execution:GroupingBuffer": "_pre_grouped_coder _key_coder _table",
     f"{ENGINE}.worker_handlers:WorkerHandler": "state",
     f"{ENGINE}.worker_handlers:EmbeddedWorkerHandler": "_process_bundle_descriptors data_conn worker.do_instruction",
     "runners.worker.data_plane:InMemoryDataChannel": "_inputs",
@@ -51,15 +56,14 @@ ATTRIBUTES = {
     "options.pipeline_options:PipelineOptions.get_all_options": "_flags",
 }
 MESSAGES = {
-    "beam_fn_api_pb2": "Elements.Data Elements.Timers InstructionRequest InstructionResponse "
-    "ProcessBundleDescriptor StateKey",
+    "beam_fn_api_pb2": "Elements.Data InstructionRequest InstructionResponse ProcessBundleDescriptor StateKey",
     "beam_job_api_pb2": "DescribePipelineOptionsRequest",
     "beam_provision_api_pb2": "GetProvisionInfoRequest",
 }
 # What any other module may take from Beam: the parts that its documentation offers to users.
 PUBLIC = re.compile(
     r"apache_beam(\.([A-Z]\w*|coders|typehints|options\.pipeline_options|runners\.(create_runner|dask\.dask_runner)"
-    r"|metrics|pvalue\.AsSideInput|window\.GlobalWindows)"
+    r"|runners\.PipelineRunner|pipeline\.PipelineVisitor|metrics|pvalue\.AsSideInput|window\.GlobalWindows)"
     r"(\.[A-Za-z]\w*)*)?"
 )
 
@@ -88,7 +92,8 @@ def private_parts(code):
     found = {name for name in names if name.startswith("apache_beam") and not PUBLIC.fullmatch(name)}
 
     beams = {name for text in (*FUNCTIONS, *ATTRIBUTES.values()) for name in re.findall(r"\b_\w+", text)}
-    used = {node.attr for node in attributes} | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    members = [member for node in nodes if isinstance(node, ast.ClassDef) for member in node.body]
+    used = {node.attr for node in attributes} | {node.name for node in members if isinstance(node, ast.FunctionDef)}
     foreign = {node.attr for node in attributes if ast.unparse(node.value) not in ("self", "os")}
     private = (foreign | used & beams) - {"_asdict", "_fields", "_make", "_replace"}
     return sorted(found | {name for name in private if re.match(r"_[^_]", name)})
@@ -103,7 +108,7 @@ def private_parts(code):
         ("import apache_beam as beam; beam.runners.worker.x()", ["apache_beam.runners.worker.x"]),
         ("import_beam().internal.pickler", ["apache_beam.internal.pickler"]),
         ("options._all_options", ["_all_options"]),
-        ("def _get_bundle_manager(self): self._num_workers = 2", ["_get_bundle_manager", "_num_workers"]),
+        ("class R:\n def _get_bundle_manager(s): s._num_workers = 2", ["_get_bundle_manager", "_num_workers"]),
     ],
 )
 def test_a_private_part_is_noticed(code, parts):
@@ -113,6 +118,7 @@ def test_a_private_part_is_noticed(code, parts):
 def test_no_other_module_touches_a_private_part(project):
     files = [path for package in ("beam_pipelines", "transforms") for path in (project / package).rglob("*.py")]
     near_beam = [path for path in files if "beam_pipelines" in path.parts or "apache_beam" in path.read_text()]
+    near_beam = [path for path in near_beam if path.parent != project / "beam_pipelines/runners/local/engine"]
     touching = {path.name: parts for path in near_beam if (parts := private_parts(path.read_text()))}
     assert touching.pop("beam_compat.py")
     assert touching == {}, "move these uses into beam_compat.py, and list them in this file"
@@ -137,7 +143,7 @@ def test_the_messages_exist(module):
 
 def test_the_samplers_only_default_is_its_period():
     defaults = find("runners.worker.statesampler:StateSampler.__init__").__defaults__
-    assert defaults == (200,), "Beam has changed the defaults of StateSampler, which bundle_runner replaces"
+    assert defaults == (200,), "Beam has changed the defaults of StateSampler, which a worker replaces"
 
 
 def test_flags_can_be_listed_read_back_and_given_defaults():

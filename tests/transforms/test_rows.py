@@ -11,7 +11,7 @@ from PIL import Image
 
 import shardsmith
 from beam_pipelines import LocalRunner, Options, read_summary
-from beam_pipelines.runners.local.runner import _ParsedOnce
+from beam_pipelines.runners.local.options import ParsedOnce
 from shardsmith import UsageError
 from tests import plain_runner
 from tests.datasets import CAT, CAT_OUT, DOG, DOG_OUT, Folder, Result, dataset_bytes, encoded, picture
@@ -35,7 +35,7 @@ def write(tmp_path):
     def write(rows, kind="detection", output="out", step=None, bundle=100, expected_rows=1, **options):
         output = tmp_path / output
         with open_job(kind, output=output, options=Options(**options), expected_rows=expected_rows) as job:
-            pipeline = beam.Pipeline(LocalRunner(), _ParsedOnce([]))
+            pipeline = beam.Pipeline(LocalRunner(), ParsedOnce([]))
             examples = pipeline | beam.Create(rows).with_output_types(object) | FromRows(job)
             (examples | MapExamples(job, step) if step else examples) | WriteDataset(job)
             plain_runner.evaluate(pipeline, bundle)

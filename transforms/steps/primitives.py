@@ -78,6 +78,13 @@ def apply(function: Callable[..., Iterable[Any]], job: Runnable, output_type: An
     return label >> transform.with_output_types(output_type)
 
 
+def applied_function(transform: beam.PTransform) -> Callable[[Any], Iterable[Any]] | None:
+    """What a local `apply` with no further arguments does to an element. None for any other transform."""
+    if isinstance(transform, beam.ParDo) and isinstance(transform.fn, _Apply) and not transform.args:
+        return transform.fn.process
+    return None
+
+
 def _sealed(step: _Apply) -> Callable[..., Any]:
     """Wraps a step in a function that loads without our package: Spark waits for minutes on a worker that cannot."""
     coder = beam.coders.CloudpickleCoder()

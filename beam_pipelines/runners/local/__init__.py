@@ -1,1 +1,4 @@
-"""The default runner: Beam's batch engine, with worker processes on pipes."""
+"""The local runner: worker processes on pipes, and shuffles that spill to disk.
+
+`executor` runs the graphs that hold only our steps. `engine` is Beam's own, for pipelines with any other transform.
+"""

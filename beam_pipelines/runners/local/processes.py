@@ -1,15 +1,19 @@
-"""Starts and stops local workers. It imports no Beam, so that they can load theirs while the launcher does."""
+"""Starts and stops local workers, and shares tasks among them. It imports no Beam."""
 
 import contextlib
 import logging
 import os
 import pickle
+import queue
 import subprocess
 import sys
 import threading
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self, TypeVar
 
 from shardsmith.errors import TransientError
+
+T = TypeVar("T")
 
 # There is a worker a core already. And glibc would hand an image's memory back to the kernel after each one.
 _TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
@@ -24,16 +28,38 @@ class WorkerProcess:
         level = logging.getLogger("apache_beam").getEffectiveLevel()
         command = [sys.executable, "-P", "-m", "beam_pipelines.runners.local.worker", str(level), str(only_our_steps)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-        self.turn = threading.Lock()
-        self.known_stages: set[str] = set()
+        # The names of what it has been sent, and need not be sent again.
+        self.known: set[str] = set()
 
-    def exchange(self, message: object) -> Any:
-        """Sends a message and waits for the reply. Raises `TransientError` if the worker has ended."""
-        assert self._process.stdin and self._process.stdout
-        try:
+    def call(self, function: Callable[..., T], *arguments: Any, answer: Callable[..., Any] | None = None) -> T:
+        """Gives what `function(ask, *arguments)` does in the worker, where `ask` calls `answer` in the launcher."""
+        self._send((function, arguments))
+        subject, content = self.receive()
+        while subject == "ask":
+            assert answer
+            self._send(answer(*content))
+            subject, content = self.receive()
+        if subject == "failed":
+            raise content
+        result: T = content
+        return result
+
+    def receive(self) -> Any:
+        """Waits for a message. The first says that the worker is ready."""
+        assert self._process.stdout
+        with self._noticing_its_end():
+            return pickle.load(self._process.stdout)
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        with self._noticing_its_end():
             pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
+
+    @contextlib.contextmanager
+    def _noticing_its_end(self) -> Iterator[None]:
+        try:
+            yield
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.kill()
             raise self.await_end() from None
@@ -61,10 +87,11 @@ class WorkerPool:
     """The workers of one run. If one fails, all end."""
 
     def __init__(self, size: int, *, only_our_steps: bool = False) -> None:
-        self.processes = [WorkerProcess(only_our_steps) for _ in range(size)]
-        self._errors: list[BaseException] = []
-        for process in self.processes:  # One that dies while idle would be missed until the others finish.
-            threading.Thread(target=lambda process=process: self.fail(process.await_end()), daemon=True).start()
+        self.processes: list[WorkerProcess] = []
+        self._only_our_steps = only_our_steps
+        self._tasks: queue.SimpleQueue[Callable[[WorkerProcess], Any] | None] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[tuple[BaseException | None, Any]] = queue.SimpleQueue()
+        self.grow(size)
 
     def __enter__(self) -> Self:
         return self
@@ -72,10 +99,45 @@ class WorkerPool:
     def __exit__(self, *_: object) -> None:
         for process in self.processes:
             process.close()
+            self._tasks.put(None)
 
-    def fail(self, error: BaseException) -> BaseException:
-        """Ends all workers, so that no thread waits for one. Returns the first error: the rest follow from it."""
-        self._errors.append(error)
-        for process in self.processes:
-            process.kill()
-        return self._errors[0]
+    def grow(self, size: int) -> None:
+        """Starts workers until there are this many."""
+        while len(self.processes) < size:
+            self.processes.append(process := WorkerProcess(self._only_our_steps))
+            threading.Thread(target=self._feed, args=(process,), daemon=True).start()
+            threading.Thread(target=self._watch, args=(process,), daemon=True).start()
+
+    def run(self, tasks: Iterable[Callable[[WorkerProcess], T]]) -> Iterator[T]:
+        """Calls each task with the next worker that is free, and gives the results as they come.
+
+        It takes from `tasks` only what keeps the workers busy. None waits for a worker that is still starting.
+        """
+        pending = 0
+        for task in tasks:
+            self._tasks.put(task)
+            if (pending := pending + 1) > len(self.processes):
+                yield self._next_result()
+                pending -= 1
+        for _ in range(pending):
+            yield self._next_result()
+
+    def _next_result(self) -> Any:
+        error, result = self._outcomes.get()
+        if error:  # The first one: any others follow from it.
+            for process in self.processes:
+                process.kill()
+            raise error
+        return result
+
+    def _feed(self, process: WorkerProcess) -> None:
+        try:
+            process.receive()
+            while task := self._tasks.get():
+                self._outcomes.put((None, task(process)))
+        except Exception as error:
+            self._outcomes.put((error, None))
+
+    def _watch(self, process: WorkerProcess) -> None:
+        # One that dies while idle would be missed until the others finish.
+        self._outcomes.put((process.await_end(), None))

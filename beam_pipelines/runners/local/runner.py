@@ -1,46 +1,27 @@
-"""Runs a pipeline on this machine: Beam's batch engine, with each bundle run by a worker process.
+"""Runs one of our own pipelines on this machine."""
 
-Beam's own `DirectRunner` first tries to download Prism. Its multi-process mode listens on every interface
-with no authentication, hangs when a worker dies, and leaves workers running after the launcher. A pipe has
-none of these faults.
-"""
-
-import functools
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions
-
-from beam_pipelines.beam_compat import pool_runner_class
+from beam_pipelines import beam_compat
+from beam_pipelines.runners.local.executor import Build, execute
 from beam_pipelines.runners.local.processes import WorkerPool
 from shardsmith.errors import ShardsmithError
 from transforms.runnable import AnyJob
 
-_PoolRunner: Any = pool_runner_class()
+# These only say how to reach a bucket. Any other flag may be meant for Beam's engine, as --profile_cpu is.
+_STORAGE_FLAG = re.compile(r"--(s3|aws)[_-]|[^-]")
 
 
-class LocalRunner(_PoolRunner):
-    """Runs a batch pipeline in this process, or in several when `workers` is above 1. It opens no port."""
+def run(job: AnyJob, beam_args: Sequence[str], build: Build[AnyJob], pool: WorkerPool) -> None:
+    """Builds a pipeline and runs it to its end, on workers that have already been started. `build` must pickle."""
+    if all(map(_STORAGE_FLAG.match, beam_args)):
+        return execute(job, build, pool)
+    beam = beam_compat.import_beam()
+    from beam_pipelines.runners.local.engine import PoolRunner
+    from beam_pipelines.runners.local.options import ParsedOnce
 
-    def __init__(self, workers: int = 1) -> None:
-        super().__init__(functools.partial(WorkerPool, workers if workers > 1 else 0))
-
-
-class _ParsedOnce(PipelineOptions):
-    """Options that keep their views. Beam asks for hundreds in one pipeline, and builds a parser for each."""
-
-    def view_as(self, cls: type) -> Any:
-        views = self.__dict__.setdefault("views", {})
-        if cls not in views:
-            views[cls] = super().view_as(cls)
-        return views[cls]
-
-
-def run(job: AnyJob, beam_args: Sequence[str], build: Callable[[Any, AnyJob], None], pool: WorkerPool) -> None:
-    """Builds a pipeline and runs it to its end, on workers that have already been started."""
-    build(pipeline := beam.Pipeline(_PoolRunner(lambda: pool), _ParsedOnce(list(beam_args))), job)
+    build(pipeline := beam.Pipeline(PoolRunner(lambda: pool), ParsedOnce(list(beam_args))), job)
     try:
         pipeline.run().wait_until_finish()
     except ShardsmithError as error:

@@ -1,6 +1,7 @@
-"""A local worker: Beam's in-process worker, fed through standard input and output."""
+"""A local worker, which calls the functions that the launcher sends to its standard input."""
 
 import gc
+import importlib
 import logging
 import os
 import pickle
@@ -21,7 +22,6 @@ def main() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A print in a step must not reach the pipe.
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
 
     def exchange(*message: object) -> Any:
         try:
@@ -31,23 +31,27 @@ def main() -> None:
             os._exit(1)
         return inbox.get()
 
+    def ask(*question: object) -> Any:
+        return exchange("ask", question)
+
     # Beam's modules and our batches are many small objects without cycles, which the collector would keep scanning.
     gc.set_threshold(500_000)
     own_transforms.load()
-    if sys.argv[2] == "True":
+    if only_our_steps := sys.argv[2] == "True":
         beam_compat.trim()
     beam_compat.import_beam()
-    run_bundle = beam_compat.bundle_runner(exchange)
+    if only_our_steps:
+        importlib.import_module("beam_pipelines.pipelines")
     gc.freeze()
-    bundle = inbox.get()
-    reply: tuple[str, object]
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    reply: tuple[str, object] = "ready", None
     while True:
+        function, arguments = exchange(*reply)
         try:
-            reply = "done", run_bundle(bundle)
+            reply = "done", function(ask, *arguments)
         except Exception as error:  # Not every exception survives pickling.
             reply = "failed", explain(error) or RuntimeError(f"A step failed in a worker:\n{traceback.format_exc()}")
-        del bundle
-        bundle = exchange(*reply)
+        del arguments
 
 
 def _listen(inbox: "queue.SimpleQueue[Any]") -> None:

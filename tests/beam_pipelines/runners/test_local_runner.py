@@ -19,10 +19,23 @@ from transforms import open_job
 SLOW_JOB = {"shards": 12, "max_side": 1400}
 
 
-def test_workers_are_other_processes_and_take_side_inputs_and_prints():
-    launcher = os.getpid()
+def meeting():
+    """A function that waits until a second process calls it, as the first worker to start may take every task."""
+
+    def meet(folder):
+        (folder / f"{os.getpid()}.pid").touch()
+        deadline = time.monotonic() + 60
+        while len(list(folder.glob("*.pid"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    return meet
+
+
+def test_workers_are_other_processes_and_take_side_inputs_and_prints(tmp_path):
+    launcher, meet = os.getpid(), meeting()
 
     def shift(group, offset):
+        meet(tmp_path)
         print("a user's debugging")
         return group[0] + offset, os.getpid()
 
@@ -40,7 +53,10 @@ def test_an_error_in_a_worker_reaches_the_caller():
 
 
 def test_a_worker_that_dies_while_idle_ends_the_run_without_waiting_for_the_busy_one(tmp_path):
+    meet = meeting()
+
     def work(group):
+        meet(tmp_path)
         if group[0] == 0:
             threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGKILL)).start()
         else:
