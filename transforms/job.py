@@ -62,6 +62,8 @@ class Job:
     homes: Homes | None = None
     # Every image lies inside a record, and none is paired by its stem.
     has_only_records: bool = False
+    # How many files are read in parts.
+    large_tables: int = 0
 
     @property
     def name(self) -> str:

@@ -207,8 +207,14 @@ def _continued(output: str | None, work: WorkFolder, kind: Kind, settings: Setti
 
 def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:
     """The job, once the files that it is to read are in its work folder."""
-    chunks = 0
-    for chunks, chunk in enumerate(chunked(groups, listing, job.batch_growth), 1):
+    chunks, tables, others = 0, 0, []
+    for group in groups:
+        if job.reader.is_large(group, listing.ref):
+            job.work.write_table(tables, next(chunked([group], listing))[0])
+            tables += 1
+        else:
+            others.append(group)
+    for chunks, chunk in enumerate(chunked(others, listing, job.batch_growth), 1):
         job.work.write_chunk(chunks - 1, chunk)
     annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
     holding = {entry.name for entry in job.kind.search.formats if entry.holds_images}
@@ -216,6 +222,7 @@ def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job
     return dataclasses.replace(
         job,
         chunks=chunks,
+        large_tables=tables,
         annotation_files=annotation_files,
         homes=None if has_only_records else choose_homes(groups),
         has_only_records=has_only_records,

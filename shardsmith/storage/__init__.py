@@ -25,7 +25,7 @@ from shardsmith.storage.paths import StrPath as StrPath
 from shardsmith.storage.paths import absolute as absolute
 from shardsmith.storage.paths import is_url as is_url
 from shardsmith.storage.references import DamagedFile as DamagedFile
-from shardsmith.storage.references import Extent
+from shardsmith.storage.references import Extent as Extent
 from shardsmith.storage.references import FileRef as FileRef
 from shardsmith.storage.references import FileVersion as FileVersion
 from shardsmith.storage.references import Folder as Folder
@@ -100,20 +100,23 @@ def peek(path: str, limit: int) -> bytes:
     return read_start(path, limit)
 
 
+def range_of(file: FileRef) -> Extent | None:
+    """Where a file's content lies as it is, with its checksum if it has one. None if it cannot be read by ranges."""
+    if not file.extent and (archive := archive_at(file.location.rpartition("/")[0])):
+        file = archive.ref(file.location)
+    if file.extent:
+        return extents.plain_range(file)
+    version = file.version or file_version(file.location)
+    has_ranges = store_of(file.location).has_ranges(file.location, version)
+    return Extent(file.location, version, 0, version.size) if has_ranges else None
+
+
 def part_of(file: FileRef, start: int, data: bytes) -> FileRef | None:
     """A reference to `data`, which lies at `start` in a file's content. None if the file cannot be read by ranges.
 
     The part's version depends only on its content.
     """
-    if not file.extent and (archive := archive_at(file.location.rpartition("/")[0])):
-        file = archive.ref(file.location)
-    if file.extent:
-        whole = extents.plain_range(file)
-    else:
-        version = file.version or file_version(file.location)
-        has_ranges = store_of(file.location).has_ranges(file.location, version)
-        whole = Extent(file.location, version, 0, version.size) if has_ranges else None
-    if whole is None:
+    if (whole := range_of(file)) is None:
         return None
     checksum = zlib.crc32(data)
     extent = Extent(whole.outer, whole.outer_version, whole.start + start, len(data), checksum)

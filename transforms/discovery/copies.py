@@ -11,7 +11,6 @@ from transforms.formats.format import Reading, UnreadableFile, listed_file
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import names_an_image
 from transforms.model import names
-from transforms.model.ledger import Ledger
 
 
 def without_copies(
@@ -65,8 +64,7 @@ def _spare_tables(listing: Listing, reading: Reading, settings: FormatSettings, 
 def _images_in(listing: Listing, reading: Reading, settings: FormatSettings, path: str) -> Iterator[str]:
     file = listed_file(listing, path, settings, reading.discovery.details_of(path))
     try:
-        for annotation in reading.format.read(file, Ledger()):
-            yield annotation.image
+        yield from reading.format.images_in(file)
     except UnreadableFile:
         yield path  # Unlike any other table, so that the pipeline reads it and reports it.
 

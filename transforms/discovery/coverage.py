@@ -19,7 +19,6 @@ from transforms.listing.listing import Listing
 from transforms.listing.mentions import MARKUP_EXTENSIONS, ImageNames, keys_in_own_name, mentions_by_block
 from transforms.listing.name_lists import NameList, NameSet
 from transforms.model import names
-from transforms.model.ledger import Ledger
 
 _TABLES_SAMPLED = 8
 
@@ -149,7 +148,7 @@ class Coverage:
             elif reading.format.in_reserve:  # A tool may write a URL, or a name of its own, for the image.
                 file = listed_file(listing, path, self._settings, reading.discovery.details_of(path))
                 with contextlib.suppress(UnreadableFile, storage.DamagedFile):
-                    yield from (names.pairing_key(entry.image) for entry in reading.format.read(file, Ledger()))
+                    yield from map(names.pairing_key, reading.format.images_in(file))
                     continue
             with contextlib.suppress(storage.DamagedFile):  # Its reader reports it.
                 for _, mentions in mentions_by_block(listing.roots.locate(path), self._settings.text_encoding):

@@ -1,7 +1,7 @@
 """A table with a row a box, such as the tutorials' CSV: filename,width,height,class,xmin,ymin,xmax,ymax."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 
 from transforms.config.settings import BoxFormat, FormatSettings
 from transforms.formats import values
@@ -10,7 +10,8 @@ from transforms.formats.tables import box_columns
 from transforms.formats.tables.box_columns import MORE_POINTS, SIDES, BoxTable
 from transforms.formats.tables.columns import role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, find_header, read_header, unguard
-from transforms.formats.tables.rows import Row, read_rows
+from transforms.formats.tables.row_parts import RowReader, RowSyntax
+from transforms.formats.tables.rows import Row, read_rows, syntax_of
 from transforms.formats.values import CORNERS, BadBox
 from transforms.listing.listing import Listing
 from transforms.model.entries import Annotation
@@ -21,6 +22,10 @@ from transforms.model.objects import Box, Drawing
 COLUMNS = ("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 
 _TABLE = Columns(box_columns.SPELLINGS, required=("filename", "class", *CORNERS))
+_SHARED = (*COLUMNS[:3], "split")
+
+# Rows of one image that follow each other, each with its line.
+_Run = list[tuple[int, Row]]
 
 
 def _is_plain(start: str) -> bool:
@@ -33,20 +38,45 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
     return Discovery({} if settings.columns else listing.select(FORMAT.extensions, _is_plain))
 
 
-def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+def _prepare(file: AnnotationFile, ledger: Ledger) -> tuple[RowSyntax | None, BoxTable]:
     if isinstance(file.details, BoxTable):
-        table, box_format = file.details
-    else:
-        table, box_format = read_header(file, _TABLE), file.settings.box_format or "xyxy"
-        table.positions.update(box_columns.more_points(table.layout.header))
-        if remark := unread_split_column(table):
-            ledger.findings.append(Finding(Code.INFERRED_COLUMNS, file.path, remark))
-    shared = (*COLUMNS[:3], "split")
-    for _, run in itertools.groupby(read_rows(file, table), lambda pair: [pair[1].get(key) for key in shared]):
-        yield _annotation(file, list(run), box_format)
+        return syntax_of(file.details.table.layout), file.details
+    table = read_header(file, _TABLE)
+    table.positions.update(box_columns.more_points(table.layout.header))
+    if remark := unread_split_column(table):
+        ledger.findings.append(Finding(Code.INFERRED_COLUMNS, file.path, remark))
+    return syntax_of(table.layout), BoxTable(table, file.settings.box_format or "xyxy")
 
 
-def _annotation(file: AnnotationFile, rows: list[tuple[int, Row]], box_format: BoxFormat) -> Annotation:
+def _read_part(file: AnnotationFile, details: BoxTable) -> Generator[Annotation, None, list[_Run]]:
+    """Returns the first and the last run of a part, which may go on in the parts beside it."""
+    runs = (list(run) for _, run in itertools.groupby(read_rows(file, details.table), _image_of))
+    first = list(itertools.islice(runs, 1 if file.lines else 0))
+    last: list[_Run] = []
+    for run in runs:
+        if last:
+            yield _annotation(file, last.pop(), details.box_format)
+        last.append(run)
+    return first + last
+
+
+def _conclude(
+    file: AnnotationFile, details: BoxTable, ends: Sequence[list[_Run]], ledger: Ledger
+) -> Iterator[Annotation]:
+    runs: list[_Run] = []
+    for first, *last in filter(None, ends):
+        if runs and _image_of(runs[-1][0]) == _image_of(first[0]):
+            first = runs.pop() + first
+        runs += (first, *last)
+    return (_annotation(file, run, details.box_format) for run in runs)
+
+
+def _image_of(numbered: tuple[int, Row]) -> list[str | None]:
+    """The cells that the rows of one run share."""
+    return list(map(numbered[1].get, _SHARED))
+
+
+def _annotation(file: AnnotationFile, rows: _Run, box_format: BoxFormat) -> Annotation:
     first_line, first = rows[0]
     boxes, findings = [], []
     for line, row in rows:
@@ -90,6 +120,14 @@ def _box(row: Row, line: int, box_format: BoxFormat, default_class: str) -> Box:
     )
 
 
+_READER = RowReader(_prepare, _read_part, _conclude)
 FORMAT = Format(
-    "csv", "CSV", ("csv", "tsv"), _discover, _read, claims_any_file=True, interpret=box_columns.interpret_boxes
+    "csv",
+    "CSV",
+    ("csv", "tsv"),
+    _discover,
+    _READER.read,
+    claims_any_file=True,
+    interpret=box_columns.interpret_boxes,
+    divider=_READER.divider,
 )

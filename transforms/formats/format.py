@@ -6,12 +6,13 @@ import dataclasses
 import io
 import itertools
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
 
 from shardsmith import storage
 from transforms.config.settings import FormatSettings
+from transforms.formats.byte_ranges import Block, RangedText
 from transforms.formats.table import Interpretation, Sample
 from transforms.listing.encodings import encoding_of
 from transforms.listing.listing import Listing, paths_of
@@ -36,6 +37,13 @@ class UnreadableFile(Exception):
         return self.code.advice.removeprefix("Left out. ")
 
 
+class Lines(NamedTuple):
+    """Whole rows from the middle of a file, as UTF-8."""
+
+    data: bytes
+    lines_before: int
+
+
 class AnnotationFile(NamedTuple):
     """A file for a format to read."""
 
@@ -50,6 +58,8 @@ class AnnotationFile(NamedTuple):
     content: bytes | None = None
     # Gives a new location that lasts as long as the run, and that every worker can read.
     new_scratch_file: Callable[[], str] | None = None
+    # For a part of a large table: the rows that `open_rows` gives.
+    lines: Lines | None = None
 
     @property
     def location(self) -> str:
@@ -96,6 +106,17 @@ class AnnotationFile(NamedTuple):
             file.seek(0)
             with _decoding(encoding), io.TextIOWrapper(file, encoding) as text:
                 yield text
+
+    @contextlib.contextmanager
+    def open_rows(self, header_line: int = 0) -> Iterator[tuple[TextIO, int]]:
+        """The text after the header, or that of the part, and how many lines lie before it."""
+        if self.lines:
+            yield io.TextIOWrapper(io.BytesIO(self.lines.data), "utf-8"), self.lines.lines_before
+            return
+        with self.open_text() as text:
+            for _ in range(header_line):
+                text.readline()
+            yield text, header_line
 
 
 def listed_file(listing: Listing, path: str, settings: FormatSettings, details: Any = None) -> AnnotationFile:
@@ -173,6 +194,26 @@ class Discovery:
         )
 
 
+class Divider(NamedTuple):
+    """How a format's large files are read in parts: a function for each round of `large_tables.py`.
+
+    The context is the format's own. Any but `join` may raise `Indivisible` or `UnreadableFile`.
+    """
+
+    # A pattern of bytes, after which a block may start.
+    separator: bytes
+    # From the offset of the text to that of the first block, and the context.
+    begin: Callable[[AnnotationFile, RangedText, int, Ledger], tuple[int, Any]]
+    # From the context and a block's bytes to `Block.seen`.
+    scan: Callable[[Any, bytes], Any]
+    # To the context from here on, and a task for each part.
+    plan: Callable[[AnnotationFile, Any, RangedText, list[Block]], tuple[Any, Sequence[Any]]]
+    # From a task, its number and the count of all to what each partition gets. That of its own number gets something.
+    parse: Callable[[AnnotationFile, Any, RangedText, Any, int, int, Ledger], Mapping[int, Any]]
+    # From a partition's number and what it got, in the order of the parts.
+    join: Callable[[AnnotationFile, Any, int, Sequence[Any], Ledger], Iterable[Annotation]]
+
+
 @dataclass(frozen=True)
 class Format:
     """One file format of annotations. docs/architecture.md shows how to add one."""
@@ -206,6 +247,14 @@ class Format:
     in_reserve: bool = False
     # For a format that is no table: the roles that `--column` may name a field for. Its `discover` checks the names.
     column_roles: frozenset[str] = frozenset()
+    # Lets several workers read one large file. They must give what `read` gives.
+    divider: Divider | None = None
+    # The names of the images that a file annotates, where those cost less than `read`. Raises `UnreadableFile`.
+    list_images: Callable[[AnnotationFile], Iterable[str]] | None = None
+
+    def images_in(self, file: AnnotationFile) -> Iterable[str]:
+        """The images that a file annotates, as it names them. Raises `UnreadableFile`."""
+        return self.list_images(file) if self.list_images else (entry.image for entry in self.read(file, Ledger()))
 
     def reading(self, discovery: Discovery) -> "Reading":
         """The reading of the files that its `discover` found."""

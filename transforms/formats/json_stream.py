@@ -6,14 +6,15 @@ from typing import Any, TextIO
 
 import ijson
 import numpy as np
+from numpy.typing import NDArray
 
 from transforms.formats.format import AnnotationFile, UnreadableFile
 
 # The parser keeps the path of each open level, so its memory grows with the square of the depth.
-_DEEPEST = 200
+DEEPEST = 200
 _NO_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
-_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
-_NOT_FINITE = re.compile(r"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
+STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_NOT_FINITE = re.compile(rb"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 def items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
@@ -38,48 +39,67 @@ def has_list(file: AnnotationFile, key: str) -> bool:
     return any((prefix, event) == (key, "start_array") for prefix, event, _ in _streamed(file, ijson.parse))
 
 
-def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
-    with file.open_text() as text:
-        try:
-            yield from parser(ijson.from_iter(_not_too_deep(_chunks(text))))
-        except ijson.JSONError as error:
-            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-            detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())
-            raise UnreadableFile(f"is not valid JSON ({detail})") from None
+def parse(data: bytes) -> Any:
+    """A piece of a file, read as the stream reads it. Raises `UnreadableFile`."""
+    try:
+        (value,) = _parsed(lambda stream: ijson.items(stream, ""), [data])
+    except UnicodeError:
+        raise UnreadableFile("has an escape that is no character") from None
+    return value
 
 
-def _chunks(text: TextIO) -> Iterator[bytes]:
-    """The text in chunks, with NaN and Infinity turned to null.
+def nesting(data: bytes) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
+    """For a start, and each bracket or quote after it: whether an odd number of quotes came, and its step in depth."""
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Two quotes in a row change nothing, and are most of what is left.
+    marks = np.frombuffer(b" " + data.translate(None, _NO_STRUCTURE).replace(b'""', b""), np.uint8)
+    return np.bitwise_xor.accumulate(marks == ord('"')), STEPS[marks]
+
+
+def without_nan(data: bytes) -> bytes:
+    """The text with NaN and Infinity turned to null.
 
     Python's json module writes them, though they are no JSON. As null, one costs an image and not the whole file.
     """
-    held = ""
+    # One byte is looked for much faster than a word.
+    has_any = (b"N" in data and b"NaN" in data) or (b"I" in data and b"Infinity" in data)
+    return _NOT_FINITE.sub(rb"\1null", data) if has_any else data
+
+
+def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
+    with file.open_text() as text:
+        yield from _parsed(parser, _not_too_deep(_chunks(text)))
+
+
+def _parsed(parser: Any, chunks: Iterable[bytes]) -> Iterator[Any]:
+    try:
+        yield from parser(ijson.from_iter(iter(chunks)))
+    except ijson.JSONError as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())
+        raise UnreadableFile(f"is not valid JSON ({detail})") from None
+
+
+def _chunks(text: TextIO) -> Iterator[bytes]:
+    """The text in chunks that end after a comma, so that none ends inside a word or an escape."""
+    held: list[str] = []
     while more := text.read(1 << 16):
         chunk, comma, rest = more.rpartition(",")
-        if whole := held + chunk + comma:
-            yield _without_nan(whole)
-        held = rest
-    yield _without_nan(held)
+        if comma:
+            yield without_nan("".join((*held, chunk, comma)).encode())
+            held.clear()
+        held.append(rest)
+    yield without_nan("".join(held).encode())
 
 
 def _not_too_deep(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Passes the chunks on, and raises `UnreadableFile` if their brackets nest too deeply."""
-    depth, quotes, open_escape = 0, 0, b""
+    depth, in_string = 0, False
     for chunk in chunks:
-        plain = open_escape + chunk
-        if b"\\" in plain:
-            plain = plain.replace(b"\\\\", b"").replace(b'\\"', b"")
-        open_escape = b"\\" if plain.endswith(b"\\") else b""
-        # Two quotes in a row change nothing, and are most of what is left.
-        if marks := plain.translate(None, _NO_STRUCTURE).replace(b'""', b""):
-            codes = np.frombuffer(marks, np.uint8)
-            in_string = (quotes + np.cumsum(codes == ord('"'))) & 1
-            depths = depth + np.cumsum(_STEPS[codes] * (1 - in_string))
-            if depths.max() > _DEEPEST:
-                raise UnreadableFile(f"is nested more than {_DEEPEST} levels deep. Remove the value that is")
-            depth, quotes = int(depths[-1]), int(in_string[-1])
+        quotes, steps = nesting(chunk)
+        depths = depth + np.cumsum(steps * (quotes == in_string))
+        if depths.max() > DEEPEST:
+            raise UnreadableFile(f"is nested more than {DEEPEST} levels deep. Remove the value that is")
+        depth, in_string = int(depths[-1]), in_string != quotes[-1]
         yield chunk
-
-
-def _without_nan(chunk: str) -> bytes:
-    return (_NOT_FINITE.sub(r"\1null", chunk) if "NaN" in chunk or "Infinity" in chunk else chunk).encode()

@@ -4,20 +4,23 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
 
 from shardsmith.labels.label_map import read_label_map
 from shardsmith.storage import DamagedFile
 from shardsmith.text import canonical, shortened
 from transforms.config.settings import FormatSettings
+from transforms.formats.byte_ranges import Indivisible
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile, listed_file
-from transforms.formats.table import Layout
+from transforms.formats.table import Layout, Table
 from transforms.formats.tables import class_lists, label_columns, multi_label
-from transforms.formats.tables.bare_text import bare_cells
+from transforms.formats.tables.bare_text import BareText, bare_cells, bare_text
 from transforms.formats.tables.columns import FILENAME, role_of, unread_split_column
 from transforms.formats.tables.headers import Columns, Header, cells_of, find_header, read_header, unguard
 from transforms.formats.tables.label_columns import ONES, ZEROS, LabelTable
-from transforms.formats.tables.rows import Row, read_rows
+from transforms.formats.tables.row_parts import RowReader, RowSyntax
+from transforms.formats.tables.rows import Row, read_rows, syntax_of
 from transforms.listing.listing import Listing
 from transforms.model import names
 from transforms.model.captions import Caption
@@ -30,6 +33,15 @@ _TEXT_TABLE = Columns({"filename": FILENAME, "label": label_columns.TEXT}, ("fil
 _ROWS_TRIED = 20
 _MOST_CLASS_FOLDERS = 30_000
 _FEW_TABLES = 20
+
+
+class _ClassCells(NamedTuple):
+    """What the notes about a table's cells need of one part."""
+
+    # The first of each code.
+    notes: list[Finding]
+    # Where each class first stands.
+    first_lines: dict[str, int]
 
 
 def _discover(columns: Columns, listing: Listing, settings: FormatSettings, descriptor: str) -> Discovery:
@@ -85,17 +97,24 @@ def _label_table(file: AnnotationFile, columns: Columns, ledger: Ledger) -> Labe
     return LabelTable(table)
 
 
-def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+def _prepare_classes(file: AnnotationFile, ledger: Ledger) -> tuple[RowSyntax | None, LabelTable]:
     details = _label_table(file, _CLASS_TABLE, ledger)
+    return syntax_of(details.table.layout), details
+
+
+def _read_classes(file: AnnotationFile, details: LabelTable) -> Generator[Annotation, None, _ClassCells]:
+    notes, first_lines = seen_cells = _ClassCells([], {})
     if file.settings.multi_label:
-        for line, row, found in multi_label.read_classes(file, details, ledger.findings):
+        for line, row, found in multi_label.read_classes(file, details, notes):
             yield from (_annotation(file, line, row, name) for name in found or [""])
-        return
+        return seen_cells
     table, known = details.table, details.known_classes
     folder_names = file.details if isinstance(file.details, frozenset) else known
 
     @functools.cache
     def cells() -> set[str]:
+        if file.lines:
+            raise Indivisible
         return {row["label"] for _, row in read_rows(file, table)}
 
     @functools.lru_cache(maxsize=1 << 14)
@@ -103,23 +122,32 @@ def _read_classes(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         name = label_columns.before_measures(cell) if cell not in folder_names else ""
         return [name] if name and (name in folder_names or name in cells()) else label_columns.classes_in(cell, known)
 
-    is_noted = False
-    first_lines: dict[str, int] = {}
     for line, row in read_rows(file, table):
         if "label" in row:
             found = classes_in(cell := row["label"])
-            if not is_noted and found[0] != cell and found[0] != canonical(cell):
+            if not notes and found[0] != cell and found[0] != canonical(cell):
                 seen = f"cells such as {shortened(cell, 60)!r} were read as a class, {found[0]!r}, and numbers"
-                ledger.findings.append(Finding(Code.UNUSED_LABELS, file.path, seen, line))
-                is_noted = True
+                notes.append(Finding(Code.UNUSED_LABELS, file.path, seen, line))
             if len(first_lines) < multi_label.MOST_CELLS and found[0] not in folder_names:
                 first_lines.setdefault(found[0], line)
         else:
             found = [role[3:] for role, cell in row.items() if role.startswith("is ") and cell.lower() in ONES]
         yield from (_annotation(file, line, row, name) for name in found or [""])
+    return seen_cells
+
+
+def _note_classes(file: AnnotationFile, details: LabelTable, parts: Sequence[_ClassCells], ledger: Ledger) -> tuple[()]:
+    notes: dict[Code, Finding] = {}
+    first_lines: dict[str, int] = {}
+    for part in parts:
+        notes = {note.code: note for note in part.notes} | notes
+        new = (pair for pair in part.first_lines.items() if pair[0] not in first_lines)
+        first_lines.update(itertools.islice(new, multi_label.MOST_CELLS - len(first_lines)))
+    ledger.findings += notes.values()
     if cell := next(filter(class_lists.is_punctuated, first_lines), "") or class_lists.spaced_list_among(first_lines):
         seen = f"cells such as {shortened(cell, 60)!r} look like lists of classes"
         ledger.findings.append(Finding(Code.LISTED_CLASSES, file.path, seen, first_lines[cell]))
+    return ()
 
 
 def _settle_lists(found: Discovery, listing: Listing, settings: FormatSettings) -> Discovery:
@@ -137,9 +165,15 @@ def _settle_lists(found: Discovery, listing: Listing, settings: FormatSettings) 
     return dataclasses.replace(found, details=found.details | settled, notes=(*found.notes, *notes.findings))
 
 
-def _read_texts(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+def _prepare_texts(file: AnnotationFile, ledger: Ledger) -> tuple[RowSyntax | None, tuple[Table, BareText | None]]:
     table = _label_table(file, _TEXT_TABLE, ledger).table
-    for line, row in read_rows(file, table, bare_cells(file, table)):
+    bare = bare_text(file, table)
+    return RowSyntax(table.layout.header_line) if bare else syntax_of(table.layout), (table, bare)
+
+
+def _read_texts(file: AnnotationFile, details: tuple[Table, BareText | None]) -> Generator[Annotation, None, None]:
+    table, bare = details
+    for line, row in read_rows(file, table, bare_cells(file, table, bare) if bare else None):
         yield _annotation(file, line, row, row["label"])
 
 
@@ -150,11 +184,19 @@ def _annotation(file: AnnotationFile, line: int, row: Row, label: str) -> Annota
     return Annotation(file.path, role, unguard(row["filename"]), "", caption, 0, faults, line)
 
 
+_CLASS_READER = RowReader(_prepare_classes, _read_classes, _note_classes)
+_TEXT_READER = RowReader(_prepare_texts, _read_texts)
 _format = functools.partial(Format, "csv", "CSV", ("csv", "tsv"))
 CLASS_FORMAT = _format(
     functools.partial(_discover, _CLASS_TABLE),
-    _read_classes,
+    _CLASS_READER.read,
     interpret=label_columns.interpret_classes,
     settle=_settle_lists,
+    divider=_CLASS_READER.divider,
 )
-TEXT_FORMAT = _format(functools.partial(_discover, _TEXT_TABLE), _read_texts, interpret=label_columns.interpret_texts)
+TEXT_FORMAT = _format(
+    functools.partial(_discover, _TEXT_TABLE),
+    _TEXT_READER.read,
+    interpret=label_columns.interpret_texts,
+    divider=_TEXT_READER.divider,
+)

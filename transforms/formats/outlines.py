@@ -3,10 +3,11 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from transforms.config.settings import FormatSettings
-from transforms.formats.format import AnnotationFile, Discovery, Format
+from transforms.formats.format import AnnotationFile, Discovery, Divider, Format
 from transforms.listing.listing import Listing
 from transforms.model.entries import Annotation
 from transforms.model.ledger import Ledger
@@ -22,6 +23,7 @@ def as_outlines(detection: Format, sign: str = "") -> Format:
         detection,
         discover=functools.partial(_discover, detection, sign),
         read=functools.partial(_read, detection),
+        divider=detection.divider and _divider(detection.divider),
         in_reserve=True,
     )
 
@@ -41,8 +43,28 @@ def _discover(detection: Format, sign: str, listing: Listing, settings: FormatSe
 
 
 def _read(detection: Format, file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
-    annotations = detection.read(file._replace(settings=_for_class_mask(file.settings)), ledger)
-    for position, annotation in enumerate(annotations):
+    return _as_layers(detection.read(_with_outlines(file), ledger))
+
+
+def _divider(detection: Divider) -> Divider:
+    return detection._replace(parse=functools.partial(_parse, detection), join=functools.partial(_join, detection))
+
+
+def _parse(detection: Divider, file: AnnotationFile, *others: Any) -> Mapping[int, Any]:
+    return detection.parse(_with_outlines(file), *others)
+
+
+def _join(detection: Divider, file: AnnotationFile, *others: Any) -> Iterator[Annotation]:
+    return _as_layers(detection.join(_with_outlines(file), *others))
+
+
+def _with_outlines(file: AnnotationFile) -> AnnotationFile:
+    return file._replace(settings=_for_class_mask(file.settings))
+
+
+def _as_layers(annotations: Iterable[Annotation]) -> Iterator[Annotation]:
+    for number, annotation in enumerate(annotations):
+        position = annotation.object_order[0] if annotation.object_order else number
         label = None if annotation.label is None else Layer(position, annotation.label)
         # The records have neither boxes nor ids of images.
         yield annotation._replace(label=label, boxes_found=0, image_id=None)

@@ -4,9 +4,12 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from shardsmith import storage
 from shardsmith.storage import DamagedFile, FileRef, ReadAhead
 from transforms.config.settings import FormatSettings
+from transforms.formats import large_tables
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
+from transforms.formats.large_tables import LargeTable, Parsed
 from transforms.formats.split_lists import read_rows
 from transforms.model import names
 from transforms.model.entries import Annotation, Entries, ImageFile
@@ -39,8 +42,7 @@ class SourceReader(NamedTuple):
                 for file in self._files(group):
                     _read_list(file, entries)
                 continue
-            file_format = next(entry for entry in self.formats if entry.name == group.format)
-            files = self._files(group)
+            file_format, files = self._format(group), self._files(group)
             for file in _in_bursts(self._read_ahead(files)) if file_format.reads_ahead else files:
                 for annotation in _annotations(file, file_format, ledger):
                     if annotation.embedded and not file_format.holds_images:
@@ -56,6 +58,36 @@ class SourceReader(NamedTuple):
                         entries.annotations = []
                 on_file()
         yield _counted(entries)
+
+    def is_large(self, group: FileGroup, ref_of: Callable[[str], FileRef]) -> bool:
+        """Whether a group is one table that is worth reading in parts. `ref_of` takes a path."""
+        if group.use != "annotations" or len(group.files) != 1 or not self._format(group).divider:
+            return False
+        ref = ref_of(names.join(group.folder, group.files[0]))
+        return (ref.version or storage.file_version(ref.location)).size >= large_tables.FEWEST_BYTES
+
+    def large_table(self, group: FileGroup) -> LargeTable:
+        (file,), divider = self._files(group), self._format(group).divider
+        assert divider
+        return LargeTable(file, divider)
+
+    def read_partition(self, group: FileGroup, partition: int, pieces: Sequence[Parsed | None]) -> Iterator[Entries]:
+        """The last round for a large table. If any met a fault, the first partition reads the file whole."""
+        if len(parsed := [piece for piece in pieces if piece]) < len(pieces):
+            yield from () if partition else self.read([group], Ledger(), lambda: None)
+            return
+        table, ledger = self.large_table(group), Ledger()
+        try:
+            annotations = iter(table.join(partition, parsed, ledger))
+            while some := list(itertools.islice(annotations, _ENTRIES_A_PIECE)):
+                some = [entry._replace(is_fallback=True) for entry in some] if group.is_fallback else some
+                yield _counted(Entries(annotations=some))
+        except UnreadableFile as fault:
+            ledger.findings.append(_fatal(table.file, fault))
+        yield Entries(ledger=ledger)
+
+    def _format(self, group: FileGroup) -> Format:
+        return next(entry for entry in self.formats if entry.name == group.format)
 
     def _files(self, group: FileGroup) -> list[AnnotationFile]:
         folder = self.roots.locate(group.folder)

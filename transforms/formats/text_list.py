@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import Any
 
 from transforms.config.settings import FormatSettings
@@ -11,6 +11,7 @@ from transforms.formats import json_stream
 from transforms.formats.format import AnnotationFile, Discovery, Format, UnreadableFile
 from transforms.formats.table import Certainty, Interpretation, Sample
 from transforms.formats.tables.label_columns import have_boxes, interpret_texts, is_charset
+from transforms.formats.tables.row_parts import RowReader, RowSyntax
 from transforms.formats.text_names import MJSYNTH
 from transforms.listing.listing import Listing
 from transforms.listing.mentions import has_image_extension
@@ -80,9 +81,15 @@ def _interpret(sample: Sample, settings: FormatSettings, known: Collection[str])
     return Interpretation(Certainty.NAMED, "", details=True) if is_read else None
 
 
-def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
+def _prepare(file: AnnotationFile, ledger: Ledger) -> tuple[RowSyntax | None, bool]:
+    is_mmocr = _is_mmocr(file)
+    return None if is_mmocr else RowSyntax(), is_mmocr
+
+
+def _read_part(file: AnnotationFile, is_mmocr: bool) -> Generator[Annotation, None, tuple[bool, bool]]:
+    """Returns whether all texts have a space between their characters, and whether any is long enough to tell."""
     all_spaced, some_long = True, False
-    for line, image, text in _mmocr_rows(file) if _is_mmocr(file) else _line_rows(file):
+    for line, image, text in _mmocr_rows(file) if is_mmocr else _line_rows(file):
         if text.startswith('[{"') and text.endswith("}]"):
             raise UnreadableFile("holds the boxes of words, and no one text for each image. Crop the words", line)
         # In MJSynth's list, the number is the word's place in a lexicon.
@@ -91,8 +98,14 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
         all_spaced = all_spaced and bool(_SPACED.fullmatch(text))
         some_long = some_long or len(text) > 3
         yield Annotation(file.path, file.role, image, "", Caption(file.path, line, text), line=line)
-    if all_spaced and some_long and not file.settings.spaced:
+    return all_spaced, some_long
+
+
+def _note_spaces(file: AnnotationFile, is_mmocr: bool, parts: Sequence[tuple[bool, bool]], ledger: Ledger) -> tuple[()]:
+    are_spaced, are_long = zip(*parts, strict=True)
+    if all(are_spaced) and any(are_long) and not file.settings.spaced:
         ledger.findings.append(Finding(Code.SPACED_TEXT, file.path, "has a space between all characters"))
+    return ()
 
 
 def _is_mmocr(file: AnnotationFile) -> bool:
@@ -109,8 +122,8 @@ def _mmocr_rows(file: AnnotationFile) -> Iterator[_Row]:
 
 
 def _line_rows(file: AnnotationFile) -> Iterator[_Row]:
-    with file.open_text() as lines:
-        for number, line in enumerate(lines, 1):
+    with file.open_rows() as (lines, above):
+        for number, line in enumerate(lines, above + 1):
             if line.strip() and not (number == 1 and _HEADER.fullmatch(line.strip())):
                 yield number, *_split(line)
 
@@ -141,6 +154,13 @@ def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> str:
     return next((str(entry[key]) for key in keys if entry.get(key) is not None), "")
 
 
+_READER = RowReader(_prepare, _read_part, _note_spaces)
 FORMAT = Format(
-    "list", "text list", ("txt", "tsv", "lst", "list", "jsonl", "json"), _discover, _read, interpret=_interpret
+    "list",
+    "text list",
+    ("txt", "tsv", "lst", "list", "jsonl", "json"),
+    _discover,
+    _READER.read,
+    interpret=_interpret,
+    divider=_READER.divider,
 )

@@ -86,6 +86,8 @@ class Annotation(NamedTuple):
     embedded: EmbeddedImage | None = None
     # Set by pairing, to keep the order of a file's annotations where their lines do not tell it.
     position: int = 0
+    # Where no line tells the order: the place of each object among those of its file, or one place if it has none.
+    object_order: tuple[int, ...] = ()
 
 
 @dataclass

@@ -15,6 +15,7 @@ from transforms.model.ledger import Ledger
 from transforms.model.names import name_of
 from transforms.model.source import Source
 from transforms.pairing.embedded import match_embedded
+from transforms.pairing.label_order import labels_in_order
 from transforms.pairing.matching import Match, match_entries
 from transforms.pairing.splits import choose_splits
 
@@ -87,7 +88,7 @@ def _example(match: Match, pairing: Pairing, ledger: Ledger) -> Example | None:
         ledger.findings.append(reason)
         ledger.count("skipped", 1, boxes)
         return None
-    labels = [annotation.label for annotation in match.annotations if annotation.label is not None]
+    labels = labels_in_order(match.annotations)
     try:
         label = pairing.kind.merge(labels, findings, ledger.counts)
     except Rejected as rejection:

@@ -67,7 +67,7 @@ def _match_annotations(images: list[ImageFile], annotations: list[Annotation], i
     unmatched: list[Annotation] = []
     ties: list[tuple[Annotation, Sequence[ImageFile]]] = []
     if len(annotations) > 1:
-        annotations.sort(key=lambda annotation: (annotation.path, annotation.line, annotation.position))
+        annotations.sort(key=lambda entry: (entry.path, entry.line, entry.object_order, entry.position))
     for annotation in annotations:
         best = candidates.for_annotation(annotation)
         if len(best) == 1:

@@ -9,6 +9,7 @@ from transforms.job import Job
 from transforms.model.entries import Entries
 from transforms.model.ledger import Ledger
 from transforms.steps.primitives import PCollection, apply, spread
+from transforms.steps.tables import ReadLargeTables
 from transforms.workdir.progress import ProgressMeter
 
 
@@ -24,7 +25,11 @@ class ReadAnnotations(beam.PTransform):
         self._job = job
 
     def expand(self, pipeline: PCollection) -> PCollection:
-        return spread("Chunks", pipeline, self._job.chunks, self._job) | apply(_read, self._job, Entries)
+        job = self._job
+        entries = spread("Chunks", pipeline, job.chunks, job) | apply(_read, job, Entries)
+        if not job.large_tables:
+            return entries
+        return (entries, pipeline | ReadLargeTables(job)) | "MergeEntries" >> beam.Flatten()
 
 
 def _read(group: tuple[int, Iterable[bytes]], job: Job) -> Iterator[Entries]:

@@ -99,6 +99,13 @@ class WorkFolder:
         groups: list[FileGroup] = packing.unpack(storage.read_bytes(f"{self.run}/chunks/{number}"))
         return groups
 
+    def write_table(self, number: int, group: FileGroup) -> None:
+        """Saves a large table, which is in no chunk."""
+        storage.write_bytes(f"{self.run}/tables/{number}", packing.pack(group))
+
+    def read_table(self, number: int) -> FileGroup:
+        return _read_table(f"{self.run}/tables/{number}")
+
     def write_file_sets(self, file_sets: list[FileSet]) -> None:
         """Saves what a run of `verify` is to read, which is its one chunk."""
         storage.write_bytes(f"{self.run}/{_FIRST_CHUNK}", packing.pack(file_sets))
@@ -196,6 +203,12 @@ def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iter
 def _read_earlier(path: str) -> Earlier:
     earlier: Earlier = packing.unpack(storage.read_bytes(path))
     return earlier
+
+
+@functools.lru_cache(maxsize=4)
+def _read_table(path: str) -> FileGroup:
+    group: FileGroup = packing.unpack(storage.read_bytes(path))
+    return group
 
 
 @functools.lru_cache(maxsize=1)

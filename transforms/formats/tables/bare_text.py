@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from transforms.formats.format import AnnotationFile
 from transforms.formats.table import Table
-from transforms.formats.tables.rows import numbered_lines, padded
+from transforms.formats.tables.rows import padded
 from transforms.model import names
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')
 
 
-def bare_cells(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]] | None:
-    """The cells of each line, or None for a table that is proper CSV. The whole file decides which it is."""
+class BareText(NamedTuple):
+    """How the last column is written."""
+
+    # The delimiter, where every row ends with one.
+    ending: str
+    # Some texts are quoted all the same.
+    has_quoting: bool
+
+
+def bare_text(file: AnnotationFile, table: Table) -> BareText | None:
+    """None for a table that is proper CSV. The whole file decides which it is."""
     layout, last = table.layout, len(table.layout.header) - 1
     if layout.syntax != "csv" or table.positions["label"] != last:
         return None
@@ -36,19 +46,20 @@ def bare_cells(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[s
             has_quoting = has_quoting or delimiter in quoted[1] or '""' in quoted[1]
         was_open = bool(_OPEN_QUOTE.fullmatch(text))
         is_bare = is_bare or (not (quoted or was_open) and (delimiter in text or text.startswith('"')))
-    return _texts(file, table, ending, has_quoting) if is_bare or was_open else None
+    return BareText(ending, has_quoting) if is_bare or was_open else None
 
 
-def _texts(file: AnnotationFile, table: Table, ending: str, has_quoting: bool) -> Iterator[tuple[int, list[str]]]:
+def bare_cells(file: AnnotationFile, table: Table, bare: BareText) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each line."""
     for number, (*cells, text) in _split_lines(file, table):
-        text = text.removesuffix(ending)
-        quoted = _QUOTED.fullmatch(text) if has_quoting else None
+        text = text.removesuffix(bare.ending)
+        quoted = _QUOTED.fullmatch(text) if bare.has_quoting else None
         yield number, [*cells, quoted[1].replace('""', '"') if quoted else text]
 
 
 def _split_lines(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
     delimiter, width = table.layout.delimiter, len(table.layout.header)
-    with file.open_text() as text:
-        for number, line in numbered_lines(text, table.layout):
+    with file.open_rows(table.layout.header_line) as (text, above):
+        for number, line in enumerate(text, above + 1):
             if line.strip(f"{delimiter} \t\n"):
                 yield number, padded([cell.strip() for cell in line.split(delimiter, width - 1)], width)

@@ -14,7 +14,7 @@ from transforms.formats.tables.class_lists import ListForm
 from transforms.formats.tables.columns import is_number
 from transforms.formats.tables.headers import plain
 from transforms.formats.tables.label_columns import ONES, LabelTable
-from transforms.formats.tables.rows import Row, numbered_lines, padded, read_rows
+from transforms.formats.tables.rows import Row, padded, read_rows
 from transforms.model.findings import Code, Finding
 
 # These bound the launcher's memory, and not the rows that it reads.
@@ -106,14 +106,13 @@ def _rows(file: AnnotationFile, table: Table) -> Iterator[tuple[int, Row]]:
 def _with_rest(file: AnnotationFile, table: Table) -> Iterator[tuple[int, list[str]]]:
     """The cells of a CSV file whose last column takes the rest of each row, as a list that nobody quoted."""
     layout, last = table.layout, table.positions["label"]
-    with file.open_text() as text:
-        lines = (line for _, line in numbered_lines(text, layout))
-        reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True)
+    with file.open_rows(layout.header_line) as (text, above):
+        reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=True)
         try:
             for cells in reader:
-                line, rest = layout.header_line + reader.line_num, [cell for cell in cells[last:] if cell.strip()]
+                line, rest = above + reader.line_num, [cell for cell in cells[last:] if cell.strip()]
                 if any("\n" in cell for cell in cells):
                     raise csv.Error("a cell holds a line break, so a quote may be open")
                 yield line, [*padded(cells[:last], last), ",".join(rest)]
         except csv.Error as error:
-            raise UnreadableFile(f"is not well-formed CSV ({error})", layout.header_line + reader.line_num) from None
+            raise UnreadableFile(f"is not well-formed CSV ({error})", above + reader.line_num) from None

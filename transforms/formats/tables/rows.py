@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TextIO
 
-from transforms.formats.format import AnnotationFile, UnreadableFile
+from transforms.formats.format import AnnotationFile, Lines, UnreadableFile
 from transforms.formats.table import Layout, Table
 from transforms.formats.tables import json_records
 from transforms.formats.tables.headers import cells_of
+from transforms.formats.tables.row_parts import RowSyntax
 from transforms.model import names
 
 _ROWS_A_CHUNK = 20_000
@@ -59,11 +60,11 @@ def is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(cells[1:])
 
 
-def numbered_lines(text: TextIO, layout: Layout) -> Iterable[tuple[int, str]]:
-    """The lines after the header, each with its number."""
-    for _ in range(layout.header_line):
-        text.readline()
-    return enumerate(text, layout.header_line + 1)
+def syntax_of(layout: Layout) -> RowSyntax | None:
+    """Where the rows that `read_rows` gives start and end. None for a table that is not made of lines."""
+    if layout.syntax == "json":
+        return None
+    return RowSyntax(layout.header_line, layout.delimiter if layout.syntax == "csv" else "")
 
 
 def _cells(file: AnnotationFile, layout: Layout) -> _Cells:
@@ -71,10 +72,13 @@ def _cells(file: AnnotationFile, layout: Layout) -> _Cells:
         records = json_records.in_document(file.read_text()) or ()
         yield from ((0, json_records.cells_of(record, layout)) for record in records)
         return
-    with file.open_text() as text:
-        lines = numbered_lines(text, layout)
+    if file.lines and layout.syntax == "csv" and file.lines.lines_before > layout.header_line:
+        # pandas lets its first row have any number of cells, and takes a byte order mark off it.
+        file = file._replace(lines=Lines(b"\n" + file.lines.data, file.lines.lines_before - 1))
+    with file.open_rows(layout.header_line) as (text, above):
+        lines = enumerate(text, above + 1)
         if layout.syntax == "csv":
-            yield from _csv_cells(text, layout)
+            yield from _csv_cells(text, layout, above)
         elif layout.syntax == "jsonl":
             yield from ((number, _json_cells(line, number, layout)) for number, line in lines if line.strip())
         else:
@@ -87,10 +91,10 @@ def _json_cells(line: str, number: int, layout: Layout) -> list[str]:
     return json_records.cells_of(record, layout)
 
 
-def _csv_cells(text: TextIO, layout: Layout) -> _Cells:
+def _csv_cells(text: TextIO, layout: Layout, above: int) -> _Cells:
     import pandas as pd  # Importing it takes longer than most commands that never need it.
 
-    line = layout.header_line
+    line = above
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
             chunks = pd.read_csv(
@@ -112,6 +116,5 @@ def _csv_cells(text: TextIO, layout: Layout) -> _Cells:
         return
     except pd.errors.ParserError as error:
         cause = str(error).rpartition("error: ")[2].strip()
-        above = layout.header_line
         cause = re.sub(r"(line|row) (\d+)", lambda m: f"line {int(m[2]) + above + (m[1] == 'row')}", cause)
         raise UnreadableFile(f"is not well-formed CSV ({cause})") from None
