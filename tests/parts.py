@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
 def parts_of(size):
     """Has every table read in parts of about so many bytes."""
-    return mock.patch.multiple(large_tables, FEWEST_BYTES=0, _BYTES_A_PART=size, _BYTES_A_PIECE=0)
+    return mock.patch.multiple(large_tables, _FEWEST_BYTES=0, _BYTES_A_PART=size, _BYTES_A_PIECE=0)
 
 
 def compare(file_format, path, size, details=None, **options):

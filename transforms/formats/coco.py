@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from transforms.formats import coco_entries, coco_files, coco_parts, json_stream
+from transforms.formats import coco_entries, coco_files, coco_parts, json_skim, json_stream, large_tables
 from transforms.formats.format import AnnotationFile, Format, UnreadableFile
 from transforms.model.entries import Annotation
 from transforms.model.findings import Code, Finding
@@ -30,10 +30,20 @@ def _read(file: AnnotationFile, ledger: Ledger) -> Iterator[Annotation]:
     yield from table.finish(position)
 
 
+def _list_images(file: AnnotationFile) -> Iterator[str]:
+    """Of a large file, those that it lists, as its annotations would take the launcher long."""
+    if not large_tables.is_large(file.ref):
+        yield from (annotation.image for annotation in _read(file, Ledger()))
+    elif _own_content(file) is not coco_files.Content.IMAGE_INFO:
+        yield from map(coco_entries.image_name, json_skim.items(file, "images"))
+
+
 def _own_content(file: AnnotationFile) -> coco_files.Content:
     if (content := coco_files.content_of(file)) in coco_files.OTHER_TASKS:
         raise UnreadableFile(f"{content.value}. Name the file that has the boxes, such as instances_train2017.json")
     return content
 
 
-FORMAT = Format("coco", "COCO JSON", ("json",), coco_files.discover, _read, divider=coco_parts.DIVIDER)
+FORMAT = Format(
+    "coco", "COCO JSON", ("json",), coco_files.discover, _read, divider=coco_parts.DIVIDER, list_images=_list_images
+)

@@ -47,7 +47,8 @@ class _Object(msgspec.Struct, gc=False):
 # Numbers with a point are decimals, as the stream gives them, so that an id or a name is spelt as it is there.
 _decode = msgspec.json.Decoder(float_hook=decimal.Decimal).decode
 _decode_objects = msgspec.json.Decoder(list[_Object], float_hook=decimal.Decimal).decode
-_split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_skip = msgspec.json.Decoder(msgspec.Raw).decode
 
 # The image's id, the position in the part, and an image, a box's fields, an entry or its text.
 _Row = tuple[str, int, Any]
@@ -133,7 +134,7 @@ def _entries(data: bytes) -> list[dict[str, Any]]:
 
 def _require_valid(data: bytes) -> None:
     try:
-        _split(data := json_stream.without_nan(data))
+        _skip(data := json_stream.without_nan(data))
     except msgspec.DecodeError:
         json_stream.parse(data)
 

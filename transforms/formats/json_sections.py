@@ -18,7 +18,7 @@ from transforms.formats.byte_ranges import Block, Indivisible, RangedText
 SEPARATOR = b","
 
 _IS_MARK = bytes(byte in b'[]{}",' for byte in range(256))
-_INSIDE_A_SECTION = 2
+INSIDE_A_SECTION = 2
 _FIRST_LOOK = 1 << 12
 _MOST_SECTIONS, _MOST_BYTES_BETWEEN = 1_000, 1 << 26
 
@@ -76,7 +76,7 @@ class Span(NamedTuple):
         length = _FIRST_LOOK
         while True:
             offsets, marks, depths = _structure(text.read(point.offset, point.offset + length), point)
-            if len(found := offsets[(marks == ord(",")) & (depths == _INSIDE_A_SECTION)]):
+            if len(found := offsets[(marks == ord(",")) & (depths == INSIDE_A_SECTION)]):
                 return min(int(found[0]), self.closing)
             if point.offset + length >= self.closing:
                 return self.closing
@@ -104,15 +104,15 @@ def spans(text: RangedText, blocks: Sequence[Block]) -> list[Span]:
 
 
 def _follow(text: RangedText, blocks: Sequence[Block]) -> tuple[list[Point], list[tuple[int, int]]]:
-    """The start of each block, and the offset and the character of each bracket that opens or closes a section."""
+    """The start of each block, and the `section_brackets` of all."""
     points: list[Point] = []
     brackets: list[tuple[int, int]] = []
     in_string, depth = False, 0
     for block in blocks:
         points.append(point := Point(block.start, in_string, depth))
         change = block.seen.depths[in_string]
-        if depth + change.least < _INSIDE_A_SECTION:  # Only these few blocks are read again.
-            brackets += _section_brackets(text.read(block.start, block.end), point)
+        if depth + change.least < INSIDE_A_SECTION:  # Only these few blocks are read again.
+            brackets += section_brackets(text.read(block.start, block.end), point)
         if depth + change.most > json_stream.DEEPEST or len(brackets) > 2 * _MOST_SECTIONS:
             raise Indivisible
         in_string, depth = in_string != block.seen.has_odd_quotes, depth + change.last
@@ -121,14 +121,15 @@ def _follow(text: RangedText, blocks: Sequence[Block]) -> tuple[list[Point], lis
     return points, brackets
 
 
-def _section_brackets(data: bytes, point: Point) -> Iterator[tuple[int, int]]:
+def section_brackets(data: bytes, point: Point) -> Iterator[tuple[int, int]]:
+    """The offset and the character of each bracket that opens or closes a section, in bytes that start at a point."""
     offsets, marks, depths = _structure(data, point)
     steps = json_stream.STEPS[marks]
-    are_ends = (steps != 0) & (depths + (steps < 0) == _INSIDE_A_SECTION)
+    are_ends = (steps != 0) & (depths + (steps < 0) == INSIDE_A_SECTION)
     return zip(offsets[are_ends].tolist(), marks[are_ends].tolist(), strict=True)
 
 
-def _keys(text: RangedText, blocks: Sequence[Block], sections: list[tuple[tuple[int, int], ...]]) -> list[str]:
+def _keys(text: RangedText, blocks: Sequence[Block], sections: Sequence[tuple[tuple[int, int], ...]]) -> list[str]:
     """The key of each section, from a parse of the file with its sections emptied."""
     edges = [blocks[0].start, *(at for (first, _), (last, _) in sections for at in (first, last + 1)), blocks[-1].end]
     gaps = list(zip(edges[::2], edges[1::2], strict=True))
@@ -151,6 +152,6 @@ def _structure(data: bytes, point: Point) -> tuple[NDArray[np.intp], NDArray[np.
     offsets = np.flatnonzero(np.frombuffer(data.translate(_IS_MARK), np.bool_))
     marks = np.frombuffer(data, np.uint8)[offsets]
     are_quotes = marks == ord('"')
-    count = ~are_quotes & (np.bitwise_xor.accumulate(are_quotes) == point.in_string)
-    marks = marks[count]
-    return offsets[count] + point.offset, marks, point.depth + np.cumsum(json_stream.STEPS[marks])
+    are_outside = ~are_quotes & (np.bitwise_xor.accumulate(are_quotes) == point.in_string)
+    marks = marks[are_outside]
+    return offsets[are_outside] + point.offset, marks, point.depth + np.cumsum(json_stream.STEPS[marks])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from typing import Any
 
 import ijson
 import numpy as np
@@ -19,7 +19,12 @@ _NOT_FINITE = re.compile(rb"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
 def items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
     """Yields the objects of the top-level list under `key`. Raises `UnreadableFile`."""
-    for item in _streamed(file, lambda stream: ijson.items(stream, f"{key}.item")):
+    return items_in(chunks(file), key)
+
+
+def items_in(text: Iterable[bytes], key: str) -> Iterator[dict[str, Any]]:
+    """As `items`, for chunks of which none ends inside an escape."""
+    for item in _parsed(lambda stream: ijson.items(stream, f"{key}.item"), text):
         if not isinstance(item, dict):
             raise UnreadableFile(f'has an entry in "{key}" that is no object')
         yield item
@@ -29,22 +34,19 @@ def entries(file: AnnotationFile) -> Iterator[dict[str, Any]]:
     """The objects of a file that is a list, or the one object that it is. Raises `UnreadableFile`."""
     with file.open_text() as text:
         prefix = "item" if text.read(4096).lstrip().startswith("[") else ""
-    for entry in _streamed(file, lambda stream: ijson.items(stream, prefix)):
+    for entry in _parsed(lambda stream: ijson.items(stream, prefix), chunks(file)):
         if not isinstance(entry, dict):
             raise UnreadableFile("has an entry that is no object")
         yield entry
 
 
 def has_list(file: AnnotationFile, key: str) -> bool:
-    return any((prefix, event) == (key, "start_array") for prefix, event, _ in _streamed(file, ijson.parse))
+    return any((prefix, event) == (key, "start_array") for prefix, event, _ in _parsed(ijson.parse, chunks(file)))
 
 
 def parse(data: bytes) -> Any:
     """A piece of a file, read as the stream reads it. Raises `UnreadableFile`."""
-    try:
-        (value,) = _parsed(lambda stream: ijson.items(stream, ""), [data])
-    except UnicodeError:
-        raise UnreadableFile("has an escape that is no character") from None
+    (value,) = _parsed(lambda stream: ijson.items(stream, ""), [data])
     return value
 
 
@@ -67,36 +69,34 @@ def without_nan(data: bytes) -> bytes:
     return _NOT_FINITE.sub(rb"\1null", data) if has_any else data
 
 
-def _streamed(file: AnnotationFile, parser: Any) -> Iterator[Any]:
+def chunks(file: AnnotationFile) -> Iterator[bytes]:
+    """The text as UTF-8 without NaN. Each chunk ends after a comma, and so not inside a word or an escape."""
+    held: list[str] = []
     with file.open_text() as text:
-        yield from _parsed(parser, _not_too_deep(_chunks(text)))
+        while more := text.read(1 << 16):
+            chunk, comma, rest = more.rpartition(",")
+            if comma:
+                yield without_nan("".join((*held, chunk, comma)).encode())
+                held.clear()
+            held.append(rest)
+    yield without_nan("".join(held).encode())
 
 
-def _parsed(parser: Any, chunks: Iterable[bytes]) -> Iterator[Any]:
+def _parsed(parser: Any, text: Iterable[bytes]) -> Iterator[Any]:
     try:
-        yield from parser(ijson.from_iter(iter(chunks)))
+        yield from parser(ijson.from_iter(_not_too_deep(text)))
+    except UnicodeError:
+        raise UnreadableFile("has an escape, such as \\udc00, that is half of a character. Remove it") from None
     except ijson.JSONError as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         detail = " near ".join(line.strip().rstrip(".") for line in cause.splitlines()[:2] if line.strip())
         raise UnreadableFile(f"is not valid JSON ({detail})") from None
 
 
-def _chunks(text: TextIO) -> Iterator[bytes]:
-    """The text in chunks that end after a comma, so that none ends inside a word or an escape."""
-    held: list[str] = []
-    while more := text.read(1 << 16):
-        chunk, comma, rest = more.rpartition(",")
-        if comma:
-            yield without_nan("".join((*held, chunk, comma)).encode())
-            held.clear()
-        held.append(rest)
-    yield without_nan("".join(held).encode())
-
-
-def _not_too_deep(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _not_too_deep(text: Iterable[bytes]) -> Iterator[bytes]:
     """Passes the chunks on, and raises `UnreadableFile` if their brackets nest too deeply."""
     depth, in_string = 0, False
-    for chunk in chunks:
+    for chunk in text:
         quotes, steps = nesting(chunk)
         depths = depth + np.cumsum(steps * (quotes == in_string))
         if depths.max() > DEEPEST:

@@ -25,7 +25,7 @@ from transforms.model.entries import Annotation
 from transforms.model.ledger import Ledger
 
 # A smaller file is parsed in about the time that the rounds take to start.
-FEWEST_BYTES = 2 << 20
+_FEWEST_BYTES = 2 << 20
 _BYTES_A_PART = 4 << 20
 # Each part may send a piece to each partition, so parts grow with the root of the size, to keep pieces this large.
 _BYTES_A_PIECE = 16 << 10
@@ -51,7 +51,7 @@ class Part(NamedTuple):
 
     start: Start
     number: int
-    count: int
+    total: int
     # From `Divider.plan`.
     task: Any
 
@@ -110,9 +110,9 @@ class LargeTable:
         if part.number == 0:
             ledger.merge(part.start.ledger)
         try:
-            contents = self.divider.parse(self.file, context, text, part.task, part.number, part.count, ledger)
+            contents = self.divider.parse(self.file, context, text, part.task, part.number, part.total, ledger)
         except _FAULTS:
-            return dict.fromkeys(range(part.count))
+            return dict.fromkeys(range(part.total))
         pieces: dict[int, Parsed | None] = {
             partition: Parsed(part.number, None, content, Ledger()) for partition, content in contents.items()
         }
@@ -126,6 +126,10 @@ class LargeTable:
         ledger.merge(own.ledger)
         contents = [piece.content for piece in sorted(pieces, key=lambda piece: piece.part)]
         return self.divider.join(self.file, own.context, partition, contents, ledger)
+
+
+def is_large(file: storage.FileRef) -> bool:
+    return (file.version or storage.file_version(file.location)).size >= _FEWEST_BYTES
 
 
 def _ranged_text(file: AnnotationFile) -> RangedText:

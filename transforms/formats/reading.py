@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from shardsmith import storage
 from shardsmith.storage import DamagedFile, FileRef, ReadAhead
 from transforms.config.settings import FormatSettings
 from transforms.formats import large_tables
@@ -63,8 +62,7 @@ class SourceReader(NamedTuple):
         """Whether a group is one table that is worth reading in parts. `ref_of` takes a path."""
         if group.use != "annotations" or len(group.files) != 1 or not self._format(group).divider:
             return False
-        ref = ref_of(names.join(group.folder, group.files[0]))
-        return (ref.version or storage.file_version(ref.location)).size >= large_tables.FEWEST_BYTES
+        return large_tables.is_large(ref_of(names.join(group.folder, group.files[0])))
 
     def large_table(self, group: FileGroup) -> LargeTable:
         (file,), divider = self._files(group), self._format(group).divider

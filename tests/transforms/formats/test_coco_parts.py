@@ -3,9 +3,13 @@ import random
 
 import pytest
 
-from tests.parts import compare
-from transforms.formats import coco
+from shardsmith.storage import FileRef
+from tests.parts import compare, parts_of
+from transforms.config.options import Options
+from transforms.formats import coco, json_skim, json_stream
+from transforms.formats.format import AnnotationFile, UnreadableFile
 from transforms.formats.outlines import as_outlines
+from transforms.model.entries import FolderRole
 
 TEXTS = ['"}, {"id": 1', "\\", '\\"', "],[", "}]}", '", "images": [', "é,猫", "a, NaN, b", ",,,,", "\\\\\\", "{" * 300]
 POLYGON = [[1.5, 2, 30, 2.25, 30, 20]]
@@ -72,6 +76,22 @@ def test_parts_give_what_the_whole_file_gives(tmp_path, seed):
     assert len(outcome.annotations) >= 8
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_skimming_gives_the_list_that_the_stream_gives(tmp_path, seed, monkeypatch):
+    chance = random.Random(seed)
+    content = json.loads(random_coco(chance))
+    content |= {key: content[key] * 150 for key in ("images", "annotations")}
+    (path := tmp_path / "a.json").write_text(json.dumps(content, indent=chance.choice([None, 1])))
+    file = AnnotationFile("a.json", FileRef(str(path)), FolderRole(), Options().settings.formats, None)
+    streamed = {key: list(json_stream.items(file, key)) for key in ("images", "annotations", "categories")}
+    with parts_of(1), monkeypatch.context() as patch:
+        patch.delattr(json_stream, "items")
+        assert {key: list(json_skim.items(file, key)) for key in streamed} == streamed
+    path.write_bytes(path.read_bytes()[:-1])
+    with parts_of(1), pytest.raises(UnreadableFile, match="not valid JSON"):
+        list(json_skim.items(file, "images"))
+
+
 def test_a_block_may_start_at_any_byte(tmp_path):
     objects = [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5], "note": text} for text in TEXTS[:-1]]
     content = {"annotations": objects, "images": [{"id": 1, "file_name": "a"}], "categories": [{"id": 1, "name": "a"}]}
@@ -101,6 +121,7 @@ def test_a_damaged_file_gets_the_findings_of_a_small_one(tmp_path):
         ("}, {", "},, {", "not valid JSON"),
         ('"annotations": [', '"annotations": [,', "not valid JSON"),
         ('"annotations": [', '"annotations": [7, ', "no object"),
+        ('"file_name": "a"', '"file_name": "\\udc00"', "half of a character"),
         ('"images": [', '"pictures": [', 'no list of "images"'),
         ('"a"}]}', '"a"}]} {}', "not valid JSON"),
         ('"a"}]}', '"a"}, {"id": 1, "name": "b"}]}', "to both"),

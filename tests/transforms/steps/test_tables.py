@@ -50,6 +50,17 @@ def test_coco_files_in_parts_give_the_same_dataset(source, joined, kind, include
     assert joined.count(3) == 2
 
 
+def test_a_large_file_that_only_repeats_the_splits_is_set_aside(source):
+    for name, stems in {"train.json": "abc", "val.json": "de", "all.json": "abcde"}.items():
+        write_coco(source, name, stems)
+    with parts_of(10_000):
+        result = source.convert()
+    assert (result.splits, result.box_counts[0]) == (
+        {"train": ["a.jpg", "b.jpg", "c.jpg"], "val": ["d.jpg", "e.jpg"]},
+        80,
+    )
+
+
 @pytest.mark.parametrize("part_size", [700, 10_000])
 def test_the_boxes_of_an_image_with_two_ids_keep_the_order_of_the_file(source, part_size):
     lefts = write_coco(source)

@@ -1,8 +1,8 @@
 """A table of rows in parts: where they can be cut, and on which line each starts."""
 
-import functools
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from transforms.formats.byte_ranges import Block, Indivisible, RangedText
@@ -40,8 +40,7 @@ class RowReader(NamedTuple):
 
     @property
     def divider(self) -> Divider:
-        begin, parse, join = (functools.partial(step, self) for step in (_begin, _parse, _join))
-        return Divider(_LINE_END, begin, _scan, _plan, parse, join)
+        return Divider(_LINE_END, partial(_begin, self), _scan, _plan, partial(_parse, self), partial(_join, self))
 
 
 _Context = tuple[RowSyntax, Any]
