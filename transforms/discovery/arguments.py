@@ -18,10 +18,12 @@ from transforms.formats.records.shard_sets import is_record_name
 from transforms.formats.yolo_descriptors import YAML_EXTENSIONS, described_folder
 from transforms.listing.archives import Archives, is_archive_name, parent_and_name, roots_of, without_mounted
 from transforms.listing.file_types import holds_no_data, possible_labels
+from transforms.listing.folder_parts import Walk, walk_here
 from transforms.listing.ignoring import Ignored, without_ignored
-from transforms.listing.listing import Listing, is_ignored_folder, list_files
+from transforms.listing.listing import Listing, list_files
 from transforms.listing.name_lists import NameList, Spool
 from transforms.listing.output_folder import hidden_by_output, spellings_of, without_dataset
+from transforms.listing.reach import Reach
 from transforms.model import names
 
 # These describe the folder that they lie in.
@@ -95,7 +97,9 @@ class Listed(NamedTuple):
     hidden: Listing
 
 
-def list_sources(arguments: Sequence[Argument], settings: ListingSettings, output: str, archives: Archives) -> Listed:
+def list_sources(
+    arguments: Sequence[Argument], settings: ListingSettings, output: str, archives: Archives, walk: Walk = walk_here
+) -> Listed:
     """Lists the sources, with the folders that `--images` and `--masks` name or that lie beside bare annotations."""
     given = [_folder(path, "images", archives) for path in settings.image_folders]
     masks = [_folder(settings.mask_folder, "masks", archives)] if settings.mask_folder else []
@@ -109,25 +113,17 @@ def list_sources(arguments: Sequence[Argument], settings: ListingSettings, outpu
         needed = [*extra_folders, *(entry.folder for entry in searched)]
         homes = [names.folder_of(entry.location) or "/" for entry in arguments if not entry.is_folder]
         passed = [*needed, *homes, *(entry.folder for entry in arguments)]
-        outputs = spellings_of(output, passed)
-
-        def is_far(location: str) -> bool:
-            is_needed = any(names.is_within(location, folder) for folder in needed)
-            is_on_the_way = any(names.is_within(folder, location) for folder in passed)
-            return is_ignored_folder(location) or not (is_needed or is_on_the_way)
-
-        def skip(location: str) -> bool:
-            return location in outputs or is_far(location)
+        reach = Reach(needed, passed, outputs := spellings_of(output, passed))
 
         def with_images(listing: Listing) -> Listing:
             images = {folder: found for folder, found in _pictures(listing).items() if _is_image_source(folder, tops)}
             return dataclasses.replace(listing, images=images, masks=roots.relative(masks[0]) if masks else None)
 
-        roots = roots_of(passed, skip)
+        roots = roots_of(passed, reach.skips)
         tops = [roots.relative(folder) for folder in only_from]
-        listing = without_dataset(without_mounted(list_files(roots, skip)), outputs)
+        listing = without_dataset(without_mounted(list_files(roots, reach.skips, walk)), outputs)
         listing, ignored = without_ignored(listing, settings.ignored)
-        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, is_far), settings.ignored)
+        hidden, also_ignored = without_ignored(hidden_by_output(roots, outputs, reach.is_far), settings.ignored)
         ignored = ignored._replace(unused=tuple(text for text in ignored.unused if text in also_ignored.unused))
         return Listed(with_images(listing), tops, ignored, with_images(hidden))
 

@@ -23,8 +23,9 @@ def chunked(groups: Sequence[FileGroup], listing: Listing, growth: float = 1) ->
     chunk: list[FileGroup] = []
     weight, most = 0, files_a_chunk(growth)
     for group in groups:
+        known, location = listing.listed_refs, listing.roots.locate(group.folder)
         for files in in_blocks(group.files, most):
-            refs = list(listing.refs(group.folder, files)) if listing.listed_refs.covers(group.folder) else []
+            refs = known.for_chunk(group.folder, files, location) if known.covers(group.folder) else []
             chunk.append(group._replace(files=files, refs=refs))
             weight += len(files) + max(group.images_inside, group.bytes_inside // _BYTES_LIKE_A_FILE)
             if weight >= most:

@@ -11,6 +11,7 @@ from functools import cached_property
 from shardsmith import storage
 from shardsmith.errors import UsageError
 from shardsmith.text import shortened
+from transforms.listing.folder_parts import Walk, is_listed, walk_here
 from transforms.listing.listed_refs import ListedRefs
 from transforms.listing.name_lists import NameList, NameSet, Spool, in_blocks
 from transforms.model import names
@@ -26,7 +27,6 @@ _IGNORED_FOLDERS = {
     "lost+found",
     "System Volume Information",
 }
-_IGNORED_FILES = {"Thumbs.db", "desktop.ini"}
 _DEEPEST_FOLDER = 100
 PEEK_BYTES = 1 << 16
 SAMPLE = 24
@@ -187,10 +187,10 @@ def is_ignored_folder(location: str) -> bool:
 
 def is_litter(location: str) -> bool:
     """Whether it is a file or a folder that no listing has."""
-    return is_ignored_folder(location) or not _is_listed(location.rpartition("/")[2])
+    return is_ignored_folder(location) or not is_listed(location.rpartition("/")[2])
 
 
-def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
+def list_files(roots: Roots, skip: Callable[[str], bool], walk: Walk = walk_here) -> Listing:
     """A listing with no images chosen yet. The names go to a temporary file as they arrive."""
     spool, listed_refs = Spool(), ListedRefs()
     files: defaultdict[str, dict[str, NameList]] = defaultdict(dict)
@@ -198,12 +198,12 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
     unsorted = set()
 
     def note_unopenable(label: str, path: str, fault: str) -> None:
-        if _is_listed(names.name_of(path)):
+        if is_listed(names.name_of(path)):
             unopenable[names.join(label, path)] = fault
             files.setdefault(names.join(label, names.folder_of(path)), {})
 
     for label, root in sorted((roots.by_label | roots.mounts).items()):
-        for relative, file_names, refs in storage.walk(root, skip, functools.partial(note_unopenable, label)):
+        for relative, by_extension, refs in walk(root, skip, functools.partial(note_unopenable, label)):
             if relative.count("/") >= _DEEPEST_FOLDER:
                 raise UsageError(
                     f"{root}/{shortened(relative, 200)}: lies more than {_DEEPEST_FOLDER} folders deep. "
@@ -211,8 +211,8 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
                 )
             folder = names.join(label, relative)
             if refs:
-                listed_refs.add(folder, file_names, refs)
-            for ending, arrived in _by_extension(file_names).items():
+                listed_refs.add(folder, refs)
+            for ending, arrived in by_extension.items():
                 known = files[folder].setdefault(ending, NameList(spool))
                 if known and arrived[0] <= known[-1]:
                     unsorted.add((folder, ending))
@@ -220,17 +220,6 @@ def list_files(roots: Roots, skip: Callable[[str], bool]) -> Listing:
     for folder, ending in unsorted:  # Not every store lists in order, or goes on where it is asked to.
         files[folder][ending] = NameList(spool, sorted(set(files[folder][ending])))
     return Listing(roots, dict(sorted(files.items())), {}, None, dict(sorted(unopenable.items())), listed_refs)
-
-
-def _is_listed(name: str) -> bool:
-    return not name.startswith((".", "~$")) and name not in _IGNORED_FILES
-
-
-def _by_extension(file_names: list[str]) -> dict[str, list[str]]:
-    by_extension: defaultdict[str, list[str]] = defaultdict(list)
-    for name in filter(_is_listed, file_names):
-        by_extension[names.extension(name)].append(name)
-    return by_extension
 
 
 def _difference(files: NameList, unwanted: NameList) -> NameList:

@@ -48,7 +48,7 @@ class SourceVersions:
 
 def _versions(listing: Listing, folder: str, names: list[str]) -> list[tuple[int, ...]]:
     if listing.listed_refs.covers(folder):
-        return list(listing.listed_refs.versions(folder, names))
+        return listing.listed_refs.versions(folder, names)
     return storage.versions_in(listing.roots.locate(folder), names)
 
 

@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ import filelock
 
 from shardsmith import layout, storage
 from shardsmith.errors import ShardsmithError, TransientError, UsageError
+from shardsmith.storage.client import REQUESTS_AT_ONCE
 from shardsmith.verification.file_sets import FileSet
 from transforms.discovery.account import Account
 from transforms.model.growth import Earlier
@@ -94,6 +96,13 @@ class WorkFolder:
 
     def write_chunk(self, number: int, groups: list[FileGroup]) -> None:
         storage.write_bytes(f"{self.run}/chunks/{number}", packing.pack(groups))
+
+    def write_chunks(self, chunks: Iterable[list[FileGroup]]) -> int:
+        """Saves them from number 0 on, many at once in a bucket, and gives their count."""
+        files, count = ((f"{self.run}/chunks/{n}", packing.pack(chunk)) for n, chunk in enumerate(chunks)), 0
+        while some := list(itertools.islice(files, REQUESTS_AT_ONCE if storage.is_url(self.run) else 1)):
+            count += len(storage.each(self.run, lambda file: storage.write_bytes(*file), some))
+        return count
 
     def read_chunk(self, number: int) -> list[FileGroup]:
         groups: list[FileGroup] = packing.unpack(storage.read_bytes(f"{self.run}/chunks/{number}"))
