@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from beam_pipelines.outputs import output_files, require_passed, save_findings
-from beam_pipelines.running import OnProgress, reaching_files, read_summary, require_beam_flags, run
+from beam_pipelines.running import OnProgress, listing_runner, reaching_files, read_summary, require_beam_flags, run
 from beam_pipelines.tutorial.box_table import xml_to_csv
 from beam_pipelines.tutorial.record_file import generate_tfrecord
 from beam_pipelines.verifying import verify
@@ -46,7 +46,15 @@ def convert(
     require_beam_flags(beam_args, options)
     with (
         reaching_files(beam_args),
-        job_that_writes((), kind, *sources, output=output, options=options, has_only_our_steps=True) as job,
+        job_that_writes(
+            (),
+            kind,
+            *sources,
+            output=output,
+            options=options,
+            has_only_our_steps=True,
+            run_listing=listing_runner(options, beam_args),
+        ) as job,
     ):
         if (summary := last_run.recall(job)) is None:
             last_run.remember(job, summary := run(job, "convert", beam_args, on_progress))
@@ -68,6 +76,13 @@ def check(
     require_beam_flags(beam_args, options)
     with (
         reaching_files(beam_args),
-        job_that_writes(output_files(findings_file), kind, *sources, options=options, work_dir=work_dir) as job,
+        job_that_writes(
+            output_files(findings_file),
+            kind,
+            *sources,
+            options=options,
+            work_dir=work_dir,
+            run_listing=listing_runner(options, beam_args),
+        ) as job,
     ):
         return save_findings(run(job, "check", beam_args, on_progress), job, findings_file)

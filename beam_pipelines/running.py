@@ -22,6 +22,7 @@ from shardsmith.machine import usable_cores
 from shardsmith.storage import settings
 from transforms.config.options import Options
 from transforms.job import Job
+from transforms.listing_job import ListingJob
 from transforms.model.summary import Summary
 from transforms.workdir.progress import Progress, read_progress
 
@@ -74,6 +75,21 @@ def _run_on_cluster(job: Job, beam_args: Sequence[str], build: Callable[[Any, Jo
             raise
     summary = read_summary(job)
     return dataclasses.replace(summary, job_id=submitted[0].id, job_url=submitted[0].url) if submitted else summary
+
+
+def listing_runner(options: Options, beam_args: Sequence[str]) -> Callable[[ListingJob], None] | None:
+    """What runs a listing job on the cluster. None on this machine, whose launcher always lists."""
+
+    def build(pipeline: Any, job: ListingJob) -> None:
+        from transforms.steps.listing import ListRanges
+
+        pipeline | ListRanges(job)
+
+    def run_listing(job: ListingJob) -> None:
+        with quiet_beam():
+            cluster.run(job, beam_args, build)
+
+    return None if options.runs_locally else run_listing
 
 
 def separate_beam_flags(words: Sequence[str], options: Options) -> tuple[list[str], list[str]]:

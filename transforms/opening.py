@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from shardsmith import layout, storage
 from shardsmith.errors import UsageError
@@ -31,10 +31,12 @@ from transforms.kinds import kind_called
 from transforms.kinds.classes import GivenClasses
 from transforms.kinds.kind import Kind
 from transforms.listing.archives import reading_archives
+from transforms.listing.folder_parts import walk_here
 from transforms.listing.listing import Listing
 from transforms.listing.output_folder import refuse_hidden_images
 from transforms.listing.overwriting import OutputFile, refuse_overwriting
 from transforms.listing.versions import SourceVersions
+from transforms.listing_job import ClusterWalk, ListingJob
 from transforms.model import names
 from transforms.model.growth import Earlier
 from transforms.model.roots import Roots
@@ -110,10 +112,12 @@ def job_that_writes(
     options: Options | None = None,
     work_dir: storage.StrPath | None = None,
     has_only_our_steps: bool = False,
+    run_listing: Callable[[ListingJob], None] | None = None,
 ) -> Iterator[Job]:
     """As `open_job`, for a command that also writes `files`. None of them may be an input.
 
     `has_only_our_steps` lets a run that passes leave its examples for the next incremental one.
+    `run_listing` runs a job on the cluster, if a bucket turns out too large for this process to list.
     """
     options = options or Options()
     settings = options.settings
@@ -139,7 +143,8 @@ def job_that_writes(
             # Classes may have been added to the files since.
             label_map = label_map or _given_classes(options, kind, may_grow=True)
             taken = (f"options in {layout.EXPORT_LOG}",)
-        listed = list_sources(arguments, settings.listing, folder or "", archives)
+        walk = ClusterWalk(options, folder, work_folder, run_listing) if run_listing else walk_here
+        listed = list_sources(arguments, settings.listing, folder or "", archives, walk)
         refuse_hidden_images(listed.hidden, folder or "")
         listing = listed.listing
         refuse_own_records(arguments, listing, folder or "")
@@ -207,15 +212,14 @@ def _continued(output: str | None, work: WorkFolder, kind: Kind, settings: Setti
 
 def _with_chunks(job: Job, groups: Sequence[FileGroup], listing: Listing) -> Job:
     """The job, once the files that it is to read are in its work folder."""
-    chunks, tables, others = 0, 0, []
+    tables, others = 0, []
     for group in groups:
         if job.reader.is_large(group, listing.ref):
             job.work.write_table(tables, next(chunked([group], listing))[0])
             tables += 1
         else:
             others.append(group)
-    for chunks, chunk in enumerate(chunked(others, listing, job.batch_growth), 1):
-        job.work.write_chunk(chunks - 1, chunk)
+    chunks = job.work.write_chunks(chunked(others, listing, job.batch_growth))
     annotation_files = sum(len(group.files) for group in groups if group.use == "annotations")
     holding = {entry.name for entry in job.kind.search.formats if entry.holds_images}
     has_only_records = all(group.format in holding for group in groups if group.use in ("images", "annotations"))

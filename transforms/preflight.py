@@ -14,7 +14,7 @@ from transforms.runnable import Runnable
 
 ERROR_MARK = "<shardsmith>"
 
-_checked_runs: set[str] = set()
+_checked_jobs: set[str] = set()
 
 
 class SameBuild:
@@ -49,8 +49,8 @@ def check_build_remotely() -> Callable[[], None]:
 
 
 def require_access(job: Runnable) -> None:
-    """Raises `UsageError` unless this worker can read the source and write to the work folder. It looks once a run."""
-    if job.work.run_id in _checked_runs:
+    """Raises `UsageError` unless this worker can read the source and write to the work folder. It looks once a job."""
+    if job.name in _checked_jobs:
         return
     host = socket.gethostname()
     cure = "Mount it on every worker under the same path, or use an s3:// or gs:// URL."
@@ -64,7 +64,7 @@ def require_access(job: Runnable) -> None:
     except OSError as error:
         explained = explain_os_error(error)
         raise type(explained)(f"On {host}: {explained}") from error
-    _checked_runs.add(job.work.run_id)
+    _checked_jobs.add(job.name)
 
 
 def marked(error: ShardsmithError) -> RuntimeError:

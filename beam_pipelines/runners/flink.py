@@ -40,8 +40,8 @@ def finder(runner: Any, options: Any, job: Runnable) -> Finder:
     def find(result: Any) -> ClusterJob | None:
         for entry in _ask(master, "jobs/overview")["jobs"]:
             path = f"jobs/{entry['jid']}"
-            # Others' jobs may have the same --job_name, but only this one has the run's id among its steps.
-            if entry["name"] == name and job.work.run_id in str(_ask(master, f"{path}/plan")):
+            # Others' jobs may have the same --job_name, but only this one has its own name among its steps.
+            if entry["name"] == name and job.name in str(_ask(master, f"{path}/plan")):
                 cancel = functools.partial(_ask, master, f"{path}?mode=cancel", "PATCH")
                 return ClusterJob(entry["jid"], f"{master}/#/job/{entry['jid']}/overview", cancel)
         return None

@@ -7,13 +7,14 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 
 import pytest
 import requests
 
 from tests import datasets
-from tests.buckets import dataset_in, proxied
+from tests.buckets import dataset_in, proxied, upload
 from tests.conftest import installed
 from tests.datasets import COMMAND, dataset_bytes
 from tests.services import TOOLS, deployed, listening_addresses, wait_for
@@ -22,8 +23,19 @@ from transforms.config.option_text import flag_name
 pytestmark = pytest.mark.services
 
 
-def run(*arguments, **settings):
-    command = [*COMMAND, *map(str, arguments), "--json"]
+# A launcher that takes a few objects for many. Its pages have 7 keys, which tells its requests from the workers'.
+HANDING_OVER = """
+from beam_pipelines import cli
+from shardsmith.storage import key_ranges, s3
+from transforms import listing_job
+s3.S3Client.pages.__kwdefaults__["size"] = key_ranges._SMALL_LISTING = 7
+listing_job.OBJECTS_WORTH_A_JOB, listing_job.OBJECTS_A_RANGE = 20, 500
+cli.main()
+"""
+
+
+def run(*arguments, command=COMMAND, **settings):
+    command = [*command, *map(str, arguments), "--json"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
     assert "Traceback" not in result.stderr
     return result.returncode, json.loads(result.stdout)
@@ -85,6 +97,18 @@ def stopped_while_writing(cluster, number, s3, source, prefix):
                 launcher.kill()
 
 
+@pytest.fixture(scope="session")
+def large_source(s3_server, tmp_path_factory):
+    """A folder that fills three pages of a listing, mostly with litter, and its copy in S3."""
+    folder = tmp_path_factory.mktemp("large")
+    for number in range(60):
+        (folder / f"{number}.jpg").write_bytes(datasets.encoded(datasets.picture()))
+        (folder / f"{number}.xml").write_text(datasets.voc(f"{number}.jpg"))
+    for name in ("unlabelled.jpg", "z.bin", *(f"~${number}" for number in range(2100))):
+        (folder / name).touch()
+    return folder, upload(s3_server, folder, "sources/large")
+
+
 def ask_flink(summary, subject=""):
     return requests.get(f"{summary['job_url'].partition('/#')[0]}/jobs/{summary['job_id']}{subject}", timeout=30).json()
 
@@ -117,8 +141,25 @@ class SameBytes:
         assert dataset_bytes(grown) == dataset_bytes(local.output)
 
 
+class WorkersList:
+    def test_workers_list_a_large_bucket_and_give_the_local_bytes(self, cluster, s3, large_source, prefix, tmp_path):
+        folder, url = large_source
+        with proxied(s3.endpoint) as proxy:
+            flags = f"--output=s3://data/{prefix}", "--job_name=mine", f"--s3_endpoint_url={proxy.endpoint}"
+            command = [sys.executable, "-c", HANDING_OVER, "convert", "detection", url, "--json", *flags]
+            result = subprocess.run([*command, *cluster.words], capture_output=True, text=True, timeout=600)
+        assert result.returncode == 0, result.stderr
+        assert dataset_in(s3, prefix) == dataset_bytes(datasets.convert(folder, output=tmp_path).output)
+        first, second = (line for line in result.stderr.splitlines() if line.startswith("Job "))
+        assert (job_id := json.loads(result.stdout)["job_id"]) in second and job_id not in first
+        lists = [path for _, path in proxy.requests if "prefix=sources%2Flarge%2F" in path]
+        assert 7 * sum("max-keys=7" in path for path in lists) < 2222 / 10
+        assert sum("max-keys=1000" in path and "start-after=sources%2Flarge%2F~" in path for path in lists) >= 2
+        assert not [key for key in s3.keys(f"{prefix}/") if "/listing/" in key]
+
+
 @pytest.mark.xdist_group("flink")
-class TestFlink(SameBytes):
+class TestFlink(SameBytes, WorkersList):
     @pytest.fixture(scope="class")
     @classmethod
     def cluster(cls):
@@ -188,7 +229,7 @@ class TestSpark(SameBytes):
 
 
 @pytest.mark.xdist_group("dask")
-class TestDask(SameBytes):
+class TestDask(SameBytes, WorkersList):
     @pytest.fixture(scope="class")
     @classmethod
     def cluster(cls):
@@ -207,6 +248,15 @@ class TestDask(SameBytes):
         source.pair("new")
         assert convert("detection", source.path, grown, "--incremental", *cluster.words)["shards_kept"] == 7
         assert dataset_bytes(grown) == dataset_bytes(source.convert(shards=8, incremental=True).output)
+
+    def test_a_listing_that_is_refused_to_the_workers_says_so(self, cluster, s3, large_source, tmp_path):
+        with proxied(s3.endpoint) as proxy:
+            proxy.fault = lambda method, path: 403 if "max-keys=1000" in path else None
+            flags = "--work-dir", tmp_path, f"--s3_endpoint_url={proxy.endpoint}", *cluster.words
+            launcher = sys.executable, "-c", HANDING_OVER
+            status, summary = run("check", "detection", large_source[1], *flags, command=launcher)
+        assert (status, "sources/large: access was refused" in summary["error"]) == (2, True), summary
+        assert summary["job_id"] and not list(tmp_path.iterdir())
 
     def test_a_check_reports_bad_data(self, cluster, source, tmp_path):
         source.pair("a")
