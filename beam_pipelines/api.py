@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from beam_pipelines.outputs import output_files, require_passed, save_findings
-from beam_pipelines.running import OnProgress, listing_runner, reaching_files, read_summary, require_beam_flags, run
+from beam_pipelines.running import (
+    OnProgress,
+    early_workers,
+    listing_runner,
+    reaching_files,
+    read_summary,
+    require_beam_flags,
+    run,
+)
 from beam_pipelines.tutorial.box_table import xml_to_csv
 from beam_pipelines.tutorial.record_file import generate_tfrecord
 from beam_pipelines.verifying import verify
@@ -46,6 +54,7 @@ def convert(
     require_beam_flags(beam_args, options)
     with (
         reaching_files(beam_args),
+        early_workers(options) as pool,
         job_that_writes(
             (),
             kind,
@@ -57,7 +66,7 @@ def convert(
         ) as job,
     ):
         if (summary := last_run.recall(job)) is None:
-            last_run.remember(job, summary := run(job, "convert", beam_args, on_progress))
+            last_run.remember(job, summary := run(job, "convert", beam_args, on_progress, pool))
         return require_passed(summary)
 
 
@@ -76,6 +85,7 @@ def check(
     require_beam_flags(beam_args, options)
     with (
         reaching_files(beam_args),
+        early_workers(options) as pool,
         job_that_writes(
             output_files(findings_file),
             kind,
@@ -85,4 +95,4 @@ def check(
             run_listing=listing_runner(options, beam_args),
         ) as job,
     ):
-        return save_findings(run(job, "check", beam_args, on_progress), job, findings_file)
+        return save_findings(run(job, "check", beam_args, on_progress, pool), job, findings_file)

@@ -33,18 +33,34 @@ _SECONDS_A_BYTE = 2.5e-9
 _SECONDS_AN_OBJECT = 4e-3
 _SECONDS_A_HASH, _SECONDS_A_HASHED_BYTE = 7e-4, 1e-8
 _SECONDS_WORTH_WORKERS = 3
+_SECONDS_OF_A_SMALL_LISTING = 0.1
+_MOST_EARLY_WORKERS = 3
 _USUAL_SPLITS = 3
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
-def run(job: Job, pipeline_name: str, beam_args: Sequence[str], on_progress: OnProgress | None, *extra: str) -> Summary:
+@contextlib.contextmanager
+def early_workers(options: Options) -> Iterator[WorkerPool]:
+    """A pool for `run`. If opening the job takes a while, a few workers start meanwhile on the idle cores."""
+    with quiet_beam(), WorkerPool(0, only_our_steps=True) as pool:
+        if options.runs_locally:
+            idle_cores = min(options.workers or usable_cores(), usable_cores()) - 1
+            pool.grow_later(_SECONDS_OF_A_SMALL_LISTING, min(idle_cores, _MOST_EARLY_WORKERS))
+        yield pool
+
+
+def run(
+    job: Job,
+    pipeline_name: str,
+    beam_args: Sequence[str],
+    on_progress: OnProgress | None,
+    pool: WorkerPool,
+    *extra: str,
+) -> Summary:
     """Runs the function of this name in `pipelines`, which is imported only once the workers are starting."""
     workers = worker_count(job)
-    with (
-        quiet_beam(),
-        WorkerPool(workers if workers > 1 else 0, only_our_steps=True) as pool,
-        _watching(job, on_progress),
-    ):
+    pool.resize(workers if workers > 1 else 0)
+    with pool, _watching(job, on_progress):
         build = functools.partial(_build, pipeline_name, extra)
         if not job.options.runs_locally:
             return _run_on_cluster(job, beam_args, build)

@@ -4,7 +4,7 @@ import codecs
 import dataclasses
 
 from beam_pipelines.outputs import file_to_write, output_files, require_passed, save_findings
-from beam_pipelines.running import OnProgress, reaching_files, run
+from beam_pipelines.running import OnProgress, early_workers, reaching_files, run
 from shardsmith.storage import StrPath
 from transforms.config.options import Options
 from transforms.formats.csv_table import COLUMNS
@@ -29,9 +29,9 @@ def xml_to_csv(
     with reaching_files():
         path = file_to_write(csv_path)
         outputs = output_files(findings_file, OutputFile(path, _is_box_table))
-        with job_that_writes(outputs, UnjudgedBoxes, xml_dir, options=options) as job:
+        with early_workers(options) as pool, job_that_writes(outputs, UnjudgedBoxes, xml_dir, options=options) as job:
             job = dataclasses.replace(job, trusts_names=not job.source.image_count and not options.images)
-            summary = save_findings(run(job, "box_table", (), on_progress, path), job, findings_file)
+            summary = save_findings(run(job, "box_table", (), on_progress, pool, path), job, findings_file)
     if job.trusts_names:
         warning = "No image was found, so the names are as the XML has them. Pass --image_dir to have them checked."
         summary = dataclasses.replace(summary, warnings=(warning,))

@@ -4,7 +4,7 @@ import dataclasses
 import os
 
 from beam_pipelines.outputs import file_to_write, output_files, require_distinct, require_passed, save_findings
-from beam_pipelines.running import OnProgress, reaching_files, run
+from beam_pipelines.running import OnProgress, early_workers, reaching_files, run
 from shardsmith import layout
 from shardsmith.containers import tfrecord
 from shardsmith.containers.tfrecord_container import TFRecord
@@ -37,9 +37,14 @@ def generate_tfrecord(
         if not options.label_map:
             require_distinct(f"{os.path.dirname(path)}/{layout.LABEL_MAP}", outputs)
         # Working beside the output lets a rename publish it.
-        with job_that_writes(outputs, "detection", source, options=options, work_dir=os.path.dirname(path)) as job:
+        with (
+            early_workers(options) as pool,
+            job_that_writes(outputs, "detection", source, options=options, work_dir=os.path.dirname(path)) as job,
+        ):
             job = dataclasses.replace(job, writes_shards=True, label_map=job.label_map or label_map_beside(path))
-            return require_passed(save_findings(run(job, "record_file", (), on_progress, path), job, findings_file))
+            return require_passed(
+                save_findings(run(job, "record_file", (), on_progress, pool, path), job, findings_file)
+            )
 
 
 def _is_record_file(start: bytes) -> bool:

@@ -91,18 +91,31 @@ class WorkerPool:
         self._only_our_steps = only_our_steps
         self._tasks: queue.SimpleQueue[Callable[[WorkerProcess], Any] | None] = queue.SimpleQueue()
         self._outcomes: queue.SimpleQueue[tuple[BaseException | None, Any]] = queue.SimpleQueue()
-        self.grow(size)
+        self._timer: threading.Timer | None = None
+        self._grow(size)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self.processes:
-            process.close()
+        self.resize(0)
+
+    def grow_later(self, seconds: float, size: int) -> None:
+        """Starts workers after a while, unless `resize` comes first."""
+        self._timer = threading.Timer(seconds, self._grow, (size,))
+        self._timer.start()
+
+    def resize(self, size: int) -> None:
+        """Starts workers until there are this many, or with 0 ends them all for good."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        self._grow(size)
+        while self.processes and not size:
+            self.processes.pop().close()
             self._tasks.put(None)
 
-    def grow(self, size: int) -> None:
-        """Starts workers until there are this many."""
+    def _grow(self, size: int) -> None:
         while len(self.processes) < size:
             self.processes.append(process := WorkerProcess(self._only_our_steps))
             threading.Thread(target=self._feed, args=(process,), daemon=True).start()

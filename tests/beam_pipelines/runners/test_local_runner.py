@@ -9,7 +9,7 @@ import psutil
 import pytest
 from apache_beam.testing.util import assert_that, equal_to
 
-from beam_pipelines import LocalRunner, Options
+from beam_pipelines import LocalRunner, Options, api
 from beam_pipelines.running import worker_count
 from shardsmith import TransientError, UsageError
 from shardsmith.machine import usable_cores
@@ -77,6 +77,30 @@ def test_small_jobs_start_no_workers_and_large_ones_use_all_cores(source):
         assert worker_count(job) == usable_cores()
     with open_job("detection", source, options=Options(workers=3)) as job:
         assert worker_count(job) == 3
+
+
+@pytest.mark.parametrize("workers", [None, 2])
+def test_a_worker_starts_during_a_long_listing_and_stays_only_if_the_job_needs_it(source, monkeypatch, workers):
+    source.pair("a")
+    others, early, running = set(psutil.Process().children()), [], []
+    opening = api.job_that_writes
+
+    def slowly(*arguments, **settings):
+        deadline = time.monotonic() + 30
+        while not early and time.monotonic() < deadline:
+            early.extend(set(psutil.Process().children()) - others)
+        return opening(*arguments, **settings)
+
+    def execute(job, build, pool):
+        running.extend((len(pool.processes), early[0].is_running()))
+        raise UsageError("Enough.")
+
+    monkeypatch.setattr("beam_pipelines.running.usable_cores", lambda: 2)
+    monkeypatch.setattr(api, "job_that_writes", slowly)
+    monkeypatch.setattr("beam_pipelines.runners.local.runner.execute", execute)
+    with pytest.raises(UsageError, match="Enough"):
+        source.convert(workers=workers)
+    assert (running, set(psutil.Process().children()) - others) == ([workers or 0, bool(workers)], set())
 
 
 @pytest.fixture
