@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from beam_pipelines.beam_compat import import_beam
+from beam_pipelines.beam_compat import import_beam, installed_version, pipeline_options
 from beam_pipelines.runners import following
 from shardsmith.errors import DataError, ShardsmithError, TransientError, UsageError
 from shardsmith.version import VERSION
@@ -27,6 +27,7 @@ _SET_UP = {
     "PortableRunner": "job_server",
 }
 _EXTRAS = {"dask": "dask", "dataflow": "gcp"}
+_OTHER_BEAM = re.compile(r"Runtime environment: \S*_sdk:(\d+(?:\.\w+)+)")
 _MISSING_MODULE = re.compile(r"No module named \\?'([\w.]+)")
 
 
@@ -47,7 +48,7 @@ def create(options: Options) -> Any:
 def run(job: AnyJob, beam_args: Sequence[str], build: Callable[[Any, AnyJob], None]) -> None:
     """Builds a pipeline, submits it, and waits for its end."""
     runner = create(job.options)
-    beam_options = import_beam().options.pipeline_options.PipelineOptions(list(beam_args))
+    beam_options = pipeline_options(beam_args)
     module = _module_for(runner)
     with _explained(), _set_up(runner, beam_options, job) as job:
         find = module.finder(runner, beam_options, job) if module else _find_unnamed
@@ -89,6 +90,11 @@ def _explained() -> Iterator[None]:
         if marked := re.search(rf"{ERROR_MARK} (\d) (\".*\") {ERROR_MARK}", text):
             error_type = {1: DataError, 2: UsageError}.get(int(marked[1]), TransientError)
             raise error_type(json.loads(marked[2])) from error
+        if other := _OTHER_BEAM.search(text):
+            raise UsageError(
+                f"The cluster's workers have Beam {other[1]}, and the launcher {installed_version()}. "
+                "Install the same on both."
+            ) from error
         if missing := _MISSING_MODULE.search(text):
             raise UsageError(
                 f"The cluster cannot import {missing[1]}, so it lacks shardsmith or has another version of it. "

@@ -1,12 +1,15 @@
 """Sets up Dask, where a job keeps the number of partitions that it starts with, and each one slows every shuffle."""
 
 import dataclasses
+import functools
+import importlib.metadata
 from collections.abc import Iterator
 from typing import Any
 
 import distributed
 from apache_beam.runners.dask.dask_runner import DaskOptions
 
+from beam_pipelines.beam_compat import installed_version
 from beam_pipelines.runners.following import ClusterJob, Finder
 from shardsmith.errors import TransientError, UsageError
 from transforms.preflight import check_build_remotely
@@ -32,6 +35,7 @@ def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
         # The scheduler unpacks the steps too, and would hide the cause of a failure.
         client.run_on_scheduler(check := check_build_remotely())
         client.run(check)
+        _require_same_beam(client)
         threads = sum(client.nthreads().values())
     if not threads and not job.options.workers:
         raise UsageError(
@@ -40,6 +44,16 @@ def set_up(runner: Any, options: Any, job: AnyJob) -> Iterator[AnyJob]:
         )
     # Twice, as hashing spreads the shards unevenly.
     yield dataclasses.replace(job, lanes=min(2 * (job.options.workers or threads), job.most_tasks))
+
+
+def _require_same_beam(client: Any) -> None:
+    """Raises `UsageError` for a worker with another Beam, which unlike the other runners Dask's does not notice."""
+    for worker, version in client.run(functools.partial(importlib.metadata.version, "apache-beam")).items():
+        if version != installed_version():
+            raise UsageError(
+                f"{worker} has Beam {version}, and the launcher {installed_version()}. "
+                "Install the same on both, and restart the workers."
+            )
 
 
 def finder(runner: Any, options: Any, job: Runnable) -> Finder:

@@ -36,7 +36,6 @@ FUNCTIONS = {
     "runners.portability.portable_runner:PortableRunner.create_job_service": "self options",
     "runners.portability.portable_runner:PortableRunner.create_job_service_handle": "self job_service options",
     "options.pipeline_options:PipelineOptions._add_argparse_args": "parser",
-    "options.pipeline_options:_BeamArgumentParser.error": "self message",
     "options.pipeline_options_validator:PipelineOptionsValidator": "options runner",
     "options.pipeline_options_validator:PipelineOptionsValidator.validate": "self",
     # For deploy/worker/boot, which must start where our package is missing.

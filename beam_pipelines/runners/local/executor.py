@@ -94,7 +94,8 @@ def _stages(job: AnyJob, build: Build[AnyJob]) -> "list[Stage]":
 
     with settings.using(job.storage_settings):
         build(pipeline := beam.Pipeline(beam.runners.PipelineRunner(), ParsedOnce([])), job)
-    return stages_of(pipeline)
+    with beam_compat.blaming_untested_beam():
+        return stages_of(pipeline)
 
 
 def _are_created(stages: "list[Stage]") -> list[bool]:

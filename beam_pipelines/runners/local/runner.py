@@ -18,9 +18,10 @@ def run(job: AnyJob, beam_args: Sequence[str], build: Build[AnyJob], pool: Worke
     if all(map(_STORAGE_FLAG.match, beam_args)):
         return execute(job, build, pool)
     beam = beam_compat.import_beam()
-    from beam_pipelines.runners.local.engine import PoolRunner
+    from beam_pipelines.runners.local.engine import PoolRunner, try_out
     from beam_pipelines.runners.local.options import ParsedOnce
 
+    try_out(has_workers=bool(pool.processes))
     build(pipeline := beam.Pipeline(PoolRunner(lambda: pool), ParsedOnce(list(beam_args))), job)
     try:
         pipeline.run().wait_until_finish()

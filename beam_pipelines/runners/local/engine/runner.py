@@ -12,12 +12,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import apache_beam as beam
 from apache_beam.metrics import monitoring_infos
 from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner, worker_handlers
 
+from beam_pipelines import beam_compat
 from beam_pipelines.runners.local.engine.buffers import SpilledList, spilled
 from beam_pipelines.runners.local.engine.bundles import Bundle, run_bundle, run_bundle_in_worker
+from beam_pipelines.runners.local.options import ParsedOnce
 from beam_pipelines.runners.local.processes import WorkerPool, WorkerProcess
 
 
@@ -43,7 +46,26 @@ class LocalRunner(PoolRunner):
     """Runs a batch pipeline in this process, or in several when `workers` is above 1. It opens no port."""
 
     def __init__(self, workers: int = 1) -> None:
+        try_out(has_workers=workers > 1)
         super().__init__(functools.partial(WorkerPool, workers if workers > 1 else 0))
+
+
+@functools.cache
+def try_out(*, has_workers: bool) -> None:
+    """On an untested Beam, runs a shuffle and a side input, and raises `UsageError` unless they come out right."""
+    if beam_compat.is_tested():
+        return
+    with beam_compat.blaming_untested_beam():
+        pipeline = beam.Pipeline(PoolRunner(functools.partial(WorkerPool, int(has_workers))), ParsedOnce([]))
+        pairs = pipeline | beam.Create([(0, 1), (0, 2), (1, 4)])
+        sums = pairs | beam.GroupByKey() | beam.Map(lambda group: sum(group[1]))
+        sums | beam.Map(
+            lambda own, every: beam.metrics.Metrics.counter("trial", "total").inc(own * sum(every)),
+            beam.pvalue.AsList(sums),
+        )
+        counters = pipeline.run().metrics().query(beam.metrics.MetricsFilter().with_namespace("trial"))["counters"]
+        if [counter.result for counter in counters] != [49]:
+            raise ValueError("a trial pipeline gave a wrong result")
 
 
 @dataclass
