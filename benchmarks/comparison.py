@@ -1,6 +1,7 @@
 """Runs rival commands in turn, and prints their medians beside the first one's."""
 
 import compileall
+import os
 import shutil
 import statistics
 import sys
@@ -73,8 +74,10 @@ def median_seconds(measurements: list[Measurement]) -> float:
 
 def _read_through(source: Path) -> int:
     size = 0
-    for path in filter(Path.is_file, [source, *source.glob("*"), *source.glob("*/*")]):
-        with path.open("rb") as file:
+    # Not as a list of paths, which for millions of files would take the memory that the cache needs.
+    inside = (f"{folder}/{name}" for folder, _, names in os.walk(source, followlinks=True) for name in names)
+    for path in [str(source)] if source.is_file() else inside:
+        with open(path, "rb") as file:
             while block := file.read(1 << 20):
                 size += len(block)
     return size
