@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from shardsmith.storage.interface import OnUnopenable, Skip
 from shardsmith.storage.references import Folder
+from shardsmith.storage.sorted_names import sorted_in_blocks
 
 
 def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[Folder]:
-    """Yields each folder, relative to `root`, with the sorted names of its files.
+    """Yields each folder, relative to `root`, with the sorted names of its files. A large one comes in parts.
 
     Links are followed, last and once each, so that a loop ends and a real folder keeps its own name.
     """
@@ -22,24 +23,31 @@ def walk(root: str, skip: Skip, on_unopenable: OnUnopenable | None) -> Iterator[
         if real in seen:
             continue
         seen.add(real)
-        files, folders = [], []
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                try:
-                    is_file, is_folder = entry.is_file(), entry.is_dir()
-                except OSError:  # A link that leads to itself, or through a file.
-                    is_file = is_folder = False
-                if is_file:
-                    files.append(entry.name)
-                elif skip(f"{folder}/{entry.name}"):
-                    continue
-                elif is_folder:
-                    folders.append((entry.name, entry.is_symlink()))
-                elif on_unopenable:
-                    on_unopenable(prefix + entry.name, _what_it_is(entry))
+        folders: list[tuple[str, bool]] = []
+        for names in sorted_in_blocks(_files(folder, prefix, folders, skip, on_unopenable)):
+            yield Folder(relative, names)
         for name, is_link in sorted(folders):
             (linked if is_link else pending).append(prefix + name)
-        yield Folder(relative, sorted(files))
+
+
+def _files(
+    folder: str, prefix: str, folders: list[tuple[str, bool]], skip: Skip, on_unopenable: OnUnopenable | None
+) -> Iterator[str]:
+    """Yields the names of a folder's files. Adds each of its folders to `folders`, with whether it is a link."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                is_file, is_folder = entry.is_file(), entry.is_dir()
+            except OSError:  # A link that leads to itself, or through a file.
+                is_file = is_folder = False
+            if is_file:
+                yield entry.name
+            elif skip(f"{folder}/{entry.name}"):
+                continue
+            elif is_folder:
+                folders.append((entry.name, entry.is_symlink()))
+            elif on_unopenable:
+                on_unopenable(prefix + entry.name, _what_it_is(entry))
 
 
 def _what_it_is(entry: os.DirEntry[str]) -> str:

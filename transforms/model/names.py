@@ -178,6 +178,7 @@ def as_split(name: str) -> str:
     return "train" if name == "trainval" else name
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_role(word: str) -> bool:
     return any(words.fullmatch(word.lower()) for words in (_IMAGE_WORDS, _ANNOTATION_WORDS, _MASK_WORDS))
 
