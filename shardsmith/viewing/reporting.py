@@ -7,15 +7,15 @@ import jinja2
 from shardsmith import storage
 from shardsmith.labels.overlay import Label
 from shardsmith.text import byte_size, class_text, counted, printable, shortened
-from shardsmith.viewing.balance import both_ends, class_rows
-from shardsmith.viewing.charts import make_charts
 from shardsmith.viewing.colours import Colours, ink_on
 from shardsmith.viewing.dataset import Dataset, open_dataset
 from shardsmith.viewing.destination import OutputType, destination
 from shardsmith.viewing.findings import read_findings
-from shardsmith.viewing.flags import ALWAYS_SOUGHT, LEAKS, MOST_SPLITS, find_flags
 from shardsmith.viewing.frames import tabulate
-from shardsmith.viewing.gallery import make_gallery, usual_aspect
+from shardsmith.viewing.report.balance import both_ends, class_rows
+from shardsmith.viewing.report.charts import make_charts
+from shardsmith.viewing.report.flags import ALWAYS_SOUGHT, LEAKS, MOST_SPLITS, find_flags
+from shardsmith.viewing.report.gallery import make_gallery, usual_aspect
 from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
 
 # The gallery takes what the rest leaves of this.
@@ -75,7 +75,7 @@ def _is_report(path: str) -> bool:
 
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"),
+        loader=jinja2.PackageLoader("shardsmith.viewing.report", "page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -10,7 +10,7 @@ from PIL import Image
 
 import shardsmith
 from shardsmith import storage
-from shardsmith.viewing import gallery
+from shardsmith.viewing.report import gallery
 from tests import samples
 from tests.datasets import CSV_HEADER, encoded
 from tests.viewed import CROWD, SCRIPT, Page, counting_reads

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from shardsmith.labels.kinds import NO_IMAGE
-from shardsmith.viewing.balance import ClassRow, both_ends
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import FirstRecords, StoredExample, fetch, has_index, shard_starts
+from shardsmith.viewing.report.balance import ClassRow, both_ends
+from shardsmith.viewing.report.thumbnails import Thumbnail, make_thumbnail
 from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.survey import Survey
-from shardsmith.viewing.thumbnails import Thumbnail, make_thumbnail
 
 _SAMPLED, _REPAIRS_A_CODE = 12, 4
 _MOST_CLASSES, _MOST_RAREST = 96, 24

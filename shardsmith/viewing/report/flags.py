@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shardsmith.text import class_text, counted, shortened
-from shardsmith.viewing.balance import ClassRow
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.findings import FindingGroup
+from shardsmith.viewing.report.balance import ClassRow
 from shardsmith.viewing.survey import Survey
 
 # The report has room for no more.
