@@ -21,6 +21,11 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def letters_and_digits(name: str) -> str:
+    """A name without its case, spaces and punctuation, which is the same for names that look alike."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 

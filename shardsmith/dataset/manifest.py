@@ -82,7 +82,7 @@ class Manifest:
     container_name: str = DEFAULT_CONTAINER
     # `catalog` in the JSON: each shard has a part of the catalogue. Not every dataset has one.
     has_catalog: bool = False
-    # Those that an incremental run must know, where they are not the defaults. Not every dataset has them.
+    # Those that an incremental run or the report must know, unless they are the defaults. Not every dataset has them.
     options: dict[str, Any] | None = None
     # The highest image/source_id ever given out, where no example has it any more. Otherwise 0, and not in the JSON.
     highest_source_id: int = 0

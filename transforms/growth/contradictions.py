@@ -15,7 +15,7 @@ _RECORDED_FLAGS = ("max_side", "resize", "encode", "lowercase")
 
 
 def recorded_options(settings: Settings) -> dict[str, Any]:
-    """The options that a later incremental run must know, and that nothing else in the manifest shows."""
+    """The options that a later incremental run or the report must know, and that nothing else in the manifest shows."""
     images = settings.images
     options = {
         "max_side": images.max_side,
@@ -24,6 +24,7 @@ def recorded_options(settings: Settings) -> dict[str, Any]:
         "lowercase": settings.text.lowercase,
         "split": settings.splits.shares,
         "seed": settings.splits.seed,
+        "near_duplicates": settings.splits.finds_near_duplicates,
     }
     return {name: value for name, value in options.items() if value}
 

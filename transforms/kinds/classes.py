@@ -2,14 +2,12 @@
 
 import bisect
 import difflib
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from shardsmith.labels.label_map import LabelClass, under_used_names
-from shardsmith.text import counted
+from shardsmith.text import counted, letters_and_digits
 from transforms.config.settings import ClassSettings
 from transforms.model.findings import Code, Finding
 
@@ -91,14 +89,10 @@ def _several_ids(declared: Collection[tuple[int, str]], ids: Mapping[str, int]) 
             yield Finding(Code.RENUMBERED_CLASSES, "", f"The class {name!r} has the ids {ids[name]} and {number}")
 
 
-def _letters_and_digits(name: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
-
-
 def _similar_names(names: list[str]) -> Iterator[Finding]:
     by_plain: defaultdict[str, list[str]] = defaultdict(list)
     for name in sorted(names):
-        by_plain[_letters_and_digits(name)].append(name)
+        by_plain[letters_and_digits(name)].append(name)
     for alike in (alike for alike in by_plain.values() if len(alike) > 1):
         yield Finding(Code.SIMILAR_CLASSES, "", f"The classes {' and '.join(map(repr, alike))} look alike")
 
@@ -108,7 +102,7 @@ def _nearest_names(unknown: list[str], known: list[str]) -> Iterator[str]:
 
     Where the pairs are too many to compare, only names that start or end most alike are: a typo spares one end.
     """
-    by_plain = {_letters_and_digits(name): name for name in known}
+    by_plain = {letters_and_digits(name): name for name in known}
     starts, ends = sorted(by_plain), sorted(plain[::-1] for plain in by_plain)
     width = max(_FEWEST_NEIGHBOURS, _NAMES_COMPARED // max(len(unknown), 1))
 
@@ -116,7 +110,7 @@ def _nearest_names(unknown: list[str], known: list[str]) -> Iterator[str]:
         first = max(0, min(bisect.bisect(ordered, plain) - width // 2, len(ordered) - width))
         return ordered[first : first + width]
 
-    for plain in map(_letters_and_digits, unknown):
+    for plain in map(letters_and_digits, unknown):
         near = [*neighbours(starts, plain), *(end[::-1] for end in neighbours(ends, plain[::-1]))]
         yield by_plain[max((_likeness(plain, other), other) for other in set(near))[1]]
 
