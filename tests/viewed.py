@@ -1,7 +1,10 @@
 """Datasets and loose records for the viewers' tests."""
 
+import base64
 import contextlib
+import gzip
 import html.parser
+import json
 
 import numpy as np
 
@@ -82,19 +85,29 @@ def extent(pixels):
 
 
 class Page(html.parser.HTMLParser):
-    """A report's text, and the names of its pictures, by the ids of the elements around them."""
+    """A report as it is before its scripts run: its text by the ids around it, its pictures' names, and its data."""
 
     def __init__(self, path):
         super().__init__()
-        self.text, self.pictures, self._open = {}, {}, []
+        self.text, self.pictures, self.markers, self._open = {}, [], {}, []
         self.feed(storage.read_bytes(path).decode())
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         if tag in ("section", "div"):
             self._open.append(attributes.get("id"))
-        for name in self._open if tag == "img" else ():
-            self.pictures.setdefault(name, []).append(attributes["alt"])
+        if tag == "img" and attributes["alt"]:
+            self.pictures.append(attributes["alt"])
+        if attributes.get("class") == "marker":
+            shares = [float(part.partition(":")[2].rstrip("%")) for part in attributes["style"].split(";")]
+            self.markers.setdefault(self.pictures[-1], []).append(shares)
+        if attributes.get("id") == "data":
+            images, findings = (
+                json.loads(gzip.decompress(base64.b64decode(attributes[f"data-{name}"])))
+                for name in ("images", "findings")
+            )
+            self.images, self.findings = images["columns"], findings["findings"]
+            self.preview = attributes["data-preview"]
 
     def handle_endtag(self, tag):
         if tag in ("section", "div"):
@@ -103,3 +116,7 @@ class Page(html.parser.HTMLParser):
     def handle_data(self, data):
         for name in self._open if data.strip() else ():
             self.text[name] = f"{self.text.get(name, '')} {' '.join(data.split())}"
+
+    def linked(self, code):
+        """For each finding of a code, the names of the images that it leads to."""
+        return [[self.images["name"][at] for at in own["images"]] for own in self.findings if own["code"] == code]

@@ -34,5 +34,6 @@ class Colours:
 
 
 def ink_on(colour: Colour) -> Colour:
-    is_light = 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2] > 135
-    return (16, 18, 22) if is_light else (255, 255, 255)
+    """Black or white, whichever has more contrast as WCAG measures it. That is never under 4.5 to 1."""
+    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in (v / 255 for v in colour))
+    return (0, 0, 0) if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.179 else (255, 255, 255)

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.errors import RESTORE, DataError
@@ -10,17 +10,28 @@ from shardsmith.viewing.dataset import Dataset
 
 # Below this, reading on is quicker than seeking.
 _WINDOW = 1 << 18
+_MOST_MEMBERS = 12
+
+
+class Finding(NamedTuple):
+    """One line of `findings.jsonl`."""
+
+    message: str
+    path: str
+    # Of a group: the paths of its first few images, and how many it has. Not every dataset names them.
+    members: tuple[str, ...]
+    group_size: int
 
 
 class FindingGroup(NamedTuple):
-    """The findings of one code: their number, and the first messages."""
+    """The findings of one code: their number, and the first few."""
 
     level: str
     code: str
     total: int
     # Empty where the manifest has none. Each message then ends with it.
     cure: str
-    messages: list[str]
+    listed: list[Finding]
 
 
 def read_findings(dataset: Dataset, most_a_code: int) -> list[FindingGroup]:
@@ -35,14 +46,20 @@ def read_findings(dataset: Dataset, most_a_code: int) -> list[FindingGroup]:
                 first = json.loads(file.readline())
                 code = first["code"]
                 total, cure = remaining.pop(code), dataset.manifest.cures.get(code, "")
-                shown = [first, *map(json.loads, itertools.islice(file, min(total, most_a_code) - 1))]
-                messages = [finding["message"].removesuffix(cure).rstrip() for finding in shown]
-                groups.append(FindingGroup(str(first["level"]), code, total, cure, messages))
-                if remaining and total > len(shown):
+                others = map(json.loads, itertools.islice(file, min(total, most_a_code) - 1))
+                listed = [_finding(fields, cure) for fields in itertools.chain([first], others)]
+                groups.append(FindingGroup(str(first["level"]), code, total, cure, listed))
+                if remaining and total > len(listed):
                     _pass_over(file, code, size)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise DataError(f"{path}: is not what the manifest counts. {RESTORE}") from None
     return groups
+
+
+def _finding(fields: dict[str, Any], cure: str) -> Finding:
+    members = tuple(dict.fromkeys(str(member["path"]) for member in fields.get("members", ())))
+    message = fields["message"].removesuffix(cure).rstrip()
+    return Finding(message, str(fields.get("path") or ""), members[:_MOST_MEMBERS], len(members))
 
 
 def _pass_over(file: BinaryIO, code: str, size: int) -> None:

@@ -82,7 +82,7 @@ def _classes(found: Survey) -> pd.DataFrame:
     for split, entry in found.splits.items():
         images, units = entry.statistics["images_by_class"], entry.statistics[f"{found.kind.unit}_by_class"]
         # An image may have several classes, or none.
-        total = (entry.measured if found.kind.counts_images else units.total()) or 1
+        total = (entry.classified if found.kind.counts_images else units.total()) or 1
         rows += [
             (*label, split, images[label.name], units[label.name], units[label.name] / total) for label in found.classes
         ]

@@ -13,7 +13,7 @@ from shardsmith.viewing.scene import Scene
 from shardsmith.viewing.shapes import draw_shapes
 
 IGNORE_STRIPES = (60, 63, 70), (176, 180, 188)
-_BLANK = (222, 225, 230)
+BLANK = (222, 225, 230)
 _OPACITY = 0.45
 _LEAST_NAMED_SHARE = 0.015
 
@@ -52,7 +52,7 @@ def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -
     """Draws an image and its mask at this size. With `only`, just that class is coloured."""
     image = scene.image(size)
     fault = "" if image else "the image cannot be decoded"
-    image = image or Image.new("RGB", size, _BLANK)
+    image = image or Image.new("RGB", size, BLANK)
     if scene.overlay.mask is None:
         undrawn = draw_shapes(image, scene, colours, only)
         return Painting(image, [], fault or undrawn)
@@ -76,7 +76,7 @@ def paint(scene: Scene, size: Size, colours: Colours, only: str | None = None) -
         image = image.convert("L").convert("RGB")
     blended = np.asarray(image) * (1 - opacity[..., None]) + tint * opacity[..., None]
     return Painting(
-        Image.fromarray(blended.round().astype(np.uint8)), _regions(ids, labels) if only is None else [], fault
+        Image.fromarray(blended.round().astype(np.uint8)), regions_of(ids, labels) if only is None else [], fault
     )
 
 
@@ -86,7 +86,8 @@ def _edges(ids: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return np.asarray(np.any([side != ids for side in neighbours], axis=0))
 
 
-def _regions(ids: NDArray[np.uint8], labels: dict[int, Label]) -> list[Region]:
+def regions_of(ids: NDArray[np.uint8], labels: dict[int, Label]) -> list[Region]:
+    """The larger classes of a mask, largest first."""
     step = max(1, max(ids.shape) // 100)
     coarse = ids[::step, ::step]
     shares = np.bincount(coarse.ravel(), minlength=256) / coarse.size

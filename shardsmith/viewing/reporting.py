@@ -1,26 +1,26 @@
 """`report`: one HTML file that needs nothing else, and whose size does not follow the dataset's."""
 
+import statistics
 from typing import Any
 
-import jinja2
+from markupsafe import Markup
 
 from shardsmith import storage
 from shardsmith.labels.overlay import Label
-from shardsmith.text import byte_size, class_text, counted, printable, shortened
-from shardsmith.viewing.colours import Colours, ink_on
-from shardsmith.viewing.dataset import Dataset, open_dataset
+from shardsmith.viewing.colours import Colours
+from shardsmith.viewing.dataset import open_dataset
 from shardsmith.viewing.destination import OutputType, destination
-from shardsmith.viewing.findings import read_findings
-from shardsmith.viewing.frames import tabulate
-from shardsmith.viewing.report.balance import both_ends, class_rows
+from shardsmith.viewing.report import codes, commands, page_data, totals
+from shardsmith.viewing.report.balance import both_ends
 from shardsmith.viewing.report.charts import make_charts
-from shardsmith.viewing.report.flags import ALWAYS_SOUGHT, LEAKS, MOST_SPLITS, find_flags
-from shardsmith.viewing.report.gallery import make_gallery, usual_aspect
-from shardsmith.viewing.survey import THOROUGH_BYTES, Survey, survey
+from shardsmith.viewing.report.checks import judge
+from shardsmith.viewing.report.facts import Facts, gather_facts
+from shardsmith.viewing.report.gallery import Figure, draw_gallery
+from shardsmith.viewing.report.rendering import environment
+from shardsmith.viewing.report.splits import MOST_SPLITS, trains
 
-# The gallery takes what the rest leaves of this.
-_PAGE_BYTES = 9_000_000
-_FINDINGS_A_CODE, _FINDINGS_IN_ALL = 200, 2_000
+# The pictures take what the rest leaves of this.
+_PAGE_BYTES = 9_500_000
 # The page's title lies within these.
 _HEAD_BYTES = 8_000
 
@@ -34,37 +34,9 @@ def report(
     """Writes the report of a dataset folder, or of TFRecord files of any tool, and returns its path."""
     with open_dataset(paths, label_map, charset) as dataset:
         path = destination(dataset, output, OutputType("report", ".html", _is_report), (label_map, charset))
-        found = survey(dataset, THOROUGH_BYTES)
-        codes = len(dataset.manifest.findings) if dataset.manifest else 0
-        findings = read_findings(dataset, min(_FINDINGS_A_CODE, 1 + _FINDINGS_IN_ALL // (codes or 1)))
-        frames = tabulate(dataset, found, findings)
-        rows, colours = class_rows(frames), Colours(dataset)
-        leaks = {group.code: group for group in findings if group.code in LEAKS}
-        one_height = _one_height(dataset, found)
-        context: dict[str, Any] = {
-            "dataset": dataset,
-            "manifest": dataset.manifest,
-            "survey": found,
-            "kind": found.kind,
-            "vocabulary": found.kind.vocabulary,
-            "ignored_share": found.kind.ignored_share([split.statistics for split in found.splits.values()]),
-            "one_height": one_height,
-            "splits": frames["splits"].to_dict("records"),
-            "most_splits": MOST_SPLITS,
-            "accounts": frames["accounting"].to_dict("records") if dataset.manifest else [],
-            "flags": list(find_flags(dataset, found, rows, findings)),
-            "findings": findings,
-            "all_rows": rows,
-            "rows": both_ends(rows),
-            "sizes": _sizes(frames),
-            "charts": make_charts(frames, has_one_height=one_height is not None),
-            "leaks": [(title, leaks.get(code)) for code, title in LEAKS.items() if code in {*ALWAYS_SOUGHT, *leaks}],
-            "usual_aspect": usual_aspect,
-            "colour_of": lambda row: colours.of(Label(row.id, row.name)),
-        }
-        template = _environment().get_template("report.html")
-        gallery = make_gallery(dataset, found, rows, _PAGE_BYTES - len(template.render(context, gallery=[]).encode()))
-        storage.write_bytes(path, template.render(context, gallery=gallery).encode())
+        facts = gather_facts(dataset, commands.arguments(paths))
+        preview = f"shardsmith preview {commands.arguments(paths, label_map=label_map, charset=charset)}"
+        storage.write_bytes(path, _page(facts, preview).encode())
     return path
 
 
@@ -73,31 +45,66 @@ def _is_report(path: str) -> bool:
     return start.lstrip().startswith(b"<!doctype html>") and " · shardsmith report</title>".encode() in start
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("shardsmith.viewing.report", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters |= {
-        "number": "{:,}".format,
-        "percent": lambda share: "<0.1%" if 0 < share < 0.001 else f"{share:.1%}",
-        "hex": lambda colour: f"#{bytes(colour).hex()}",
-        "ink_on": ink_on,
-        "byte_size": byte_size,
-        "class_text": class_text,
-        "counted": counted,
-        "shortened": shortened,
+def _page(facts: Facts, preview_command: str) -> str:
+    templates, data = environment(), page_data.pack(facts)
+    gallery = draw_gallery(facts, data.images)
+    context = _context(facts, data) | {
+        "preview_command": preview_command,
+        "cell_aspect": _usual_aspect(gallery),
+        "has_overlays": any(figure.picture.boxes or figure.picture.layer.png for figure in gallery),
     }
-    return environment
+    page, figure = templates.get_template("report.html"), templates.get_template("figure.html")
+    room, figures = _PAGE_BYTES - len(page.render(context, figures=[]).encode()), []
+    numbers = {image: number for number, image in enumerate(data.images)}
+    for entry in gallery:
+        markup = figure.render(context, number=numbers[entry.image], **entry._asdict())
+        if (size := len(markup.encode())) <= room:
+            room -= size
+            figures.append(Markup(markup))
+    return page.render(context, figures=figures)
 
 
-def _one_height(dataset: Dataset, found: Survey) -> int | None:
+def _context(facts: Facts, data: page_data.PageData) -> dict[str, Any]:
+    dataset, found, colours = facts.dataset, facts.survey, Colours(facts.dataset)
+    one_height, numbers = _one_height(facts), page_data.class_numbers(facts)
+    return {
+        "facts": facts,
+        "dataset": dataset,
+        "manifest": dataset.manifest,
+        "survey": found,
+        "kind": found.kind,
+        "vocabulary": found.kind.vocabulary,
+        "verdict": judge(facts),
+        "data": data,
+        "listed_examples": sum(len(image.positions) for image in data.images),
+        "codes": codes,
+        "totals": totals,
+        "ignored_share": found.kind.ignored_share([split.statistics for split in found.splits.values()]),
+        "one_height": one_height,
+        "splits": facts.frames["splits"].to_dict("records"),
+        "split_numbers": {split: number for number, split in enumerate(dataset.splits)},
+        "most_splits": MOST_SPLITS,
+        "trains": trains,
+        "accounts": facts.frames["accounting"].to_dict("records") if dataset.manifest else [],
+        "rows": both_ends(facts.rows),
+        "class_numbers": numbers,
+        "by_number": lambda pairs: {str(numbers.get(name, "ignored")): value for name, value in pairs},
+        "sizes": _sizes(facts.frames),
+        "charts": make_charts(facts.frames, has_one_height=one_height is not None),
+        "colour_of": lambda named: colours.of(Label(named.id, named.name)),
+    }
+
+
+def _usual_aspect(gallery: list[Figure]) -> float:
+    """The shape of the grid's cells."""
+    aspects = [figure.picture.size[0] / figure.picture.size[1] for figure in gallery]
+    return min(2, max(0.8, statistics.median(aspects or [1])))
+
+
+def _one_height(facts: Facts) -> int | None:
     """The height of all images, where they differ only in width."""
-    width, height = found.kind.image_size(dataset.manifest.parameters) if dataset.manifest else (None, None)
+    manifest = facts.dataset.manifest
+    width, height = facts.survey.kind.image_size(manifest.parameters) if manifest else (None, None)
     return height if width is None else None
 
 

@@ -23,10 +23,10 @@ class Scene:
     """A record as a picture. Nothing is decoded before it is asked for."""
 
     def __init__(self, stored: StoredExample, dataset: Dataset) -> None:
-        self.stored, self._dataset = stored, dataset
+        self.stored, self.dataset = stored, dataset
         self.kind = KINDS[dataset.manifest.kind] if dataset.manifest else kind_of_record(stored.features)
         data_keys, self._height_keys, self._width_keys = zip(*image_keys(), strict=True)
-        self._data: bytes = next(iter(stored.values("bytes", *data_keys)), b"")
+        self.data: bytes = next(iter(stored.values("bytes", *data_keys)), b"")
         self._resized: Image.Image | None = None
 
     @property
@@ -40,12 +40,12 @@ class Scene:
     @cached_property
     def overlay(self) -> Overlay:
         with room_for_record(self.stored.path, self.stored.number):
-            return self.kind.overlay(self.stored, self._dataset.by_id)
+            return self.kind.overlay(self.stored, self.dataset.by_id)
 
     @property
     def skeleton(self) -> Pairs:
         """The keypoints that a line joins. Only a manifest knows them."""
-        return KeypointSet.of(self._dataset.manifest.parameters).skeleton if self._dataset.manifest else ()
+        return KeypointSet.of(self.dataset.manifest.parameters).skeleton if self.dataset.manifest else ()
 
     def mask_ids(self) -> NDArray[np.uint8] | None:
         """The pixels of its mask, or None where it has none that decodes."""
@@ -89,11 +89,11 @@ class Scene:
         return (width[0], height[0]) if width and height and width[0] > 0 and height[0] > 0 else None
 
     def _open(self) -> Image.Image:
-        manifest, size = self._dataset.manifest, self._stated_size
+        manifest, size = self.dataset.manifest, self._stated_size
         if manifest is None or manifest.layout != "raw":
             with contextlib.suppress(UnidentifiedImageError, DamagedImage):
-                return open_any_image(self._data)
-        channels, rest = divmod(len(self._data), size[0] * size[1]) if size else (0, 0)
+                return open_any_image(self.data)
+        channels, rest = divmod(len(self.data), size[0] * size[1]) if size else (0, 0)
         if size is None or rest or channels not in _MODES_BY_CHANNELS:
             raise ValueError("the bytes are no picture")
-        return Image.frombytes(_MODES_BY_CHANNELS[channels], size, self._data)
+        return Image.frombytes(_MODES_BY_CHANNELS[channels], size, self.data)

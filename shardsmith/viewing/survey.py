@@ -9,12 +9,11 @@ from shardsmith.labels.kinds import KINDS, NO_IMAGE, UNLABELLED
 from shardsmith.labels.overlay import Label
 from shardsmith.statistics import Statistics
 from shardsmith.viewing.dataset import Dataset
-from shardsmith.viewing.records import FirstRecords, StoredExample
+from shardsmith.viewing.records import FirstRecords
 from shardsmith.viewing.scene import Scene
 
 # What a report reads of records that no manifest describes.
 THOROUGH_BYTES = 300_000_000
-_KEPT_A_CLASS = 6
 
 
 @dataclass
@@ -25,6 +24,8 @@ class SplitSurvey:
     # How many of them the statistics cover, leaving aside those that a manifest has.
     measured: int
     statistics: Statistics
+    # How many of them `images_by_class` covers.
+    classified: int
     is_estimate: bool = False
 
 
@@ -35,8 +36,6 @@ class Survey:
     kind: Kind
     classes: list[Label]
     splits: dict[str, SplitSurvey] = field(default_factory=dict)
-    # The first few records of each class, where records were read.
-    records: dict[str, list[StoredExample]] = field(default_factory=dict)
     # Where the records disagree about ids.
     conflicts: list[str] = field(default_factory=list)
     # Among the records that were read.
@@ -55,7 +54,7 @@ def survey(dataset: Dataset, budget: int) -> Survey:
         stated = manifest.splits[split].statistics if manifest else {}
         known = None if any(file.examples is None for file in files) else sum(file.examples or 0 for file in files)
         if manifest and (not budget or "images_by_width" in stated):
-            result.splits[split] = SplitSurvey(known or 0, known or 0, Statistics(stated))
+            result.splits[split] = SplitSurvey(known or 0, known or 0, Statistics(stated), known or 0)
             continue
         reading, statistics = FirstRecords(dataset, split, budget / len(dataset.splits)), Statistics()
         for stored in reading:
@@ -65,16 +64,14 @@ def survey(dataset: Dataset, budget: int) -> Survey:
             _measure(scene, statistics)
             result.broken_images += scene.has_image and scene.real_size is None
             seen.update(scene.overlay.labels)
-            for name in {label.name for label in scene.overlay.labels}:
-                if len(kept := result.records.setdefault(name, [])) < _KEPT_A_CLASS:
-                    kept.append(stored)
             if scene.overlay.mask:
                 reading.budget -= sum(scene.overlay.mask.pixels_by_id.values())
         histograms.drop_partial_sizes(statistics)
         is_estimate = known is None and reading.share_read < 1
         examples = known if known is not None else _estimate(reading) if is_estimate else reading.records
+        classified = examples if "images_by_class" in stated else reading.records
         result.splits[split] = SplitSurvey(
-            examples, reading.records, Statistics(statistics.plain() | stated), is_estimate
+            examples, reading.records, Statistics(statistics.plain() | stated), classified, is_estimate
         )
     _add_classes(result, seen)
     return result

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from shardsmith.labels.histograms import IMAGE_HEIGHTS, IMAGE_WIDTHS, Histogram
+from shardsmith.text import shortened
 from shardsmith.viewing.frames import known_histograms
+from shardsmith.viewing.report.splits import MOST_SPLITS
 
 _MOST_COLUMNS, _MOST_TICKS = 60, 8
 
@@ -32,6 +34,8 @@ class Chart(NamedTuple):
     is_discrete: bool
     # For the right edge.
     last_tick: str
+    # Its columns are equally wide, and their ranges are not.
+    has_uneven_bins: bool
 
 
 def make_charts(frames: dict[str, pd.DataFrame], has_one_height: bool) -> list[Chart]:
@@ -44,6 +48,10 @@ def make_charts(frames: dict[str, pd.DataFrame], has_one_height: bool) -> list[C
 def _chart(histogram: Histogram, frame: pd.DataFrame) -> Chart:
     splits = list(frame["split"].unique())
     table = frame.pivot(index=["low", "high"], columns="split", values="count")[splits]
+    if len(splits) > MOST_SPLITS:
+        rest = table[splits[MOST_SPLITS:]].sum(axis=1)
+        splits = [*splits[:MOST_SPLITS], "other splits"]
+        table = pd.concat([table[splits[:-1]], rest], axis=1)
     edges, counts = table.index.tolist(), table.to_numpy()
     step = math.ceil(len(edges) / _MOST_COLUMNS)
     spans = [
@@ -57,12 +65,16 @@ def _chart(histogram: Histogram, frame: pd.DataFrame) -> Chart:
     for number, (low, high, by_split) in enumerate(spans):
         last = f"{high - 1:g}" if is_whole else f"under {high:g}"
         span = f"{low:g} or more" if high == math.inf else f"{low:g}" if last == f"{low:g}" else f"{low:g} to {last}"
-        tooltip = f"{span}: " + ", ".join(f"{n:,} in {split}" for split, n in zip(splits, by_split, strict=True))
-        columns.append(Column("" if number % every else f"{low:g}", tooltip, [100 * n / top for n in by_split]))
+        tooltip = f"{span}: " + ", ".join(
+            f"{n:,} in {shortened(split, 40)}" for split, n in zip(splits, by_split, strict=True)
+        )
+        tick = span.replace(" to ", "\N{EN DASH}") if histogram.is_discrete else f"{low:g}"
+        columns.append(Column("" if number % every else tick, tooltip, [100 * n / top for n in by_split]))
     is_discrete = histogram.is_discrete or (is_whole and all(high - low == 1 for low, high, _ in spans))
     ends_on_tick = not is_discrete and len(spans) % every == 0 and spans[-1][1] < math.inf
     last_tick = f"{spans[-1][1]:g}" if ends_on_tick else ""
-    return Chart(histogram.title, histogram.explanation, top, columns, is_discrete, last_tick)
+    is_uneven = len({round(high - low, 6) for low, high, _ in spans}) > 1
+    return Chart(histogram.title, histogram.explanation, top, columns, is_discrete, last_tick, is_uneven)
 
 
 def _round_up(count: int) -> int:

@@ -1,151 +1,177 @@
-"""Chooses the report's pictures: a sample, the repaired examples and each class, within a budget of bytes."""
+"""Chooses and draws the report's pictures: a sample, the images of findings, and each class."""
 
 import bisect
 import itertools
-import statistics
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from shardsmith.labels.kinds import NO_IMAGE
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.records import FirstRecords, StoredExample, fetch, has_index, shard_starts
-from shardsmith.viewing.report.balance import ClassRow, both_ends
-from shardsmith.viewing.report.thumbnails import Thumbnail, make_thumbnail
+from shardsmith.viewing.report import boxes, codes
+from shardsmith.viewing.report.balance import both_ends
+from shardsmith.viewing.report.facts import Facts
+from shardsmith.viewing.report.images import ListedImage
+from shardsmith.viewing.report.links import LinkedFinding
+from shardsmith.viewing.report.pictures import Picture, draw_picture
 from shardsmith.viewing.scene import Scene
-from shardsmith.viewing.survey import Survey
 
-_SAMPLED, _REPAIRS_A_CODE = 12, 4
+_SAMPLED, _A_CLASS, _A_GROUP = 12, 6, 4
+_A_CODE, _A_REPAIR = 12, 60
 _MOST_CLASSES, _MOST_RAREST = 96, 24
+_MOST_PICTURES = 400
+# While the pictures have fewer pixels than this together, further images get one.
+_ENOUGH_PIXELS = 40_000_000
+# The longest side of a picture, by the most pictures that leave room for it.
+_SIDES = {70: 1024, 140: 800, _MOST_PICTURES: 640}
 # These keep a report to seconds: the records that are decoded, and what is unpacked of gzip shards to reach them.
 _DECODED_BYTES, _UNPACKED_BYTES = 200_000_000, 600_000_000
 
 _Entry = TypeVar("_Entry")
 
 
-@dataclass
-class _Slot:
-    """A picture that the gallery asks for, and its thumbnail once that is drawn."""
+class Figure(NamedTuple):
+    """An image's picture, and where on it the boxes lie that its findings name."""
 
-    # A record that is at hand, or the split and number of one.
-    source: StoredExample | tuple[str, int]
-    focus: str | None = None
-    note: str = ""
-    thumbnail: Thumbnail | None = field(default=None, init=False)
+    image: ListedImage
+    picture: Picture
+    # By the finding's number among all that were linked.
+    marked: dict[int, boxes.Corners]
 
 
-@dataclass
-class Group:
-    """The pictures under one heading. `role` is "sample", "repair" or "class"."""
-
-    role: str
-    title: str
-    slots: list[_Slot]
-    row: ClassRow | None = None
-
-    @property
-    def thumbnails(self) -> list[Thumbnail]:
-        return [slot.thumbnail for slot in self.slots if slot.thumbnail]
-
-
-def make_gallery(dataset: Dataset, found: Survey, rows: list[ClassRow], budget: int) -> list[Group]:
-    if found.kind is NO_IMAGE:
+def draw_gallery(facts: Facts, images: list[ListedImage]) -> list[Figure]:
+    """The pictures of some of `images`, the most needed first."""
+    if facts.survey.kind is NO_IMAGE:
         return []
-    sample, repairs, classes = _sample(dataset), _repairs(dataset), _classes(dataset, found, rows)
-    # Each group gets its first picture before any gets a second, so that a budget cuts them evenly.
-    queue = _in_turn(group.slots for group in (sample, *repairs, *reversed(classes)))
-    _draw(dataset, _within_reach(dataset, queue))
-    for slot in queue:
-        if slot.thumbnail and slot.thumbnail.weight <= budget:
-            budget -= slot.thumbnail.weight
-        else:
-            slot.thumbnail = None
-    return [group for group in (sample, *repairs, *classes) if group.thumbnails]
-
-
-def usual_aspect(gallery: list[Group]) -> float:
-    """The shape of the grid's cells."""
-    sizes = [thumbnail.size for group in gallery for thumbnail in group.thumbnails]
-    return min(2, max(0.8, statistics.median(width / height for width, height in sizes)))
+    fair = _fair_order(facts, images)
+    needed = _needed(facts, fair)
+    side = next(side for most, side in _SIDES.items() if len(needed) <= most)
+    chosen = _within_reach(facts.dataset, _filled_up(facts, needed, fair, side))
+    about: dict[ListedImage, dict[int, LinkedFinding]] = {image: {} for image in chosen}
+    for number, linked in enumerate(facts.linked):
+        for image in filter(about.__contains__, linked.images):
+            about[image][number] = linked
+    colours, figures = Colours(facts.dataset), {}
+    for image, stored in _records(facts.dataset, chosen):
+        scene = Scene(stored, facts.dataset)
+        figures[image] = Figure(image, draw_picture(scene, colours, side), _marked(facts, image, scene, about[image]))
+    return [figures[image] for image in chosen]
 
 
 def _in_turn(lists: Iterable[Iterable[_Entry]]) -> list[_Entry]:
     return [entry for turn in itertools.zip_longest(*lists) for entry in turn if entry is not None]
 
 
-def _sample(dataset: Dataset) -> Group:
-    """The first records of each split. They are shuffled, so those are a fair sample."""
-    splits = list(dataset.splits)[:_SAMPLED]
-    firsts = (itertools.islice(FirstRecords(dataset, split, _DECODED_BYTES / 4), _SAMPLED) for split in splits)
-    return Group("sample", "", [_Slot(stored) for stored in _in_turn(firsts)[:_SAMPLED]])
+def _needed(facts: Facts, images: list[ListedImage]) -> list[ListedImage]:
+    """Each purpose gets its first picture before any gets a second, so that a budget cuts them evenly."""
+    wishes = _in_turn([[[image] for image in images[:_SAMPLED]], *_of_findings(facts), *_of_classes(facts, images)])
+    listed = set(images)
+    return list(dict.fromkeys(image for wish in wishes for image in wish if image in listed))[:_MOST_PICTURES]
 
 
-def _repairs(dataset: Dataset) -> list[Group]:
-    # By message, as an image in two splits was repaired once.
-    by_code: defaultdict[str, dict[str, _Slot]] = defaultdict(dict)
-    for split, index in dataset.sample_index.items():
-        for number, code, message in index.repairs:
-            by_code[code].setdefault(message, _Slot((split, number), note=message))
-    each = 3 * _REPAIRS_A_CODE if len(by_code) <= 2 else _REPAIRS_A_CODE
-    return [Group("repair", code, list(by_code[code].values())[:each]) for code in sorted(by_code)]
+def _filled_up(facts: Facts, needed: list[ListedImage], images: list[ListedImage], side: int) -> list[ListedImage]:
+    """Those that are needed, and while there is room, the other images of findings and then any."""
+    listed = set(images)
+    of_findings = (image for linked in facts.linked if linked.code not in codes.ROUTINE for image in linked.images)
+    chosen: dict[ListedImage, None] = {}
+    pixels = 0.0
+    for number, image in enumerate(itertools.chain(needed, filter(listed.__contains__, of_findings), images)):
+        if len(chosen) == _MOST_PICTURES or (number >= len(needed) and pixels > _ENOUGH_PIXELS):
+            break
+        if image not in chosen:
+            chosen[image] = None
+            width, height = image.size or (side, side)
+            pixels += width * height * min(1, side / max(width, height)) ** 2
+    return list(chosen)
 
 
-def _classes(dataset: Dataset, found: Survey, rows: list[ClassRow]) -> list[Group]:
-    used = [row for row in rows if row.amount]
-    if found.kind.vocabulary.shows_only_rarest:
-        chosen, each = used[::-1][:_MOST_RAREST], 1
+def _fair_order(facts: Facts, images: list[ListedImage]) -> list[ListedImage]:
+    """The splits in turn, each from its start. Records are shuffled, but for the tiles of one image."""
+    by_split = defaultdict(list)
+    for image in sorted(images, key=lambda image: image.positions[0].number):
+        by_split[image.positions[0].split].append(image)
+    if not facts.is_tiled:
+        return _in_turn(by_split.values())
+    by_source = defaultdict(list)
+    for image in _in_turn(by_split.values()):
+        by_source[image.source_name].append(image)
+    return _in_turn(sorted(tiles, key=lambda tile: not tile.objects) for tiles in by_source.values())
+
+
+def _of_findings(facts: Facts) -> list[list[list[ListedImage]]]:
+    """For each code, the images of its first findings. A group's are drawn together, to be compared."""
+    by_code = defaultdict(list)
+    for code, _, images in facts.linked:
+        if images:
+            by_code[code].append(images[: _A_GROUP if code in codes.OF_GROUPS else 1])
+    repairs = {group.code for group in facts.findings if group.level == "repair"} - codes.ROUTINE
+    return [own[: _A_REPAIR if code in repairs else _A_CODE] for code, own in by_code.items()]
+
+
+def _of_classes(facts: Facts, images: list[ListedImage]) -> list[list[list[ListedImage]]]:
+    """For each class that has room, the rarest first, some of its images."""
+    used = [row for row in facts.rows if row.amount]
+    if facts.survey.kind.vocabulary.shows_only_rarest:
+        rows, each = used[-_MOST_RAREST:], 1
     else:
-        chosen, each = both_ends(used, _MOST_CLASSES), 6 if len(used) <= _MOST_CLASSES // 3 else 3
-    groups = []
-    for row in chosen:
-        # The last that are known, as the sample has the first.
-        known = (
-            [(split, n) for n in entry.classes.get(row.name, [])[::-1]] for split, entry in dataset.sample_index.items()
-        )
-        sources = _in_turn(known) or found.records.get(row.name, [])
-        groups.append(Group("class", row.name, [_Slot(source, row.name) for source in sources[:each]], row))
-    return groups
+        rows, each = both_ends(used, _MOST_CLASSES), _A_CLASS
+    by_class: dict[str, list[list[ListedImage]]] = {row.name: [] for row in reversed(rows)}
+    for image in images:
+        for name in image.classes:
+            if name in by_class and len(by_class[name]) < each:
+                by_class[name].append([image])
+    return list(by_class.values())
 
 
-def _within_reach(dataset: Dataset, queue: list[_Slot]) -> list[_Slot]:
-    """The slots whose records can be read within the budgets of bytes."""
+def _within_reach(dataset: Dataset, images: list[ListedImage]) -> list[ListedImage]:
+    """Those whose records can be read within the budgets of bytes."""
+    if dataset.manifest is None:  # Only the first records of loose files are listed.
+        return images
     starts = {split: shard_starts(files) for split, files in dataset.splits.items()}
     depths: Counter[str] = Counter()
-    sizes: dict[tuple[str, int], int] = {}
-    reachable = []
-    for slot in queue:
-        if not isinstance(slot.source, StoredExample) and slot.source not in sizes:
-            split, number = slot.source
-            shard = bisect.bisect_right(starts[split], number) - 1
-            file = dataset.splits[split][shard]
-            size = file.bytes // (file.examples or 1)
-            # A gzip shard must be read from its start.
-            further = 0 if has_index(dataset) else max(0, size * (number - starts[split][shard]) - depths[file.path])
-            if depths.total() + further > _UNPACKED_BYTES or sum(sizes.values()) > _DECODED_BYTES:
-                continue
+    decoded, reachable = 0, []
+    for image in images:
+        split, number = image.positions[0]
+        shard = bisect.bisect_right(starts[split], number) - 1
+        file = dataset.splits[split][shard]
+        size = file.bytes // (file.examples or 1)
+        # A gzip shard must be read from its start.
+        further = 0 if has_index(dataset) else max(0, size * (number - starts[split][shard]) - depths[file.path])
+        if depths.total() + further <= _UNPACKED_BYTES and decoded <= _DECODED_BYTES:
             depths[file.path] += further
-            sizes[slot.source] = size
-        reachable.append(slot)
+            decoded += size
+            reachable.append(image)
     return reachable
 
 
-def _draw(dataset: Dataset, queue: list[_Slot]) -> None:
-    """Gives each slot its thumbnail. It reads each shard once, and keeps no record after drawing it."""
-    colours = Colours(dataset)
-
-    def draw(stored: StoredExample, slots: list[_Slot]) -> None:
-        scene = Scene(stored, dataset)
-        for slot in slots:
-            slot.thumbnail = make_thumbnail(scene, colours, slot.focus, slot.note)
-
-    wanted: defaultdict[str, defaultdict[int, list[_Slot]]] = defaultdict(lambda: defaultdict(list))
-    for slot in queue:
-        if isinstance(slot.source, StoredExample):
-            draw(slot.source, [slot])
-        else:
-            wanted[slot.source[0]][slot.source[1]].append(slot)
+def _records(dataset: Dataset, images: list[ListedImage]) -> Iterator[tuple[ListedImage, StoredExample]]:
+    """Each image with its record. Each file is read once."""
+    wanted: defaultdict[str, dict[int, ListedImage]] = defaultdict(dict)
+    for image in images:
+        wanted[image.positions[0].split][image.positions[0].number] = image
     for split, by_number in wanted.items():
-        for number, stored in zip(sorted(by_number), fetch(dataset, split, sorted(by_number)), strict=True):
-            draw(stored, by_number[number])
+        numbers = sorted(by_number)
+        if dataset.manifest:
+            records = fetch(dataset, split, numbers)
+        else:
+            first = itertools.islice(FirstRecords(dataset, split, math.inf), numbers[-1] + 1)
+            records = (stored for number, stored in enumerate(first) if number in by_number)
+        yield from zip(map(by_number.__getitem__, numbers), records, strict=True)
+
+
+def _marked(
+    facts: Facts, image: ListedImage, scene: Scene, findings: dict[int, LinkedFinding]
+) -> dict[int, boxes.Corners]:
+    about_size = [linked.finding.message for linked in findings.values() if linked.code in codes.OF_OTHER_PIXELS]
+    has_source_pixels = not about_size and facts.knows_all_resized
+    places = {
+        number: boxes.stated_box(finding.message, image, has_source_pixels)
+        if code in codes.OF_DROPPED_BOXES
+        else boxes.written_box(finding.message, image, scene.overlay.boxes, about_size)
+        or boxes.stated_box(finding.message, image, has_source_pixels)
+        for number, (code, finding, _) in itertools.islice(findings.items(), _A_REPAIR)
+    }
+    return {number: corners for number, corners in places.items() if corners}

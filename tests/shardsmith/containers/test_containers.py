@@ -158,7 +158,7 @@ def test_the_viewers_show_it(toy):
     assert shardsmith.inspect(toy / "train-0-of-3.lines")["kind"] == "detection"
     assert shardsmith.preview(toy, filename="7.png").filenames == ("7.png",)
     page = Page(shardsmith.report(toy))
-    assert (len(page.pictures["sample"]), "In the jsonl format" in page.text["shards"]) == (samples.COUNT, True)
+    assert (len(page.pictures), "In the jsonl format" in page.text["shards"]) == (samples.COUNT, True)
 
 
 def test_a_rerun_keeps_shards_in_a_folder_that_were_renamed_as_empty_ones_were_dropped(nested):

@@ -125,7 +125,7 @@ def test_broken_images_and_boxes_of_other_tools_are_still_drawn():
     assert len(shardsmith.preview(path).filenames) == 12
     page = Page(shardsmith.report(path))
     assert "8 images cannot be decoded" in page.text["overview"]
-    assert page.text["sample"].count("The image cannot be decoded") == 8
+    assert page.text["pictures"].count("The image cannot be decoded") == 8
 
 
 @pytest.fixture

@@ -76,5 +76,5 @@ def test_an_image_is_found_and_shown_under_each_of_its_classes(multi_label, tmp_
     sheet = shardsmith.preview(multi_label, class_name="dog", output=tmp_path / "a.png")
     assert sorted(sheet.filenames) == ["1.jpg", "2.jpg", "3.jpg"]
     page = Page(shardsmith.report(multi_label, output=tmp_path / "a.html"))
-    assert "cat, dog, owl" in page.text["sample"]
-    assert page.pictures["by-class"].count("3.jpg") == 3
+    assert "cat, dog, owl" in page.text["pictures"]
+    assert len(page.images["classes"][page.images["name"].index("3.jpg")]) == 3

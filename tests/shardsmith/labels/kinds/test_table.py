@@ -101,7 +101,7 @@ def test_a_sixth_kind_is_drawn_and_reported(sixth):
     page = Page(shardsmith.report(sixth))
     assert "Each class's points" in page.text["classes"]
     assert "Points per image" in page.text["sizes"]
-    assert sorted(page.pictures["sample"]) == ["a.png", "b.png"]
+    assert sorted(page.pictures) == ["a.png", "b.png"]
 
 
 @pytest.mark.parametrize(
