@@ -92,8 +92,8 @@ def _annotation(file: AnnotationFile, rows: _Run, box_format: BoxFormat) -> Anno
     if not first["filename"]:
         findings.append(Finding(Code.MALFORMED_ANNOTATION, file.path, "the row has no file name", first_line))
     size = values.stated_size(first["width"], first["height"]) if "width" in first and "height" in first else None
-    drawing = Drawing(file.path, first_line, size, tuple(boxes))
     image, role = unguard(first["filename"]), role_of(first, file.role, first_line)
+    drawing = Drawing(file.path, first_line, size, tuple(boxes), image=image)
     return Annotation(file.path, role, image, "", drawing, boxes_found, tuple(findings), first_line)
 
 

@@ -99,10 +99,10 @@ def _annotation(
             seen = f"has the point {own.label!r}, which belongs to no one object. Group it with its own"
             findings.append(Finding(Code.IGNORED_SHAPE, file.path, seen, own.line))
     line, boxes = image.sourceline or 0, tuple(entry.box for entry in objects)
-    drawing = Drawing(file.path, line, values.stated_size(image.get("width"), image.get("height")), boxes)
+    name, size = image.get("name", "").strip(), values.stated_size(image.get("width"), image.get("height"))
+    drawing = Drawing(file.path, line, size, boxes, image=name)
     subset = names.as_split(names.split_called(image.get("subset", "")))
     role = file.role._replace(named_split=subset) if subset else file.role
-    name = image.get("name", "").strip()
     return Annotation(file.path, role, name, "", drawing, len(boxes) + unreadable, tuple(findings), line)
 
 

@@ -100,7 +100,7 @@ class Drawing(NamedTuple):
     boxes: tuple[Box, ...]
     # The coordinates are shares of the size, not pixels.
     is_normalised: bool = False
-    # The image's name, where neither the path nor a line tells it.
+    # The image's name, where the path does not tell it.
     image: str = ""
     # The coordinates lie in 0..1 in a format that states no unit, so the whole source may correct `is_normalised`.
     unit_is_guessed: bool = False

@@ -79,7 +79,7 @@ def has_area(box: Box) -> bool:
 
 
 def box_finding(code: Code, drawing: Drawing, box: Box, fault: str) -> Finding:
-    # COCO has no lines to point at, so its findings name the image.
+    # A file of many images does not tell by its path which one is meant.
     owner = f" of {drawing.image}" if drawing.image else ""
     return Finding(code, drawing.path, f"{box}{owner} {fault}", box.line)
 
