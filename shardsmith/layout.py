@@ -1,5 +1,7 @@
 """The names of the files in a dataset folder."""
 
+import re
+
 MANIFEST = "manifest.json"
 LABEL_MAP = "label_map.pbtxt"
 FINDINGS = "findings.jsonl"
@@ -32,3 +34,8 @@ def looks_like_records(name: str) -> bool:
     """Whether a name is one that tools give to TFRecord files."""
     is_alike = ".tfrec" in name or ".record" in name or "-of-" in name
     return is_alike and not name.startswith(".") and not is_catalog_part(name)
+
+
+def only_resembles_records(name: str) -> bool:
+    """Whether it is a TensorFlow checkpoint, which is named as shards are, or a file named after its shard."""
+    return re.search(r"\.data-\d+-of-|\.ckpt|\.(tfindex|idx|index|json|txt|pbtxt)$", name) is not None

@@ -20,8 +20,6 @@ _SPLITS = {
 }
 _ENDINGS = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)(\d+)-of-(\d+)([^/]*)", re.DOTALL)
-# TensorFlow's checkpoints are named as shards are, and an index as its shard is.
-_NO_RECORDS = re.compile(r"\.data-\d+-of-|\.ckpt|\.(tfindex|idx|index|json|txt|pbtxt)$")
 _CONVERT_FIRST = "Export the dataset that `shardsmith convert` makes of it."
 _SLIM_LINE = re.compile(r"(\d+):(.+)")
 
@@ -60,7 +58,7 @@ def _files_in(top: str) -> list[str]:
 
 
 def _is_record_name(name: str) -> bool:
-    return layout.looks_like_records(name) and not _NO_RECORDS.search(name)
+    return layout.looks_like_records(name) and not layout.only_resembles_records(name)
 
 
 def _require_whole_sets(files: Iterable[str]) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from shardsmith import layout, storage
-from shardsmith.containers import loose_shards
+from shardsmith import storage
+from shardsmith.dataset.loose_files import by_split, find_records
 from shardsmith.dataset.manifest import read_manifest
 from shardsmith.errors import DataError, UsageError
 from shardsmith.labels.label_map import LabelClass, read_label_map
@@ -36,17 +36,8 @@ def file_sets(paths: Sequence[storage.StrPath], label_map: storage.StrPath | Non
     if not paths:
         raise UsageError("Name a dataset folder or TFRecord files to verify.")
     classes = read_label_map(label_map, first_id=None) if label_map else None
-    datasets, loose = [], []
-    for path in map(storage.absolute, paths):
-        if not storage.exists(path):
-            raise UsageError(f"{path}: no such file or folder. Check the path.")
-        if not storage.is_folder(path):
-            loose.append(path)
-        elif {layout.MANIFEST, layout.WORK_FOLDER} & set(storage.names_in(path)):
-            datasets.append(_dataset_in(path, classes))
-        else:
-            loose += _records_in(path)
-    return [*datasets, _LooseFiles(loose, classes)]
+    datasets, loose = find_records(paths)
+    return [*(_dataset_in(folder, classes) for folder in datasets), _LooseFiles(loose, classes)]
 
 
 def _dataset_in(folder: str, classes: tuple[LabelClass, ...] | None) -> FileSet:
@@ -55,12 +46,6 @@ def _dataset_in(folder: str, classes: tuple[LabelClass, ...] | None) -> FileSet:
     except DataError as error:
         return _UnreadableDataset(str(error), [])
     return dataset_files(folder, manifest, classes)
-
-
-def _records_in(folder: str) -> list[str]:
-    if not (paths := loose_shards(folder)):
-        raise UsageError(f"{folder}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
-    return paths
 
 
 @dataclass(frozen=True)
@@ -95,7 +80,9 @@ class _LooseFiles:
 
     def conclude(self, reports: Iterator[FileReport], result: Verification) -> None:
         first_seen: dict[str, tuple[int, str]] = {}
+        splits = {path: split for split, paths in by_split(self.paths).items() for path in paths}
         for report in reports:
+            result.loose_splits[splits[report.path]] += report.records
             if report.records == 0 and report.is_whole and len(self.paths) == 1:
                 report.add_fault(None, "the file has no record")
             # Files made by separate runs of a script often number their classes differently.

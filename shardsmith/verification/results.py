@@ -69,6 +69,8 @@ class Verification:
     fault_count: int = 0
     # What trips some readers in other tools' files, and how many records have it.
     remarks: Counter[str] = field(default_factory=Counter)
+    # The records of the files that no manifest describes, by the split that their paths show.
+    loose_splits: Counter[str] = field(default_factory=Counter)
 
     @property
     def ok(self) -> bool:
@@ -81,7 +83,8 @@ class Verification:
 def from_json(saved: dict[str, Any]) -> Verification:
     """The result whose `to_json` this is."""
     faults = [Fault(**fault) for fault in saved["faults"]]
-    return Verification(saved["files"], saved["records"], faults, saved["fault_count"], Counter(saved["remarks"]))
+    remarks, splits = Counter(saved["remarks"]), Counter(saved["loose_splits"])
+    return Verification(saved["files"], saved["records"], faults, saved["fault_count"], remarks, splits)
 
 
 def add_report(result: Verification, report: FileReport) -> None:

@@ -2,25 +2,20 @@
 
 import contextlib
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from shardsmith import layout, storage
-from shardsmith.containers import loose_shards
+from shardsmith import storage
+from shardsmith.dataset.loose_files import by_split, find_records
 from shardsmith.dataset.manifest import Manifest, read_manifest
 from shardsmith.dataset.sample_index import SampleIndex, read_sample_index
 from shardsmith.dataset.shards import Shard, require_present
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain_os_error
 from shardsmith.labels.charset import read_charset
 from shardsmith.labels.label_map import LabelClass, read_label_map
-
-# Beyond this, the files' names are not those of splits.
-_MOST_LOOSE_SPLITS = 8
-_SHARD_ENDING = re.compile(r"[-_.]?\d+-of-\d+.*|\.(tfrec|record).*|\.(parquet|tar)$")
 
 
 class File(NamedTuple):
@@ -79,9 +74,10 @@ def open_dataset(
         raise UsageError("Records have classes or characters, not both. Pass one of --label-map and --charset.")
     try:
         classes = read_label_map(label_map, first_id=None) if label_map else read_charset(charset) if charset else ()
-        datasets = [_dataset_at(path) for path in dict.fromkeys(map(storage.absolute, paths))]
-        if len(datasets) > 1 or datasets[0].manifest is None:
-            dataset = _joined(datasets, classes)
+        folders, loose = find_records(paths)
+        datasets = list(map(_dataset_in, folders))
+        if len(datasets) > 1 or loose:
+            dataset = _joined(_title(paths), datasets, loose, classes)
         elif classes:
             raise UsageError(f"{paths[0]}: its manifest names its classes. Leave out --label-map and --charset.")
         else:
@@ -98,33 +94,21 @@ def open_dataset(
         raise explain_os_error(error) from error
 
 
-def _dataset_at(path: str) -> Dataset:
-    title = posixpath.basename(path.rstrip("/"))
-    if not storage.is_folder(path):
-        if not storage.exists(path):
-            raise UsageError(f"{path}: no such file or folder. Check the path.")
-        return Dataset(title, {split_of(title): [File(path, storage.file_version(path).size)]}, ())
-    names = storage.names_in(path)
-    if layout.MANIFEST in names or layout.WORK_FOLDER in names:
-        manifest = read_manifest(path)
-        shards = {
-            name: [
-                File(f"{path}/{shard.path}", shard.bytes, Shard(path, shard, manifest.container))
-                for shard in split.shards
-            ]
-            for name, split in manifest.splits.items()
-        }
-        return Dataset(title, shards, manifest.classes, path, manifest)
-    splits = defaultdict(list)
-    for file in loose_shards(path):
-        splits[split_of(posixpath.basename(file))].append(File(file, storage.file_version(file).size))
-    if not splits:
-        raise UsageError(f"{path}: holds no {layout.MANIFEST} and no TFRecord files. Name the output folder.")
-    return Dataset(title, splits, ())
+def _title(paths: Sequence[storage.StrPath]) -> str:
+    first, *others = dict.fromkeys(map(storage.absolute, paths))
+    return posixpath.basename(first.rstrip("/")) + (f" and {len(others):,} more" if others else "")
 
 
-def split_of(file_name: str) -> str:
-    return _SHARD_ENDING.sub("", file_name) or file_name
+def _dataset_in(folder: str) -> Dataset:
+    manifest = read_manifest(folder)
+    shards = {
+        name: [
+            File(f"{folder}/{shard.path}", shard.bytes, Shard(folder, shard, manifest.container))
+            for shard in split.shards
+        ]
+        for name, split in manifest.splits.items()
+    }
+    return Dataset(_title([folder]), shards, manifest.classes, folder, manifest)
 
 
 def _classes_beside(files: list[File]) -> tuple[LabelClass, ...]:
@@ -143,7 +127,7 @@ def _classes_beside(files: list[File]) -> tuple[LabelClass, ...]:
     return classes.pop() if len(classes) == 1 else ()
 
 
-def _joined(datasets: list[Dataset], classes: tuple[LabelClass, ...]) -> Dataset:
+def _joined(title: str, datasets: list[Dataset], loose: list[str], classes: tuple[LabelClass, ...]) -> Dataset:
     kinds = {dataset.manifest.kind: dataset.folder for dataset in datasets if dataset.manifest}
     if len(kinds) > 1:
         both = " and ".join(f"{folder} is {kind}" for kind, folder in kinds.items())
@@ -151,11 +135,10 @@ def _joined(datasets: list[Dataset], classes: tuple[LabelClass, ...]) -> Dataset
     splits: defaultdict[str, list[File]] = defaultdict(list)
     for dataset in datasets:
         for name, files in dataset.splits.items():
-            splits[f"{dataset.title}/{name}" if dataset.manifest else name] += files
+            splits[f"{dataset.title}/{name}"] += files
+    for name, paths in by_split(loose).items():
+        splits[name] += (File(path, storage.file_version(path).size) for path in paths)
     files = [file for listed in splits.values() for file in listed]
     if not any(file.bytes for file in files):
         raise DataError(f"{files[0].path}: is empty. Write or copy the file again.")
-    if len(splits) > _MOST_LOOSE_SPLITS:
-        splits = defaultdict(list, records=files)
-    title = datasets[0].title + (f" and {len(datasets) - 1:,} more" if len(datasets) > 1 else "")
     return Dataset(title, dict(splits), classes or _classes_beside(files))

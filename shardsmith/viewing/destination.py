@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from shardsmith import layout, storage
+from shardsmith.dataset.loose_files import set_name
 from shardsmith.dataset.manifest import side_file_names
 from shardsmith.errors import UsageError
 from shardsmith.storage.paths import is_same_as
-from shardsmith.viewing.dataset import Dataset, split_of
+from shardsmith.viewing.dataset import Dataset
 
 
 class OutputType(NamedTuple):
@@ -49,7 +50,7 @@ def destination(
 
 
 def _default(dataset: Dataset, folders: set[str], output_type: OutputType) -> str:
-    stem = re.sub(r"[^\w-]+", "-", split_of(dataset.title)).strip("-")[:80] or "dataset"
+    stem = re.sub(r"[^\w-]+", "-", set_name(dataset.title)).strip("-")[:80] or "dataset"
     folder = storage.absolute(".")
     for own in sorted(folders):
         if f"{folder}/".startswith(f"{own}/") and storage.exists(f"{own}/{layout.MANIFEST}"):

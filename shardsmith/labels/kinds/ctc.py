@@ -1,13 +1,14 @@
 """CTC: lines of text of one height and any width, for models that train with the CTC loss."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
+from shardsmith.labels import record_keys
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features
-from shardsmith.labels.kind import Decoded, Parameters
+from shardsmith.labels.kind import Decoded, Parameters, Resemblance
 from shardsmith.labels.kinds.text import IDS, RAW_IDS, TEXT, TextKind, ids_key
 from shardsmith.labels.schemas import CHANNELS, FILENAME, IMAGE, Field, Schema
 
@@ -21,7 +22,12 @@ class Ctc(TextKind):
         Schema(name, "raw", _RAW_FIELDS, ("image", "h", "w"), channels_key="c"),
     )
     # No consumer has made a layout standard, so other tools' records are not held to ours.
-    suggestive_keys = (IDS.key, TEXT.key, "h")
+    suggestive_keys = (IDS.key, TEXT.key, "h", "text/string", "image/labels")
+
+    def resemblance(self, keys: Collection[str]) -> Resemblance:
+        # A class's name may stand under these too, and so the kinds before this one win a tie.
+        has_text = any(key in keys for key in record_keys.TEXTS)
+        return max(super().resemblance(keys), Resemblance.WEAK if has_text else Resemblance.NONE)
 
     def check(self, features: Features, expected: Expectations) -> Iterator[Problem]:
         yield from super().check(features, expected)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from shardsmith.labels import record_keys
 from shardsmith.labels.checks import Expectations, Problem
 from shardsmith.labels.features import Features, TypedFeatures
 from shardsmith.labels.histograms import Histogram
@@ -54,9 +55,10 @@ class TextKind(Kind):
         return {"text": features[TEXT.key], "length": tf.size(features[ids_key(schema)])}
 
     def overlay(self, record: TypedFeatures, classes: ClassesById) -> Overlay:
-        ids, text = record.values("int64", IDS.key, RAW_IDS.key), "".join(record.texts(TEXT.key)[:1])
+        ids, text = record.values("int64", *record_keys.CHARACTER_IDS), "".join(record.texts(*record_keys.TEXTS)[:1])
         # The stored text tells apart the characters that share an id.
         labels = list(map(Label, ids, text)) if len(text) == len(ids) else [label_of(n, classes) for n in ids]
+        labels = labels or [Label(None, character) for character in text]
         return Overlay(labels, text=_spelling(record, classes))
 
     def count(self, overlay: Overlay, size: Size | None, statistics: Statistics) -> None:
@@ -71,7 +73,7 @@ def ids_key(schema: Schema) -> str:
 
 def _spelling(record: TypedFeatures, classes: ClassesById) -> str:
     """What the ids spell, which is what a model learns. With no charset, the stored text."""
-    ids = record.values("int64", IDS.key, RAW_IDS.key, PADDED_IDS.key)
+    ids = record.values("int64", *record_keys.CHARACTER_IDS, PADDED_IDS.key)
     if classes and ids:
         return "".join(classes[number].name for number in ids if number in classes)
-    return next(iter(record.texts(TEXT.key)), " ".join(map(str, ids)))
+    return next(iter(record.texts(*record_keys.TEXTS)), " ".join(map(str, ids)))
