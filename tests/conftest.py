@@ -2,6 +2,7 @@ import functools
 import gc
 import importlib
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,9 @@ os.environ.update(
 
 # Nor may Hugging Face's libraries reach the Hub.
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+
+# The next command that a run prints starts with a path unless the shell would find the program.
+os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
 
 gc.set_threshold(200_000)  # As the command does: Beam and TensorFlow make many objects, and little garbage.
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from shardsmith.storage.settings import Settings as StorageSettings
-from transforms.config.options import Options
+from transforms.config.options import Options, option_names
 from transforms.config.settings import Settings
 from transforms.formats.reading import SourceReader
 from transforms.growth.contradictions import recorded_options, recorded_shrinking
@@ -85,9 +85,9 @@ class Job:
 
     @property
     def publication(self) -> Publication:
-        splits = tuple(self.settings.splits.shares)
+        taken = frozenset(option_names(self.kind.name))
         recorded = recorded_options(self.settings) | recorded_shrinking(self.kind)
-        return Publication(self.kind, self.source, self.destination, splits, self.settings.reject_budget, recorded)
+        return Publication(self.kind, self.source, self.destination, self.settings, taken, recorded)
 
     @property
     def settles_splits(self) -> bool:

@@ -1,24 +1,33 @@
 """The commands' arguments. Each hands over to the function of the same name."""
 
+import functools
 from typing import Annotated, Any
 
 import typer
 
 import shardsmith
 from beam_pipelines import api
-from beam_pipelines.cli import display, exporting, tutorial, viewing
+from beam_pipelines.cli import exporting, tutorial, viewing
 from beam_pipelines.cli.common_flags import Findings, Json, Verbose
-from beam_pipelines.cli.option_flags import option_names, with_options
-from beam_pipelines.cli.progress import showing_progress
-from beam_pipelines.cli.session import conclude, finish, session
+from beam_pipelines.cli.help_pages import Command, Group, KindCommand
+from beam_pipelines.cli.option_flags import with_options
+from beam_pipelines.cli.runs import call_of, finish, run_keeping_findings, run_with_progress
+from beam_pipelines.cli.session import conclude, session
+from beam_pipelines.cli.verification_display import show_verification
 from beam_pipelines.runners.following import ClusterJob, hearing_of_jobs
 from beam_pipelines.running import separate_beam_flags
 from shardsmith.errors import UsageError
 from shardsmith.machine import usable_cores
-from transforms.config.options import Options
+from transforms.config.options import Options, option_names
 from transforms.kinds import KINDS
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    cls=Group,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
 app.add_typer(tutorial.app)
 app.add_typer(viewing.app)
 app.add_typer(exporting.app)
@@ -43,10 +52,11 @@ def _root(
     """Turns annotated image datasets into checked, sharded TFRecords."""
 
 
-@app.command(context_settings=_PASS_THROUGH)
+@app.command(cls=KindCommand, context_settings=_PASS_THROUGH)
 @with_options(option_names())
 def convert(
     settings: dict[str, Any],
+    context: typer.Context,
     kind: Kind,
     sources: Sources,
     output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="The dataset folder to write.")],
@@ -57,15 +67,15 @@ def convert(
     with session(as_json, verbose):
         options = Options(**settings)
         beam_args, paths = separate_beam_flags(sources, options)
-        with showing_progress() as show:
-            summary = api.convert(kind, *paths, output=output, options=options, beam_args=beam_args, on_progress=show)
-        finish(summary, as_json)
+        run = functools.partial(api.convert, kind, *paths, output=output, options=options, beam_args=beam_args)
+        finish(run_with_progress(lambda show: run(on_progress=show), verbose), call_of(context), as_json, verbose)
 
 
-@app.command(context_settings=_PASS_THROUGH)
+@app.command(cls=KindCommand, context_settings=_PASS_THROUGH)
 @with_options(option_names())
 def check(
     settings: dict[str, Any],
+    context: typer.Context,
     kind: Kind,
     sources: Sources,
     findings: Findings = None,
@@ -77,20 +87,12 @@ def check(
     with session(as_json, verbose):
         options = Options(**settings)
         beam_args, paths = separate_beam_flags(sources, options)
-        with showing_progress() as show:
-            summary = api.check(
-                kind,
-                *paths,
-                options=options,
-                findings_file=findings,
-                work_dir=work_dir,
-                beam_args=beam_args,
-                on_progress=show,
-            )
-        finish(summary, as_json, in_full=True)
+        run = functools.partial(api.check, kind, *paths, options=options, work_dir=work_dir, beam_args=beam_args)
+        summary = run_keeping_findings(lambda show, file: run(findings_file=file, on_progress=show), findings, verbose)
+        finish(summary, call_of(context, paths[0], None if options.runs_locally else work_dir), as_json, verbose)
 
 
-@app.command(context_settings=_PASS_THROUGH)
+@app.command(cls=Command, context_settings=_PASS_THROUGH)
 def verify(
     paths: Annotated[list[str], typer.Argument(metavar="DIR|FILE...", help="Datasets, or any tool's TFRecords.")],
     label_map: Annotated[str | None, typer.Option(metavar="FILE", help="Hold ids and text against this.")] = None,
@@ -113,6 +115,6 @@ def verify(
             raise UsageError(f"{flag}: verify takes it only with --runner. Name one, such as DirectRunner.")
         else:
             result = shardsmith.verify(*paths, label_map=label_map, workers=workers or usable_cores())
-        display.show_verification(result)
+        show_verification(result)
         job_fields = {"job_id": submitted[0].id, "job_url": submitted[0].url} if submitted else {}
         conclude(result.to_json() | job_fields, as_json)

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import shardsmith
-from beam_pipelines.cli import display
+from beam_pipelines.cli import terminal
 from beam_pipelines.cli.common_flags import Json
+from beam_pipelines.cli.help_pages import Command
 from beam_pipelines.cli.session import conclude, session
 from beam_pipelines.cli.viewing import Charset, LabelMap, Paths
 from shardsmith.text import counted
@@ -16,7 +17,7 @@ app = typer.Typer()
 _EXAMPLES_SHOWN = 3
 
 
-@app.command()
+@app.command(cls=Command)
 def export(
     paths: Paths,
     to: Annotated[str, typer.Option(metavar="coco|yolo|voc|folders", help="The format to write.")],
@@ -35,11 +36,11 @@ def export(
             *paths, to=to, output=output, include=include or (), label_map=label_map, charset=charset
         )
         for note in result.notes:
-            display.say(f"{note.code}: {note.message}", "yellow")
+            terminal.say(f"{note.code}: {note.message}", "yellow")
             for example in note.examples[:_EXAMPLES_SHOWN]:
-                display.say(f"  {example}")
+                terminal.say(f"  {example}")
         splits = ", ".join(f"{count:,} {split}" for split, count in result.splits.items())
         objects = f" with {counted(result.objects, 'object')}" if result.objects else ""
         images = counted(sum(result.splits.values()), "image")
-        display.say(f"Wrote {images}{objects} to {output}: {splits}.", "bold green")
+        terminal.say(f"Wrote {images}{objects} to {output}: {splits}.", "bold green")
         conclude(result.to_json(), as_json)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from beam_pipelines.cli.terminal import in_columns
 from shardsmith.labels.kinds import kind_called
 from shardsmith.text import byte_size, class_text, counted, printable, shortened
 
@@ -76,15 +76,8 @@ def _values(values: list[Any]) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]], *, numbers: bool, has_header: bool = True) -> None:
-    """Prints rows in columns. They are never wrapped or cut, so that a value can be copied and searched for."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        padded = []
-        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            padded.append(padding + cell if numbers and column else cell + padding)
-        _line("   ".join(padded).rstrip(), "bold" if has_header and not number else "")
+    for number, line in enumerate(in_columns(rows, numbers=numbers)):
+        _line(line, "bold" if has_header and not number else "")
 
 
 def _line(text: str = "", style: str = "") -> None:

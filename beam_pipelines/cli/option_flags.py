@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
@@ -35,8 +35,8 @@ def with_options(names: Collection[str]) -> Callable[[Command], Command]:
 def _parameter(name: str) -> inspect.Parameter:
     python_type, flag = _FLAGS[name]
     default = None if get_origin(flag.type) is list else getattr(Options, name)
-    description = f"{flag.help} For {', '.join(flag.kinds)}." if flag.kinds else flag.help
-    option = typer.Option(flag_name(name), help=description, metavar=flag.metavar or None, rich_help_panel=flag.group)
+    metavar = flag.metavar or "|".join(get_args(python_type)) or None
+    option = typer.Option(flag_name(name), help=flag.help, metavar=metavar, rich_help_panel=flag.group)
     if is_default(default):
         option.show_default, option.callback = f"{default}, or as in a source dataset", _only_if_given
     annotation = Annotated[flag.type or python_type, option]  # type: ignore[valid-type]
@@ -50,9 +50,3 @@ def _only_if_given(context: typer.Context, parameter: typer.CallbackParam, value
 
 
 _FLAGS = declared_flags()
-
-
-def option_names(kind: str | None = None, *, without: Collection[str] = ()) -> list[str]:
-    """The fields of `Options` that apply to a kind, or to any."""
-    fitting = (name for name, (_, flag) in _FLAGS.items() if not kind or not flag.kinds or kind in flag.kinds)
-    return [name for name in fitting if name not in without]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import rich.progress
 
-from beam_pipelines.cli.display import console, say
+from beam_pipelines.cli.terminal import console, say
 from transforms.workdir.progress import Progress
 
 _TITLES = {
@@ -16,6 +16,8 @@ _TITLES = {
     "write": ("Processing images", "images"),
 }
 _SECONDS_BETWEEN_LINES = 10
+# Between its first line and its last, the longest stage has one for each such part. The summary needs the other rows.
+_PARTS = {"write": 4}
 
 
 class _Clock:
@@ -36,11 +38,11 @@ class _Clock:
 
 
 @contextlib.contextmanager
-def showing_progress() -> Iterator[Callable[[Progress], None]]:
+def showing_progress(verbose: bool = False) -> Iterator[Callable[[Progress], None]]:
     """Gives an `on_progress` function that shows each report."""
     clock = _Clock()
     if not console.is_terminal or console.is_dumb_terminal:
-        yield _line_printer(clock)
+        yield _line_printer(clock, verbose)
         return
     columns = "{task.description}", rich.progress.BarColumn(20), "{task.fields[detail]}"
     with rich.progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
@@ -53,18 +55,16 @@ def showing_progress() -> Iterator[Callable[[Progress], None]]:
         yield update
 
 
-def _line_printer(clock: _Clock) -> Callable[[Progress], None]:
-    due: dict[str, float] = {}
-    finished: set[str] = set()
+def _line_printer(clock: _Clock, verbose: bool) -> Callable[[Progress], None]:
+    # Of each stage's last line: when the next is due, and the parts that were done.
+    printed: dict[str, tuple[float, int]] = {}
 
     def print_line(progress: Progress) -> None:
-        detail, now = clock.describe(progress), time.monotonic()
-        if progress.stage in finished:
-            return
-        if progress.done == progress.total:
-            finished.add(progress.stage)
-        if progress.stage in finished or now >= due.get(progress.stage, now):
-            due[progress.stage] = now + _SECONDS_BETWEEN_LINES
+        detail, now, parts = clock.describe(progress), time.monotonic(), _PARTS.get(progress.stage, 1)
+        done = parts if progress.done == progress.total else parts * progress.done // max(progress.total, 1)
+        due, done_before = printed.get(progress.stage, (now, -1))
+        if done_before < parts and (done >= parts or (now >= due and (verbose or done > done_before))):
+            printed[progress.stage] = now + _SECONDS_BETWEEN_LINES, done
             say(f"{_TITLES[progress.stage][0]}: {detail}")
 
     return print_line

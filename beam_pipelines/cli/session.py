@@ -11,15 +11,15 @@ from typing import Any, NoReturn
 
 import typer
 
-from beam_pipelines.cli import display
+from beam_pipelines.cli import terminal
 from beam_pipelines.runners.following import ClusterJob, hearing_of_jobs
 from shardsmith.errors import DataError, ShardsmithError, UsageError, explain
-from transforms.model.summary import RunFailed, Summary
 
 
 @contextlib.contextmanager
 def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
     """Wraps a command's work, and turns any error or signal into a message and an exit status."""
+    terminal.start_screen()
     logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL)
     if not verbose:
         warnings.simplefilter("ignore")
@@ -29,10 +29,10 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
     def announce(job: ClusterJob) -> None:
         if job.id:
             job_fields.update(job_id=job.id, job_url=job.url)
-            display.say(f"Job {job.id}: {job.url}" if job.url else f"Job {job.id}")
+            terminal.say(f"Job {job.id}: {job.url}" if job.url else f"Job {job.id}")
 
     def fail(message: str, status: int) -> NoReturn:
-        display.show_error(message)
+        terminal.show_error(message)
         conclude({"ok": False, "error": message, **job_fields}, as_json, status)
 
     def stop(number: int, _frame: object) -> None:
@@ -51,8 +51,6 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
         if stopped_by:  # Beam turns an interrupt inside a step into another error.
             message = "Stopped. Run the same command to go on: convert keeps the shards that it finished."
             fail(message, 128 + stopped_by[0])
-        if isinstance(error, RunFailed):
-            finish(error.summary, as_json)
         if verbose and not isinstance(error, ShardsmithError):
             traceback.print_exc()
         if explained := explain(error):
@@ -60,12 +58,6 @@ def session(as_json: bool, verbose: bool = False) -> Iterator[None]:
         cause = str(error).strip().rpartition("\n")[2]
         message = f"The run broke ({type(error).__name__}: {cause}). --verbose shows where."
         fail(message, UsageError.exit_status)  # A fault in the code recurs, so it asks for no retry.
-
-
-def finish(summary: Summary, as_json: bool, *, in_full: bool = False) -> NoReturn:
-    """Shows a run's summary and exits."""
-    display.show_summary(summary, in_full)
-    conclude(summary.to_json(), as_json)
 
 
 def conclude(result: dict[str, Any], as_json: bool, status: int = DataError.exit_status) -> NoReturn:

@@ -1,18 +1,20 @@
 """The arguments of the two tutorial commands, spelt as the scripts spell them."""
 
 import dataclasses
+import functools
 from typing import Annotated, Any
 
 import typer
 
 from beam_pipelines import api
 from beam_pipelines.cli.common_flags import Findings, Json, Verbose
-from beam_pipelines.cli.option_flags import option_names, with_options
-from beam_pipelines.cli.progress import showing_progress
-from beam_pipelines.cli.session import finish, session
+from beam_pipelines.cli.help_pages import Command
+from beam_pipelines.cli.option_flags import with_options
+from beam_pipelines.cli.runs import call_of, finish, run_keeping_findings
+from beam_pipelines.cli.session import session
 from shardsmith import storage
 from shardsmith.errors import UsageError
-from transforms.config.options import Options
+from transforms.config.options import Options, option_names
 
 app = typer.Typer()
 
@@ -21,19 +23,22 @@ _NOT_FOR_ONE_FILE = (
 )  # fmt: skip
 
 
-def _script_flag(name: str, short: str, description: str) -> Any:
-    """Declares a flag in the scripts' spelling, and in ours."""
+def _script_flag(name: str, short: str, description: str, *aliases: str) -> Any:
+    """Declares a flag in the scripts' spelling, and in ours. An alias is what the findings' cures call it."""
     metavar = "DIR" if name.endswith("dir") else "FILE"
-    return typer.Option(f"--{name}", f"--{name.replace('_', '-')}", short, metavar=metavar, help=description)
+    return typer.Option(f"--{name}", f"--{name.replace('_', '-')}", short, *aliases, metavar=metavar, help=description)
 
 
-ImageDir = Annotated[str | None, _script_flag("image_dir", "-i", "The images, where not with the annotations.")]
+ImageDir = Annotated[
+    str | None, _script_flag("image_dir", "-i", "The images, where not with the annotations.", "--images")
+]
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(["ignore", "encoding", "unlabelled", "max_rejects", "max_annotation_size", "workers"])
 def xml_to_csv(
     settings: dict[str, Any],
+    context: typer.Context,
     xml_dir: Annotated[str, _script_flag("xml_dir", "-x", "The folder of XML files.")],
     csv_path: Annotated[str, _script_flag("csv_path", "-c", "The table to write.")],
     image_dir: ImageDir = None,
@@ -44,15 +49,16 @@ def xml_to_csv(
     """Write the boxes of XML files as one CSV, to check and edit."""
     with session(as_json, verbose):
         options = Options(**settings, images=image_dir or ())
-        with showing_progress() as show:
-            summary = api.xml_to_csv(xml_dir, csv_path, options=options, findings_file=findings, on_progress=show)
-        finish(summary, as_json)
+        run = functools.partial(api.xml_to_csv, xml_dir, csv_path, options=options)
+        summary = run_keeping_findings(lambda show, file: run(findings_file=file, on_progress=show), findings, verbose)
+        finish(summary, call_of(context, image_dir or xml_dir), as_json, verbose)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(option_names("detection", without=_NOT_FOR_ONE_FILE))
 def generate_tfrecord(
     settings: dict[str, Any],
+    context: typer.Context,
     output_path: Annotated[str, _script_flag("output_path", "-o", "The TFRecord file to write.")],
     csv_path: Annotated[
         str | None, _script_flag("csv_path", "-c", "The table to read. With --xml_dir, a table to write too.")
@@ -62,7 +68,7 @@ def generate_tfrecord(
     ] = None,
     xml_dir: Annotated[str | None, _script_flag("xml_dir", "-x", "Read this folder of XML files.")] = None,
     image_dir: ImageDir = None,
-    labels_path: Annotated[str | None, _script_flag("labels_path", "-l", "The label map.")] = None,
+    labels_path: Annotated[str | None, _script_flag("labels_path", "-l", "The label map.", "--label-map")] = None,
     findings: Findings = None,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -73,15 +79,13 @@ def generate_tfrecord(
         if not source or (csv_input and (xml_dir or csv_path)):
             raise UsageError("Give one source of boxes: --csv_path, --csv_input or --xml_dir.")
         options = Options(**settings, images=image_dir or (), label_map=labels_path)
-        with showing_progress() as show:
-            summary = api.generate_tfrecord(
-                source, output_path, options=options, findings_file=findings, on_progress=show
-            )
-        if xml_dir and csv_path:
+        run = functools.partial(api.generate_tfrecord, source, output_path, options=options)
+        summary = run_keeping_findings(lambda show, file: run(findings_file=file, on_progress=show), findings, verbose)
+        if summary.ok and xml_dir and csv_path:
             summary = dataclasses.replace(
                 summary, warnings=(*summary.warnings, _also_table(xml_dir, csv_path, options))
             )
-        finish(summary, as_json)
+        finish(summary, call_of(context), as_json, verbose)
 
 
 def _also_table(xml_dir: str, csv_path: str, options: Options) -> str:

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 import shardsmith
-from beam_pipelines.cli import display
+from beam_pipelines.cli import terminal
 from beam_pipelines.cli.diff_display import show_diff
+from beam_pipelines.cli.help_pages import Command
 from beam_pipelines.cli.inspection_display import show_inspection
 from beam_pipelines.cli.session import conclude, session
-from shardsmith import storage
 from shardsmith.text import counted
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ Charset = Annotated[str | None, typer.Option(metavar="FILE", help="Spells the ch
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON on standard output.")]
 
 
-@app.command()
+@app.command(cls=Command)
 def inspect(
     paths: Paths,
     filename: Filename = None,
@@ -43,7 +43,7 @@ def inspect(
         conclude({"ok": True, **result}, as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 def preview(
     paths: Paths,
     output: Annotated[
@@ -76,12 +76,14 @@ def preview(
             charset=charset,
         )
         for note in sheet.notes:
-            display.say(note, "yellow")
-        display.say(f"Wrote {_nearby(sheet.path)}, with {counted(len(sheet.filenames), 'example')}.", "bold green")
+            terminal.say(note, "yellow")
+        terminal.say(
+            f"Wrote {terminal.nearby(sheet.path)}, with {counted(len(sheet.filenames), 'example')}.", "bold green"
+        )
         conclude({"ok": True, "output": sheet.path, "filenames": sheet.filenames, "notes": sheet.notes}, as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 def report(
     paths: Paths,
     output: Annotated[
@@ -94,11 +96,11 @@ def report(
     """Write the findings, the statistics and a gallery as one HTML file."""
     with session(as_json):
         path = shardsmith.report(*paths, output=output, label_map=label_map, charset=charset)
-        display.say(f"Wrote {_nearby(path)}. Open it in a browser.", "bold green")
+        terminal.say(f"Wrote {terminal.nearby(path)}. Open it in a browser.", "bold green")
         conclude({"ok": True, "output": path}, as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier dataset folder.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The later one.")],
@@ -110,9 +112,5 @@ def diff(
         if not as_json:
             show_diff(result)
         for warning in result["warnings"]:
-            display.say(warning, "yellow")
+            terminal.say(warning, "yellow")
         conclude({"ok": True, **result}, as_json)
-
-
-def _nearby(path: str) -> str:
-    return path.removeprefix(f"{storage.absolute('.')}/")

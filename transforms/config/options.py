@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple, cast, get_args, get_origin, get_type_hints
@@ -368,3 +368,9 @@ def declared_flags() -> dict[str, tuple[Any, Flag]]:
     """The type and the flag of each option."""
     hints = get_type_hints(Options, include_extras=True)
     return {field.name: get_args(hints[field.name]) for field in dataclasses.fields(Options)}
+
+
+def option_names(kind: str | None = None, *, without: Collection[str] = ()) -> list[str]:
+    """The fields of `Options` that apply to a kind, or to any."""
+    fitting = (name for name, (_, flag) in declared_flags().items() if not kind or not flag.kinds or kind in flag.kinds)
+    return [name for name in fitting if name not in without]

@@ -54,7 +54,10 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
     given: dict[int, str] = {}
     if unnamed := [folder for folder, (_, classes) in described.items() if not (classes and classes.class_names)]:
         given = {entry.id - 1: entry.name for entry in read_label_map(settings.label_map)} if settings.label_map else {}
-        notes += [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes")]
+        cure = "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
+        notes += (
+            [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes", cure=cure)]
+        )
     details = {}
     for folder, (dataset, classes) in described.items():
         pose = dataset.pose if dataset else None

@@ -99,7 +99,8 @@ class LabelFiles:
                 folder = names.folder_of(other)
                 if self._is_home(names.folder_of(first)) and not self._is_home(folder) and len(files[folder]) == 1:
                     strays.add(folder)
-                    findings.append(Finding(Code.OTHER_ANNOTATIONS, other, f"labels the image of {first} otherwise"))
+                    seen, cure = f"labels the image of {first} otherwise", "Not read. Keep the one that is right."
+                    findings.append(Finding(Code.OTHER_ANNOTATIONS, other, seen, cure=cure))
                 elif min(len(files[folder]), len(files[names.folder_of(first)])) == 1:
                     seen = f"labels the image of {first} otherwise. Join the two files, or move one out of the source"
                     findings.append(Finding(Code.AMBIGUOUS_LABELS, other, seen))

@@ -13,6 +13,7 @@ from transforms.formats.records.record import SourceDataset
 from transforms.images.checking import CheckedImage
 from transforms.images.storing import store
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
+from transforms.kinds.usage import Usage
 from transforms.model.captions import Caption, only_caption
 from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
@@ -25,6 +26,12 @@ class Classification(Kind):
     """An example's label is a `Caption`, or under --multi-label a tuple of them, which may be empty."""
 
     name = "classification"
+    usage = Usage(
+        "one class an image, or several",
+        "a folder for each class, or images with a table of labels",
+        "flowers --max-side 512",
+        ("label_map", "multi_label", "max_side"),
+    )
     unit = "images"
     row_label = row_labels.CLASSES
     search = LabelSearch(

@@ -32,6 +32,7 @@ from transforms.images.checking import CheckedImage
 from transforms.images.tiling import Tile
 from transforms.kinds import kept_ids
 from transforms.kinds.classes import GivenClasses, choose_classes
+from transforms.kinds.usage import Usage
 from transforms.listing.listing import Listing
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
@@ -73,6 +74,7 @@ class Kind(abc.ABC):
     """The writing side of a kind, with its settings. Its `repr` is part of each shard's fingerprint."""
 
     name: ClassVar[str]
+    usage: ClassVar[Usage]
     # What its statistics count a class by.
     unit: ClassVar[str]
     # For messages: what it calls a class, and one thing of a class.
@@ -81,6 +83,8 @@ class Kind(abc.ABC):
     search: ClassVar[LabelSearch]
     # How its label stands in a row of the user's own. None for a kind that takes no rows.
     row_label: ClassVar[RowLabel | None] = None
+    # --unlabelled keep can write an image that has no annotation.
+    has_negatives: ClassVar[bool] = False
     first_id: ClassVar[int] = 0
     class_file: ClassVar[str] = layout.LABEL_MAP
     # Roughly, on one core. It only decides whether workers are worth starting.

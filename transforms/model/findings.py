@@ -111,7 +111,7 @@ class Code(enum.Enum):
     REPEATED_IMAGE = "note", "Each record was written. Leave out any source or file that is a copy."
     INCOMPLETE_SHARDS = "note", "The records that are there were read. Restore any shard that belongs to the set."
     SEVERAL_ANNOTATIONS = "note", "Only that one was used. To use another, mark it as the ground truth."
-    UNLABELLED_IMAGE = "note", "Skipped. In detection, --unlabelled keep writes it as a negative."
+    UNLABELLED_IMAGE = "note", "Skipped. If it shows no object, --unlabelled keep writes it as a negative."
     NEGATIVE_IMAGE = "note", "Written as an example with no boxes."
     WRONG_EXTENSION = "note", "Stored as it is, under its true format."
     IGNORED_SHAPE = "note", "Not written, as it is no box."
@@ -151,7 +151,7 @@ class Code(enum.Enum):
         "note",
         "No model can learn it. Add images of it, or try another --seed, or --split with --stratify.",
     )
-    UNNAMED_CLASSES = "note", "The numbers serve as names. Add data.yaml or obj.names, or pass --label-map."
+    UNNAMED_CLASSES = "note", "The numbers serve as names. Pass --label-map with a file of their names."
     RENUMBERED_CLASSES = "note", "Take the ids from label_map.pbtxt. --label-map sets them, or for masks --palette."
     RENUMBERED_CHARACTERS = "note", "Take the ids from charset.txt, or set them with --charset."
     MOVED_IMAGE = "note", "It was moved, so models from before and after cannot be compared on it."
@@ -200,6 +200,13 @@ class Finding(NamedTuple):
     line: int = 0
     # Of a group, all. `seen` names only the first few.
     members: tuple[Member, ...] = ()
+    # Takes the place of the code's advice, where only a part of that would help, or a flag's value is known.
+    cure: str = ""
+
+    @property
+    def advice(self) -> str:
+        """What was done, and the flag or edit that changes it."""
+        return self.cure or self.code.advice
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}" if self.line else self.path
@@ -212,7 +219,7 @@ class Finding(NamedTuple):
             "code": self.code.public,
             "path": printable(self.path),
             "line": self.line or None,
-            "message": f"{self} {self.code.advice}",
+            "message": f"{self} {self.advice}",
             **({"members": members} if members else {}),
         }
 
@@ -224,13 +231,14 @@ class Finding(NamedTuple):
             self.path,
             self.line,
             self.seen,
+            self.cure,
             *map(list, self.members),
         ]
 
     @classmethod
     def from_row(cls, row: list[Any]) -> "Finding":
-        _, code, path, line, seen, *members = row
-        return cls(Code.named(code), path, seen, line, tuple(map(Member._make, members)))
+        _, code, path, line, seen, cure, *members = row
+        return cls(Code.named(code), path, seen, line, tuple(map(Member._make, members)), cure)
 
 
 class Rejected(Exception):

@@ -20,6 +20,16 @@ class SplitSummary:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """The findings of one code that have one cure."""
+
+    count: int
+    # The first few, each with its file.
+    examples: tuple[str, ...]
+    advice: str
+
+
+@dataclass(frozen=True)
 class FindingGroup:
     """All findings with one code."""
 
@@ -28,8 +38,15 @@ class FindingGroup:
     count: int
     # The first few, each with its file.
     examples: tuple[str, ...]
-    # What was done, and the flag or edit that changes it.
+    # What was done, and the flag or edit that changes it. It is that of the examples, and of most of the others.
     advice: str
+    # The findings that need another cure than most, the commonest first.
+    other_causes: tuple[Cause, ...] = ()
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        others = sum(cause.count for cause in self.other_causes)
+        return Cause(self.count - others, self.examples, self.advice), *self.other_causes
 
 
 @dataclass(frozen=True)
@@ -83,12 +100,16 @@ class Summary:
             "boxes": Account(**fields["boxes"]),
             "files": FileAccount(**fields.get("files", {})),
             "splits": {name: SplitSummary(**split) for name, split in fields["splits"].items()},
-            "findings": tuple(
-                FindingGroup(**group | {"examples": tuple(group["examples"])}) for group in fields["findings"]
-            ),
+            "findings": tuple(map(_group_from_json, fields["findings"])),
             "warnings": tuple(fields["warnings"]),
         }
         return cls(**{key: value for key, value in (fields | nested).items() if key != "ok"})
+
+
+def _group_from_json(fields: dict[str, Any]) -> FindingGroup:
+    others = (Cause(**cause | {"examples": tuple(cause["examples"])}) for cause in fields.get("other_causes", ()))
+    nested: dict[str, Any] = {"examples": tuple(fields["examples"]), "other_causes": tuple(others)}
+    return FindingGroup(**fields | nested)
 
 
 def image_changes(written: int, added: int = 0, changed: int = 0, removed: int = 0) -> dict[str, int]:
@@ -104,5 +125,6 @@ class RunFailed(DataError):
         self.summary = summary
 
     def __str__(self) -> str:
-        rejects = [f"{group.examples[0]} {group.advice}" for group in self.summary.findings if group.level == "reject"]
+        causes = (cause for group in self.summary.findings if group.level == "reject" for cause in group.causes)
+        rejects = [f"{cause.examples[0]} {cause.advice}" for cause in causes]
         return "\n  ".join([str(self.summary.error), *rejects])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from transforms.config.settings import RejectBudget
+from transforms.config.settings import Settings
 from transforms.kinds.kind import Kind
 from transforms.model.source import Source
 from transforms.workdir.work_folder import WorkFolder
@@ -17,11 +17,16 @@ class Publication:
     kind: Kind
     source: Source
     destination: Destination
-    # The splits that --split names.
-    wanted_splits: tuple[str, ...]
-    reject_budget: RejectBudget
+    settings: Settings
+    # The names of the options that its kind takes.
+    kind_options: frozenset[str]
     # For the manifest's `options`.
     recorded_options: dict[str, Any]
+
+    @property
+    def wanted_splits(self) -> tuple[str, ...]:
+        """The splits that --split names."""
+        return tuple(self.settings.splits.shares)
 
     @property
     def work(self) -> WorkFolder:

@@ -14,7 +14,8 @@ from shardsmith.text import counted, printable
 from transforms.model.findings import FATAL_CODES, Code, Finding
 from transforms.model.plan import Plan
 from transforms.model.receipts import Receipt, WrittenShard
-from transforms.model.summary import FindingGroup, SplitSummary, Summary
+from transforms.model.summary import Cause, FindingGroup, SplitSummary, Summary
+from transforms.publishing.cures import Circumstances, with_fitting_cure
 from transforms.publishing.publication import Publication
 from transforms.sharding.sampling import LEFT_OUT
 from transforms.workdir.sorted_parts import merge_parts, write_part
@@ -85,7 +86,11 @@ def judge(totals: Totals, run: Publication) -> Summary:
     findings += _not_in_train(statistics, run)
     files, unread_notes = run.work.read_account().settled(totals.counts)
     findings += unread_notes
-    groups = _write_findings(run, totals.finding_parts + write_part(run.work, map(Finding.to_row, findings)))
+    # Faulty annotations are found in the whole source, so those that --limit left out count as sound ones.
+    annotated = images.written + images.rejected + totals.counts[LEFT_OUT]["images"]
+    is_over_budget = images.rejected > run.settings.reject_budget.allowance(annotated)
+    parts = totals.finding_parts + write_part(run.work, map(Finding.to_row, findings))
+    groups = _write_findings(run, parts, Circumstances(run.kind, run.kind_options, run.settings, is_over_budget))
     splits = {
         split: SplitSummary(
             sum(shard.examples for shard in shards),
@@ -104,7 +109,7 @@ def judge(totals: Totals, run: Publication) -> Summary:
         splits=splits,
         findings=groups,
         parameters=parameters,
-        error=_failure(images, totals.counts[LEFT_OUT]["images"], groups, run),
+        error=_failure(images, annotated, groups, run),
         shards_kept=sum(shard.was_kept for shards in totals.shards.values() for shard in shards),
         files=files,
     )
@@ -124,21 +129,23 @@ def _split_order(split: str) -> tuple[int, str]:
     return {"train": 0, "val": 1, "test": 2}.get(split, 3), split
 
 
-def _write_findings(run: Publication, parts: list[str]) -> tuple[FindingGroup, ...]:
+def _write_findings(run: Publication, parts: list[str], circumstances: Circumstances) -> tuple[FindingGroup, ...]:
     groups = []
-    findings = map(Finding.from_row, merge_parts(run.work, parts))
+    findings = (with_fitting_cure(Finding.from_row(row), circumstances) for row in merge_parts(run.work, parts))
     with storage.replacing(run.work.findings, durable=True) as file:
         for code, same_code in itertools.groupby(findings, lambda finding: finding.code):
-            count, examples = 0, []
-            for count, finding in enumerate(same_code, 1):
+            counts, examples = Counter[str](), defaultdict(list)
+            for finding in same_code:
                 file.write(json.dumps(finding.to_json(), ensure_ascii=False).encode() + b"\n")
-                if count <= _EXAMPLES_KEPT[code.level]:
-                    examples.append(str(finding))
-            groups.append(FindingGroup(code.level, code.public, count, tuple(examples), code.advice))
+                counts[finding.advice] += 1
+                if counts[finding.advice] <= _EXAMPLES_KEPT[code.level]:
+                    examples[finding.advice].append(str(finding))
+            main, *others = (Cause(count, tuple(examples[advice]), advice) for advice, count in counts.most_common())
+            groups.append(FindingGroup(code.level, code.public, counts.total(), main.examples, main.advice, (*others,)))
     return tuple(groups)
 
 
-def _failure(images: Account, left_out: int, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
+def _failure(images: Account, annotated: int, groups: tuple[FindingGroup, ...], run: Publication) -> str | None:
     """Why the data fails, as a sentence for the user, or None if it passes."""
     counts = {Code.named(group.code): group.count for group in groups}
     if unreadable := counts.get(Code.UNREADABLE_FILE):
@@ -153,12 +160,11 @@ def _failure(images: Account, left_out: int, groups: tuple[FindingGroup, ...], r
         return "No image was found. Pass --images with the folder or the archive that holds them."
     if not images.written:
         return f"No example is left to write: of {counted(images.found, 'image')}, none passed."
-    # Faulty annotations are found in the whole source, so those that --limit left out count as sound ones.
-    annotated = images.written + images.rejected + left_out
-    if images.rejected > (allowed := run.reject_budget.allowance(annotated)):
+    budget = run.settings.reject_budget
+    if images.rejected > (allowed := budget.allowance(annotated)):
         return (
             f"{images.rejected:,} of {counted(annotated, 'image')} rejected, and --max-rejects "
-            f"{run.reject_budget.as_given} allows {allowed:,}. "
+            f"{budget.as_given} allows {allowed:,}. "
             f"Mend them, or pass --max-rejects {images.rejected} to go on without them."
         )
     return None

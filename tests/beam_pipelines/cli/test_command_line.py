@@ -26,7 +26,7 @@ def test_the_summary_goes_to_standard_error_and_json_alone_to_standard_output(pr
         "Wrote out with 1 worker.",
     } <= set(lines)
     assert any(line.startswith("Processing images: 24/24") for line in lines)
-    assert lines[-1] == "Look at it before you train: shardsmith report out"
+    assert lines[-2:] == ["Next, look at it before you train:", "shardsmith report out"]
     assert not any(noise in done.stderr for noise in ("apache_beam", "WARNING", "\x1b"))
     done = run_command("verify", "out", cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "Verified 24 records in 2 files.\n")

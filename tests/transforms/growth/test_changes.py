@@ -2,20 +2,20 @@
 
 import json
 
-from beam_pipelines.cli.display import show_summary
+from beam_pipelines.cli.summary_display import SummaryPage
 from tests.datasets import CAT, DOG, voc
 
 HALVES = {"split": "train=0.5,val=0.5", "incremental": True}
 
 
-def test_the_summary_counts_what_was_added_changed_and_removed(forty, capsys):
+def test_the_summary_counts_what_was_added_changed_and_removed(forty):
     assert forty.convert(**HALVES).summary.changes is None
     forty.pair("new", [DOG])
     forty.fill({"01.xml": voc("01.jpg", [DOG, DOG, CAT]), "bad.jpg": "no image", "bad.xml": voc("bad.jpg")})
     for name in ("02.jpg", "02.xml", "03.jpg", "03.xml"):
         (forty / name).unlink()
-    show_summary(forty.convert(max_rejects=1, **HALVES).summary, in_full=False)
-    assert "Update: 1 added, 1 changed, 2 removed, 37 unchanged" in capsys.readouterr().err
+    lines = SummaryPage(forty.convert(max_rejects=1, **HALVES).summary, []).within(40)
+    assert "Update: 1 added, 1 changed, 2 removed, 37 unchanged" in [line.text for line in lines]
     for force in (False, True):
         changes = forty.convert(max_rejects=1, force=force, **HALVES).summary.changes
         assert changes == {"added": 0, "changed": 0, "removed": 0, "unchanged": 39}

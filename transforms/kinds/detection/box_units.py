@@ -104,7 +104,7 @@ def _tiny_boxes(drawing: Drawing) -> Iterator[Finding]:
     for box in () if drawing.is_normalised else drawing.boxes:
         if _evidence([box]) not in _PIXELS or min(box.xmax - box.xmin, box.ymax - box.ymin) < 1:
             fault = "was read in pixels, as others near it are. If it is in shares, write it in pixels"
-            yield box_finding(Code.TINY_BOX, drawing, box, fault)
+            yield box_finding(Code.TINY_BOX, drawing, box, fault)._replace(cure="Written, though no model can see it.")
 
 
 def _unit(by_evidence: Counter[str], is_folder: bool) -> Unit:

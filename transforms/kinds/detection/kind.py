@@ -24,6 +24,7 @@ from transforms.kinds.detection.shape_features import shape_features
 from transforms.kinds.detection.shape_placement import ShapePlacer
 from transforms.kinds.kind import Encoded, Encoding, Kind, image_features
 from transforms.kinds.mask_drawing import View
+from transforms.kinds.usage import Usage
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.images import StoredImage
@@ -42,6 +43,13 @@ class Decisions(NamedTuple):
 @dataclass(frozen=True)
 class Detection(Kind):
     name = "detection"
+    usage = Usage(
+        "boxes, with masks, keypoints or rotation if asked",
+        "images with Pascal VOC, COCO, YOLO, CVAT, LabelMe, Label Studio, VIA, CSV or the like",
+        "photos --split train=0.8,val=0.2",
+        ("label_map", "rename", "include", "max_side"),
+    )
+    has_negatives = True
     unit = "boxes"
     first_id = 1
     labelled_noun = "box"

@@ -32,6 +32,8 @@ _OBJECTS = "objects by whether they have a shape"
 class DrawnMasks(MaskRecords):
     """An example's label is a tuple of `Drawing`, as in detection, with the topmost shape last."""
 
+    has_negatives = True
+
     boxes: BoxSettings
     # The format, unless --format named it. Naming it is how a user asks for masks of bare boxes.
     found_format: str

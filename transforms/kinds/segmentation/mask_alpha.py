@@ -102,7 +102,7 @@ def without_alpha(
         return image
     if background is None:
         seen = "has its shape in its alpha channel, and the palette has no class called background for the rest"
-        raise Rejected(Finding(Code.UNUSABLE_MASK, path, seen))
+        raise Rejected(Finding(Code.UNUSABLE_MASK, path, seen, cure="Left out. Pass a --palette that has one."))
     return on_background()
 
 

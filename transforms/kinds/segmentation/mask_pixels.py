@@ -15,6 +15,7 @@ from shardsmith.labels.schemas import IGNORE
 from transforms.config.settings import MaskSettings
 from transforms.images.checking import Window
 from transforms.kinds.segmentation.mask_evidence import Decisions, Trait
+from transforms.kinds.segmentation.palette_cures import cure_off_palette
 from transforms.kinds.segmentation.palettes import Palette
 from transforms.model.findings import Code, Finding, Rejected
 
@@ -27,6 +28,8 @@ _MOST_SHADES = 8
 # How far compression moves black and white, the grey that any soft edge reaches, and a number of pixels.
 _NOISE, _LOWEST_EDGE, _MOST_SPECKS = 16, 64, 16
 _COLOURS_AT_ONCE, _PIXELS_AT_ONCE = 4096, 1 << 23
+
+_SAVE_AS_IDS = "Left out. Save the mask as an 8-bit PNG of class ids."
 
 _Array = NDArray[Any]
 
@@ -80,7 +83,8 @@ def class_mask(
     if palette and by_colour:
         ids = _look_up(colours, pixels, palette, settings.color_tolerance, path, findings)
     elif image.format == "JPEG":
-        raise Rejected(Finding(Code.UNUSABLE_MASK, path, "is a JPEG, whose compression changes class ids"))
+        seen = "is a JPEG, whose compression changes class ids"
+        raise Rejected(Finding(Code.UNUSABLE_MASK, path, seen, cure=_SAVE_AS_IDS if palette else ""))
     elif image.mode == "1" or (image.mode == "P" and (palette is None or _holds_numbers(image, colours_by_value))):
         ids = (values > 0 if image.mode == "1" else values).astype(np.int64)
         index_colours = [f"{index} {_as_rgb(colour)}" for index, colour in zip(ids, colours, strict=True)]
@@ -101,7 +105,7 @@ def class_mask(
         ids[ids == settings.ignore_value] = IGNORE
     if palette:
         ids[~np.isin(ids, [*palette.ids.values(), IGNORE])] = UNKNOWN
-        _judge_unknown(ids == UNKNOWN, colours, pixels, by_colour, path, palette, findings)
+        _judge_unknown(ids == UNKNOWN, colours, pixels, by_colour, path, palette, settings, findings)
         ids[~np.isin(ids, list(palette.names))] = IGNORE
     del flat  # Of an aerial image, each copy is a hundred megabytes.
     full = np.repeat(ids.astype(np.uint8)[run_values], lengths).reshape(image.height, image.width)
@@ -227,7 +231,9 @@ def _values(image: Image.Image, path: str) -> tuple[_Array, _Array | None]:
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image).ravel()
         if not np.array_equal(values, values.astype(np.uint8)):
-            raise Rejected(Finding(Code.UNUSABLE_MASK, path, "has values that are no ids from 0 to 255"))
+            raise Rejected(
+                Finding(Code.UNUSABLE_MASK, path, "has values that are no ids from 0 to 255", cure=_SAVE_AS_IDS)
+            )
         return values.astype(np.uint8), np.arange(256) * GREY
     if image.mode in ("1", "L", "LA"):
         return np.asarray(image.convert("L")).ravel(), np.arange(256) * GREY
@@ -289,6 +295,7 @@ def _judge_unknown(
     by_colour: bool,
     path: str,
     palette: Palette,
+    settings: MaskSettings,
     findings: list[Finding],
 ) -> None:
     """Reports the pixels that the palette lacks: a few are a repair, and more raise `Rejected`."""
@@ -299,9 +306,13 @@ def _judge_unknown(
     spell = _as_rgb if by_colour else lambda colour: f"id {colour & 0xFF}"
     listed = ", ".join(f"{spell(colours[is_unknown][at])} in {counts[at]:,}" for at in commonest)
     seen = f"{total:,} of its pixels ({total / pixels.sum():.2%}) are not in the palette {palette.title}: {listed}"
-    if total > _MOST_OFF_PALETTE * pixels.sum():
-        raise Rejected(Finding(Code.OFF_PALETTE, path, seen))
-    findings.append(Finding(Code.STRAY_PIXELS, path, seen))
+    excess = total - _MOST_OFF_PALETTE * pixels.sum()
+    # A flag helps if it lets the mask pass, or mends most of a few strays.
+    least = excess if excess > 0 else total / 2
+    cure = cure_off_palette(colours[is_unknown], counts, by_colour, least, palette, settings)
+    if excess > 0:
+        raise Rejected(Finding(Code.OFF_PALETTE, path, seen, cure=f"Left out. {cure}"))
+    findings.append(Finding(Code.STRAY_PIXELS, path, seen, cure=f"They became 255, which training ignores. {cure}"))
 
 
 def _as_rgb(colour: int) -> str:

@@ -20,6 +20,7 @@ from transforms.images.storing import store
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
 from transforms.kinds.segmentation import mask_pixels
 from transforms.kinds.segmentation.mask_pixels import ClassMask
+from transforms.kinds.usage import Usage
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
 
@@ -29,6 +30,12 @@ class MaskRecords(Kind):
     """Resizes, cuts, encodes and measures masks. A subclass reads them from pictures, or draws them from shapes."""
 
     name = "segmentation"
+    usage = Usage(
+        "a class for each pixel",
+        "images with mask pictures, or with polygons in COCO, LabelMe or the like",
+        "CamVid --palette camvid11",
+        ("masks", "palette", "ignore_value", "max_side"),
+    )
     unit = "pixels"
     search = LabelSearch(SEGMENTATION_FORMATS, OUTLINE, in_rows=r"(?:[ \t]+[\d.]++){6}", labels_are_pictures=True)
     seconds_an_image = 1e-2

@@ -15,7 +15,8 @@ from transforms.formats.records.record import SourceDataset
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, image_features
-from transforms.kinds.text.kind import TextKind, count_with_null
+from transforms.kinds.text.kind import SOURCES, TextKind, count_with_null
+from transforms.kinds.usage import Usage
 from transforms.model.examples import Example
 from transforms.model.findings import Code, Finding, Rejected
 
@@ -23,6 +24,7 @@ from transforms.model.findings import Code, Finding, Rejected
 @dataclass(frozen=True)
 class Ctc(TextKind):
     name = "ctc"
+    usage = Usage("lines of text, for the CTC loss", SOURCES, "lines --height 48", ("charset", "height", "max_width"))
 
     lines: CtcSettings
 
@@ -51,7 +53,10 @@ class Ctc(TextKind):
             width = lines.max_width
         if lines.stride and width // lines.stride < steps_needed(ids):
             seen = f"gives {width // lines.stride} steps at a width of {width}, and {text!r} needs {steps_needed(ids)}"
-            raise Rejected(Finding(Code.LINE_TOO_NARROW, picture.path, seen))
+            # A line that is as wide as it may be gains nothing from its height.
+            flag = "--max-width" if width == lines.max_width else "--height"
+            cure = f"Left out, as its loss would be infinite. Raise {flag}, or mend the text."
+            raise Rejected(Finding(Code.LINE_TOO_NARROW, picture.path, seen, cure=cure))
         line = storing.pixels(picture, upright, (width, height), self.images, encoding.findings)
         line = storing.opaque(line, "L" if lines.channels == 1 else "RGB")
         image = storing.encode(line, "raw" if self.images.is_raw else "png")

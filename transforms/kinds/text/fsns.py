@@ -22,7 +22,8 @@ from transforms.formats.records.record import SourceDataset
 from transforms.images import storing
 from transforms.images.checking import CheckedImage
 from transforms.kinds.kind import Classes, Encoded, Encoding, Kind, image_features
-from transforms.kinds.text.kind import TextKind, count_with_null
+from transforms.kinds.text.kind import SOURCES, TextKind, count_with_null
+from transforms.kinds.usage import Usage
 from transforms.listing.listing import Listing
 from transforms.model.captions import Caption, PaddedCaption
 from transforms.model.examples import Example
@@ -33,6 +34,7 @@ from transforms.model.source import FileGroup
 @dataclass(frozen=True)
 class Fsns(TextKind):
     name = "fsns"
+    usage = Usage("a text an image, for attention_ocr", SOURCES, "signs --views 1", ("charset", "size", "views"))
     seconds_an_image = 1e-2
 
     shape: FsnsSettings

@@ -27,6 +27,9 @@ from transforms.model.captions import Caption, only_caption
 from transforms.model.findings import Code, Finding, Rejected
 from transforms.model.source import FileGroup
 
+# For --help.
+SOURCES = "images with .gt.txt files, with a list or a table of texts, or with the text in their names"
+
 
 @dataclass(frozen=True)
 class TextKind(Kind):

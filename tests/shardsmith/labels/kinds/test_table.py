@@ -157,6 +157,6 @@ def mentions(path):
 def test_no_code_outside_the_kinds_names_one(project):
     package = project / "shardsmith"
     paths = [path for ending in ("py", "html", "js", "css") for path in package.rglob(f"*.{ending}")]
-    paths += [project / "beam_pipelines/cli" / name for name in ("display.py", "inspection_display.py", "viewing.py")]
+    paths += [*project.glob("beam_pipelines/cli/*_display.py"), project / "beam_pipelines/cli/viewing.py"]
     found = {path: names for path in paths if (names := mentions(path))}
     assert {path.parent for path in found} == {package / "labels/kinds"}, found
