@@ -1,13 +1,19 @@
-"""Draws examples/shapes, a small Pascal VOC dataset with two of the flaws that real ones have."""
+"""Draws examples/shapes, a small Pascal VOC dataset with two of the flaws that real ones have.
 
+It also writes the same boxes in the form of a Label Studio export, with a class that is spelt in two ways.
+"""
+
+import json
 import random
 from pathlib import Path
+from typing import Any
 
 from lxml import etree
 from lxml.builder import E
 from PIL import Image, ImageDraw
 
 FOLDER = Path(__file__).parent / "shapes"
+EXPORT = FOLDER.parent / "label-studio/export.json"
 WIDTH, HEIGHT = 240, 160
 COLOURS = {"circle": (226, 87, 76), "square": (52, 120, 198), "triangle": (242, 177, 52)}
 SPLITS = {"train": range(18), "val": range(18, 24)}
@@ -40,19 +46,35 @@ def annotation(filename: str, boxes: list[tuple[str, Corners]]) -> bytes:
     return etree.tostring(E.annotation(E.filename(filename), size, *objects), pretty_print=True)
 
 
+def task(number: int, boxes: list[tuple[str, Corners]]) -> dict[str, Any]:
+    """An image's boxes as Label Studio exports them, in percent."""
+    results = []
+    for name, (left, top, right, bottom) in boxes:
+        shares = left / WIDTH, top / HEIGHT, (right - left) / WIDTH, (bottom - top) / HEIGHT
+        value = {key: round(100 * share, 3) for key, share in zip(("x", "y", "width", "height"), shares, strict=True)}
+        label = "Circle" if name == "circle" and number >= 20 else name
+        size = {"original_width": WIDTH, "original_height": HEIGHT}
+        results.append({"type": "rectanglelabels", **size, "value": {**value, "rectanglelabels": [label]}})
+    image = f"/data/upload/1/{number:03d}.jpg"
+    return {"id": number + 1, "data": {"image": image}, "annotations": [{"result": results}]}
+
+
 def main() -> None:
     for part in ("JPEGImages", "Annotations", "ImageSets/Main"):
         (FOLDER / part).mkdir(parents=True, exist_ok=True)
-    chance = random.Random(7)
+    chance, tasks = random.Random(7), []
     for split, numbers in SPLITS.items():
         (FOLDER / f"ImageSets/Main/{split}.txt").write_text("".join(f"{number:03d}\n" for number in numbers))
         for number in numbers:
             image, boxes = draw_scene(chance)
+            tasks.append(json.dumps(task(number, boxes)))
             if number == 3:  # A stray click.
                 boxes.append(("circle", (120, 80, 120, 80)))
             named = number - 1 if number == 9 else number  # A copied file that kept its tag.
             image.save(FOLDER / f"JPEGImages/{number:03d}.jpg", quality=85)
             (FOLDER / f"Annotations/{number:03d}.xml").write_bytes(annotation(f"{named:03d}.jpg", boxes))
+    EXPORT.parent.mkdir(exist_ok=True)
+    EXPORT.write_text("[\n" + ",\n".join(tasks) + "\n]\n")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.conftest import installed
-from tests.datasets import CAT_OUT, Folder, run_command
+from tests.datasets import CAT_OUT, COMMAND, Folder, run_command
 from tests.doc_tables import current_pages
 from transforms.kinds.detection.kind import Detection
 
@@ -89,6 +89,21 @@ def test_the_python_examples_run(request, project, clone, page, count):
         assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
+def test_the_first_ten_minutes_lead_to_a_loss_that_falls(project, clone, torch):
+    page = project / "docs/first-ten-minutes.md"
+    programs = {"shardsmith": COMMAND, "python": [sys.executable]}
+    runs = []
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        runs.append(subprocess.run([*programs[program], *arguments], cwd=clone, capture_output=True, text=True))
+        assert runs[-1].returncode == line.endswith("# status 1"), runs[-1].stderr
+    assert [shown for shown in blocks(page, "text") if not any(shown in done.stderr for done in runs)] == []
+    assert {"preview-first.png", "report-first.html"} <= {path.name for path in clone.iterdir()}
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", runs[-1].stdout)]
+    assert (len(losses), sum(losses[-5:]) < 0.7 * sum(losses[:5])) == (30, True)
+
+
 def test_each_link_leads_to_a_file_and_a_heading(project):
     for page in (project / "README.md", *project.glob("docs/*.md"), *project.glob("deploy/*/*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -100,11 +115,14 @@ def test_each_link_leads_to_a_file_and_a_heading(project):
 
 def test_the_example_dataset_is_what_its_script_draws(project, clone):
     shutil.rmtree(clone / "examples/shapes")
+    shutil.rmtree(clone / "examples/label-studio")
     subprocess.run([sys.executable, clone / "examples/make_shapes.py"], check=True)
     drawn, shipped = (
         {p.name: p.read_text() for p in root.glob("examples/shapes/*/*.xml")} for root in (clone, project)
     )
     assert (len(drawn), drawn) == (24, shipped)
+    export = "examples/label-studio/export.json"
+    assert (clone / export).read_text() == (project / export).read_text()
 
 
 def test_the_format_that_the_architecture_page_adds_works(project, source, tmp_path, monkeypatch):
