@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,11 @@ def _compiling_on_import(monkeypatch):
     """pip would compile all of Beam, pandas and PyArrow, of which a conversion imports a small part."""
     monkeypatch.setenv("PIP_COMPILE", "false")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _only_what_is_installed(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
 def run(*command, **settings):
@@ -46,7 +52,9 @@ def environment(tmp_path_factory):
 
 @pytest.mark.xdist_group("installs")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_converts_beside_a_users_own_transforms_file(project, repository, environment, tmp_path, origin):
+def test_an_install_converts_verifies_and_reports_beside_a_users_own_transforms_file(
+    project, repository, environment, tmp_path, origin
+):
     programs, requirement = environment / "bin", f"git+{repository.as_uri()}"
     run(programs / "pip", "uninstall", "--yes", "shardsmith")
     if origin == "wheel":
@@ -62,6 +70,9 @@ def test_an_install_converts_beside_a_users_own_transforms_file(project, reposit
     for command in ([programs / "shardsmith"], [programs / "python", "-m", "beam_pipelines"]):
         assert json.loads(run(*command, *convert, cwd=work))["images"]["written"] == 24
     assert json.loads(run(programs / "shardsmith", "verify", "out", "--json", cwd=work))["records"] == 24
+    # The page needs the templates, the style and the script, which are no Python and so easily left out of a wheel.
+    page = Path(json.loads(run(programs / "shardsmith", "report", "out", "--json", cwd=work))["output"]).read_text()
+    assert all(part in page for part in ("triangle", "empty-box", "<style", "<script", "data:image/"))
     reader = "import shardsmith; print(shardsmith.read_manifest('out').kind)"
     assert run(programs / "python", "-c", reader, cwd=work) == "detection\n"
 
