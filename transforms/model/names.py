@@ -47,7 +47,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def relative_to(path: str, folder: str) -> str:
-    return path[len(folder) :].lstrip("/") if is_within(path, folder) else path
+    return path[len(folder) :].lstrip("/") if not folder or is_within(path, folder) else path
 
 
 def ancestors(folder: str) -> list[str]:

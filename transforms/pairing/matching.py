@@ -62,6 +62,10 @@ def _overruled(annotation: Annotation, tag_has_image: bool) -> Finding:
 
 
 def _match_annotations(images: list[ImageFile], annotations: list[Annotation], image_folder: str) -> list[Match]:
+    if len(images) == len(annotations) == 1:  # As for nearly every image.
+        match = Match(images[0], annotations)
+        match.findings += _naming_notes(match)
+        return [match]
     matches = {image.path: Match(image) for image in images}
     candidates = Candidates(images, image_folder)
     unmatched: list[Annotation] = []
@@ -116,6 +120,8 @@ def _naming_notes(match: Match) -> Iterator[Finding]:
             seen = f"names {annotation.image!r}, and the nearest match is {path}"
             yield Finding(Code.INEXACT_FILENAME, annotation.path, seen, annotation.line)
             break
+    if len(match.annotations) == 1:
+        return
     if len(files := list({entry.path: entry for entry in match.annotations if entry.own_name}.values())) > 1:
         yield Finding(Code.MERGED_ANNOTATIONS, path, f"is annotated by {_some(files, len(files))}")
 

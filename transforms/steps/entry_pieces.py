@@ -1,5 +1,6 @@
 """How entries travel through the shuffles of pairing: as lists of single images, annotations, rows and ledgers."""
 
+import functools
 import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ from transforms.workdir.packing import pack, unpack
 
 # A piece's first byte says whether each of its entries has only one name.
 SETTLED, UNSETTLED = b"s", b"u"
+
+_as_image = functools.partial(tuple.__new__, ImageFile)
+_as_annotation = functools.partial(tuple.__new__, Annotation)
+_as_row = functools.partial(tuple.__new__, ListRow)
 
 
 class _Overruled(NamedTuple):
@@ -47,20 +52,24 @@ def to_partitions(keyed: Iterable[tuple[int, object]], ledger: Ledger, route: Ro
 
 def merged(pieces: Iterable[bytes]) -> Entries:
     entries = Entries()
-    add: dict[type, Any] = {
-        ImageFile: entries.images.append,
-        Annotation: entries.annotations.append,
-        ListRow: entries.rows.append,
-        _Overruled: lambda item: entries.overruled.append(item.annotation),
-        Ledger: entries.ledger.merge,
-    }
     for piece in pieces:
-        for item in unpack(piece[1:]):
-            add[type(item)](item)
+        images, annotations, rows, others = unpack(piece[1:])
+        entries.images += map(_as_image, images)
+        entries.annotations += map(_as_annotation, annotations)
+        entries.rows += map(_as_row, rows)
+        for item in others:
+            if isinstance(item, Ledger):
+                entries.ledger.merge(item)
+            else:
+                entries.overruled.append(item.annotation)
     return entries
 
 
 def _sealed(items: list[Any]) -> bytes:
-    annotations = [item for item in items if type(item) is Annotation]
-    rows = [item for item in items if type(item) is ListRow]
-    return (SETTLED if is_settled(annotations, rows) else UNSETTLED) + pack(items)
+    by_type: dict[type, list[Any]] = {ImageFile: [], Annotation: [], ListRow: []}
+    others: list[Any] = []
+    for item in items:
+        by_type.get(type(item), others).append(item)
+    # Plain tuples are pickled without a call to Python.
+    packed = pack((*(list(map(tuple, own)) for own in by_type.values()), others))
+    return (SETTLED if is_settled(by_type[Annotation], by_type[ListRow]) else UNSETTLED) + packed

@@ -16,7 +16,11 @@ def clean_drawings(
 ) -> tuple[Drawing, ...]:
     """Renames classes, drops unwanted and empty boxes, and swaps or rejects inverted ones. Raises `Rejected`."""
     cleaned, rejects = [], []
+    keeps_all = not (classes.renames or classes.dropped or settings.skip_difficult)
     for drawing in drawings:
+        if keeps_all and all(map(has_area, drawing.boxes)):  # As for nearly every image.
+            cleaned.append(drawing)
+            continue
         boxes = []
         for box in drawing.boxes:
             if (chosen := _renamed_or_dropped(box, drawing, classes, settings, findings, counts)) is None:
