@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shardsmith.statistics import PlainStatistics, Statistics
+from shardsmith.statistics import Statistics
 from transforms.model.plan import Plan
 
 
@@ -16,7 +16,8 @@ class WrittenShard(NamedTuple):
     examples: int
     size: int
     digest: str
-    statistics: PlainStatistics
+    # Its `PlainStatistics`, packed. The last step holds those of all shards, and each may count thousands of classes.
+    statistics: bytes
     # The process of this run that wrote it.
     writer: str = ""
     highest_id: int = 0

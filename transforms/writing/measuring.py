@@ -10,6 +10,7 @@ from transforms.kinds.kind import Encoded, Kind
 from transforms.model.examples import Example
 from transforms.model.findings import Finding
 from transforms.model.receipts import WrittenShard
+from transforms.workdir.packing import unpack
 
 # These two are for the sample index. Each key is a record's number in its shard, a space, and what is found there.
 _CLASS_SAMPLES, _REPAIR_SAMPLES = "class_samples", "repair_samples"
@@ -36,8 +37,8 @@ def add_shards(shards: Sequence[WrittenShard]) -> Statistics:
     """A split's statistics: the sum of its shards'."""
     total = Statistics()
     for shard in shards:
-        names = shard.statistics.keys() - {_CLASS_SAMPLES, _REPAIR_SAMPLES}
-        total.merge(Statistics({name: shard.statistics[name] for name in names}))
+        own = unpack(shard.statistics)
+        total.merge(Statistics({name: own[name] for name in own.keys() - {_CLASS_SAMPLES, _REPAIR_SAMPLES}}))
     histograms.drop_partial_sizes(total)
     return total
 
@@ -70,6 +71,6 @@ def _in_order(shards: Sequence[WrittenShard], name: str) -> Iterator[tuple[int, 
     """The entries that the shards noted under `name`, each with its record's number in the whole split."""
     start = 0
     for shard in shards:
-        entries = (key.partition(" ") for key in shard.statistics.get(name, ()))
+        entries = (key.partition(" ") for key in unpack(shard.statistics).get(name, ()))
         yield from sorted((start + int(number), text) for number, _, text in entries)
         start += shard.examples

@@ -9,6 +9,7 @@ from transforms.model.findings import Finding
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Assignment, Plan, Shard
 from transforms.model.receipts import LeakKey, Receipt, WrittenShard
+from transforms.workdir.packing import pack
 from transforms.workdir.progress import ProgressMeter
 from transforms.workdir.sorted_parts import write_part
 from transforms.workdir.work_folder import WorkFolder
@@ -38,7 +39,7 @@ def write_assignment(assignment: Assignment, kind: Kind, destination: Destinatio
     # A retried task finds this run's own shard.
     writer = saved.writer if saved.run_id == destination.work.run_id else ""
     written = WrittenShard(
-        *shard[:2], fingerprint, saved.examples, size, saved.digest, saved.statistics, writer, saved.highest_id
+        *shard[:2], fingerprint, saved.examples, size, saved.digest, pack(saved.statistics), writer, saved.highest_id
     )
     return Receipt(
         Statistics(saved.counts),
