@@ -32,8 +32,8 @@ _PAGE = (
 
 
 @contextlib.contextmanager
-def in_memory(keys: list[str]) -> Iterator[str]:
-    """The endpoint of another process, which answers ListObjectsV2 for sorted keys."""
+def in_memory(keys: list[str], content: bytes = b"") -> Iterator[str]:
+    """The endpoint of another process, which answers ListObjectsV2 for sorted keys. Each object holds `content`."""
     entries = [_ENTRY.format(quote(key), number) for number, key in enumerate(keys)]
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -48,7 +48,14 @@ def in_memory(keys: list[str]) -> Iterator[str]:
             start = int(query.get("continuation-token") or bisect.bisect_right(keys, query.get("start-after", "")))
             end = start + int(query.get("max-keys", 1000))
             body = _PAGE.format(str(end < len(keys)).lower(), end, "".join(entries[start:end])).encode()
-            self.send_response(200)
+            self.answer(200, body if "list-type" in query else content)
+
+        def do_HEAD(self) -> None:
+            self.answer(404, b"")
+
+        def answer(self, status: int, body: bytes) -> None:
+            self.send_response(status)
+            self.send_header("ETag", '"tag"')
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
