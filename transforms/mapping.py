@@ -95,11 +95,18 @@ def _well_formed(example: object, path: str) -> Example:
     splits = example.splits or ()
     if isinstance(splits, str) or not all(isinstance(split, str) and _SPLIT.fullmatch(split) for split in splits):
         raise UsageError(f"{example.path}: a step gave it the splits {splits!r}. Give a tuple of names: ('train',).")
-    if example.crop is not None:
-        left, top, right, bottom = example.crop
-        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise UsageError(
-                f"{example.path}: a step gave it the crop {example.crop}, which is no part of an image. "
-                "Give left, top, right and bottom as shares of its size, from 0 to 1."
-            )
+    if len(set(splits)) < len(splits):
+        raise UsageError(f"{example.path}: a step gave it the splits {splits!r}. Name each of them once.")
+    if example.crop is not None and not _is_part_of_an_image(example.crop):
+        raise UsageError(
+            f"{example.path}: a step gave it the crop {example.crop}, which is no part of an image. "
+            "Give left, top, right and bottom as shares of its size, from 0 to 1."
+        )
     return example
+
+
+def _is_part_of_an_image(crop: Iterable[float]) -> bool:
+    with contextlib.suppress(TypeError, ValueError):
+        left, top, right, bottom = crop
+        return 0 <= left < right <= 1 and 0 <= top < bottom <= 1
+    return False

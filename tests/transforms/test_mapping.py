@@ -44,7 +44,7 @@ def test_what_is_added_counts_as_found_and_what_is_dropped_as_skipped(made, imag
 
 
 @pytest.mark.parametrize(
-    "crop", [(0, 0, 50, 50), (-0.1, 0, 1, 1), (0.5, 0, 0.5, 1), (0, 1, 1, 0), (0, 0, 1, float("nan"))]
+    "crop", [(0, 0, 50, 50), (-0.1, 0, 1, 1), (0.5, 0, 0.5, 1), (0, 1, 1, 0), (0, 0, 1, float("nan")), (0, 1), "0011"]
 )
 def test_a_crop_that_is_no_part_of_an_image_is_refused(crop):
     with pytest.raises(UsageError, match=r"a\.jpg: a step gave it the crop .* from 0 to 1"):
@@ -98,6 +98,7 @@ def test_options_do_not_rename_or_drop_a_second_time():
         ({"name": "a.jpg"}, "gave a dict for it"),
         (example(1, splits="train"), "the splits 'train'"),
         (example(1, splits=("../a",)), "the splits"),
+        (example(1, splits=("train", "train")), "Name each of them once"),
         (example(1)._replace(name=""), "the name ''"),
         (example(1)._replace(label=example(1).label[0]), "a label that is none for detection"),
         (with_box("cat", "1", 1, 4, 5), "a label that is none for detection"),

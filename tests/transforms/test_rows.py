@@ -1,5 +1,6 @@
 """Rows of the user's own, from `FromRows` to a dataset."""
 
+import collections
 import pickle
 import random
 import zipfile
@@ -19,6 +20,8 @@ from transforms import Example, FromRows, MapExamples, ReadAnnotations, WriteDat
 from transforms.steps.routes import Route
 
 MASK = encoded(Image.fromarray(np.asarray(picture())[..., 0] // 100), "PNG")
+Corners = collections.namedtuple("Corners", "ymin xmin ymax xmax")
+Sides = collections.namedtuple("Sides", "x y width height")
 
 
 def jpeg(seed=0):
@@ -109,6 +112,7 @@ def test_neither_order_nor_bundling_changes_a_byte(write, container):
         (row(image=jpeg()[:700]), "damaged-image", "a.jpg"),
         (row(boxes=[[1, 2, 3]]), "unreadable-box", "a.jpg: in boxes[0], there are not the four numbers"),
         (row(boxes=[[1, 2, 9, float("nan")]]), "unreadable-box", "a.jpg: in boxes[0], ymax is nan"),
+        (row(boxes=[Sides(1, 2, 30, 40)]), "unreadable-box", "a.jpg: in boxes[0], "),
         (row(labels=[None]), "unreadable-box", "a.jpg: in boxes[0], the class is None"),
         (row(boxes=[[50, 10, 10, 40]]), "inverted-box", "a.jpg: the 'cat' box (50, 10, 10, 40)"),
         (row(boxes=[[200, 10, 300, 40]]), "box-outside", "a.jpg: the 'cat' box"),
@@ -124,6 +128,13 @@ def test_two_images_of_one_name_are_both_rejected(write):
     result = write([row(), row(image=jpeg(1)), row("sound.jpg")])
     assert (result.summary.ok, result.images, result.box_counts) == (False, (3, 1, 2, 0), (3, 1, 2, 0))
     assert "a.jpg: is the name of 2 different images" in result.findings("malformed-row")[0]["message"]
+
+
+def test_a_box_with_named_fields_is_read_by_name_and_its_other_fields_get_a_note(write):
+    struct = dict(zip(("xmin", "ymin", "xmax", "ymax"), CAT[1:], strict=True))
+    result = write([row("a.jpg", boxes=[Corners(**struct)]), row("b.jpg", boxes=[beam.Row(crowd=1, **struct)])])
+    assert result.boxes == {"a.jpg": [CAT_OUT], "b.jpg": [CAT_OUT]}
+    assert "boxes.crowd" in result.message("unused-labels")
 
 
 def test_no_boxes_make_a_negative_and_no_label_is_skipped(write):

@@ -14,7 +14,7 @@ from shardsmith.text import printable, shortened
 from transforms.config.option_text import SPLIT_NAME
 from transforms.formats import unused_labels
 from transforms.formats.records.references import Picture, References
-from transforms.formats.row_labels import BadRow, Labelled, RowLabel, as_name, shown
+from transforms.formats.row_labels import BadRow, Labelled, RowLabel, as_fields, as_name, shown
 from transforms.model import names
 from transforms.model.entries import Annotation, EmbeddedImage, Entries, FolderRole
 from transforms.model.findings import Code, Finding
@@ -51,15 +51,12 @@ class RowReader:
         files = self._files([(key, row.get(key)) for _, row in named for key in keys])
         for number, (name, row) in enumerate(named):
             own = dict(zip(keys, files[number * len(keys) : (number + 1) * len(keys)], strict=True))
-            entries.annotations.append(self._annotation(name, row, own))
-            unused_labels.count_keys(
-                entries.ledger.counts, [str(key) for key in row.keys() - {"name", "image", "split", *self.label.keys}]
-            )
+            entries.annotations.append(self._annotation(name, row, own, entries.ledger))
         return entries
 
     def _named(self, stated: Any, ledger: Ledger) -> tuple[str, _Row] | None:
         """A row with its name, or None for one that is rejected here as it has none."""
-        row = stated._asdict() if hasattr(stated, "_asdict") else stated  # As beam.Row is.
+        row = as_fields(stated)
         try:
             if not isinstance(row, Mapping):
                 raise BadRow(f"it is {shown(row)}, and must be a dict")
@@ -76,7 +73,7 @@ class RowReader:
                 ledger.count(outcome, 1)
             return None
 
-    def _annotation(self, name: str, row: _Row, files: Mapping[str, _File | BadRow]) -> Annotation:
+    def _annotation(self, name: str, row: _Row, files: Mapping[str, _File | BadRow], ledger: Ledger) -> Annotation:
         role, labelled, image = FolderRole(), Labelled(), files["image"]
         faults = [image] if isinstance(image, BadRow) else []
         try:
@@ -84,6 +81,8 @@ class RowReader:
             role = FolderRole(given_splits=(_split(row.get("split")),))
         except BadRow as error:
             faults.append(error)
+        others = map(str, row.keys() - {"name", "image", "split", *self.label.keys})
+        unused_labels.count_keys(ledger.counts, [*others, *labelled.other_keys])
         findings = (*labelled.findings, *(Finding(fault.code, name, fault.seen) for fault in faults))
         embedded = None
         if isinstance(image, _File):

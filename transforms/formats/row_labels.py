@@ -27,6 +27,8 @@ class Labelled(NamedTuple):
     label: Any = None
     boxes: int = 0
     findings: tuple[Finding, ...] = ()
+    # The keys inside the label that were not read.
+    other_keys: frozenset[str] = frozenset()
 
 
 class RowLabel(NamedTuple):
@@ -53,6 +55,11 @@ def as_name(value: object, what: str) -> str:
     return str(value)
 
 
+def as_fields(value: Any) -> Any:
+    """A named tuple or a `beam.Row` as a dict, and any other value as it is."""
+    return value._asdict() if hasattr(value, "_asdict") else value
+
+
 def _as_list(value: Any) -> list[Any] | None:
     value = value.tolist() if hasattr(value, "tolist") else value  # As from NumPy or pandas.
     return list(value) if isinstance(value, list | tuple) else None
@@ -65,17 +72,19 @@ def _boxes(name: str, stated_boxes: object, stated_labels: object) -> Labelled:
     if len(corners) != len(labels):
         seen = f"has {counted(len(corners), 'box')} and {counted(len(labels), 'label')}"
         return Labelled(None, len(corners), (Finding(Code.MALFORMED_ROW, name, seen),))
-    boxes, findings = [], []
-    for number, (own, label) in enumerate(zip(corners, labels, strict=True)):
+    boxes, findings, other_keys = [], [], set[str]()
+    for number, (own, label) in enumerate(zip(map(as_fields, corners), labels, strict=True)):
+        if isinstance(own, Mapping):
+            other_keys.update(f"boxes.{key}" for key in own if key not in values.CORNERS)
         try:
             boxes.append(_box(own, label))
         except (values.BadBox, BadRow) as error:
             findings.append(Finding(Code.UNREADABLE_BOX, name, f"in boxes[{number}], {error.seen}"))
-    return Labelled(Drawing(name, 0, None, tuple(boxes)), len(corners), tuple(findings))
+    return Labelled(Drawing(name, 0, None, tuple(boxes)), len(corners), tuple(findings), frozenset(other_keys))
 
 
 def _box(stated: object, label: object) -> Box:
-    # A struct of Parquet or of a warehouse comes as a dict.
+    # A struct of Parquet or of a warehouse has names, and they count: its order may be any.
     corners = [stated.get(corner) for corner in values.CORNERS] if isinstance(stated, Mapping) else _as_list(stated)
     if corners is None or len(corners) != len(values.CORNERS):
         raise values.BadBox("there are not the four numbers xmin, ymin, xmax and ymax")

@@ -8,6 +8,7 @@ import apache_beam as beam
 
 from shardsmith.errors import UsageError
 from transforms.formats.own_rows import BYTES, RowReader
+from transforms.formats.row_labels import as_fields
 from transforms.job import Job
 from transforms.model.entries import Annotation
 from transforms.model.examples import Batch
@@ -49,7 +50,7 @@ def _route(job: Job) -> Route:
 
 
 def _weight(row: Any) -> int:
-    fields = row._asdict() if hasattr(row, "_asdict") else row
+    fields = as_fields(row)
     held = (
         sum(len(value) for value in fields.values() if isinstance(value, BYTES)) if isinstance(fields, Mapping) else 0
     )
