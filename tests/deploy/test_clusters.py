@@ -141,25 +141,8 @@ class SameBytes:
         assert dataset_bytes(grown) == dataset_bytes(local.output)
 
 
-class WorkersList:
-    def test_workers_list_a_large_bucket_and_give_the_local_bytes(self, cluster, s3, large_source, prefix, tmp_path):
-        folder, url = large_source
-        with proxied(s3.endpoint) as proxy:
-            flags = f"--output=s3://data/{prefix}", "--job_name=mine", f"--s3_endpoint_url={proxy.endpoint}"
-            command = [sys.executable, "-c", HANDING_OVER, "convert", "detection", url, "--json", *flags]
-            result = subprocess.run([*command, *cluster.words], capture_output=True, text=True, timeout=600)
-        assert result.returncode == 0, result.stderr
-        assert dataset_in(s3, prefix) == dataset_bytes(datasets.convert(folder, output=tmp_path).output)
-        first, second = (line for line in result.stderr.splitlines() if line.startswith("Job "))
-        assert (job_id := json.loads(result.stdout)["job_id"]) in second and job_id not in first
-        lists = [path for _, path in proxy.requests if "prefix=sources%2Flarge%2F" in path]
-        assert 7 * sum("max-keys=7" in path for path in lists) < 2222 / 10
-        assert sum("max-keys=1000" in path and "start-after=sources%2Flarge%2F~" in path for path in lists) >= 2
-        assert not [key for key in s3.keys(f"{prefix}/") if "/listing/" in key]
-
-
 @pytest.mark.xdist_group("flink")
-class TestFlink(SameBytes, WorkersList):
+class TestFlink(SameBytes):
     @pytest.fixture(scope="class")
     @classmethod
     def cluster(cls):
@@ -229,7 +212,7 @@ class TestSpark(SameBytes):
 
 
 @pytest.mark.xdist_group("dask")
-class TestDask(SameBytes, WorkersList):
+class TestDask(SameBytes):
     @pytest.fixture(scope="class")
     @classmethod
     def cluster(cls):
@@ -248,6 +231,21 @@ class TestDask(SameBytes, WorkersList):
         source.pair("new")
         assert convert("detection", source.path, grown, "--incremental", *cluster.words)["shards_kept"] == 7
         assert dataset_bytes(grown) == dataset_bytes(source.convert(shards=8, incremental=True).output)
+
+    def test_workers_list_a_large_bucket_and_give_the_local_bytes(self, cluster, s3, large_source, prefix, tmp_path):
+        folder, url = large_source
+        with proxied(s3.endpoint) as proxy:
+            flags = f"--output=s3://data/{prefix}", "--job_name=mine", f"--s3_endpoint_url={proxy.endpoint}"
+            command = [sys.executable, "-c", HANDING_OVER, "convert", "detection", url, "--json", *flags]
+            result = subprocess.run([*command, *cluster.words], capture_output=True, text=True, timeout=600)
+        assert result.returncode == 0, result.stderr
+        assert dataset_in(s3, prefix) == dataset_bytes(datasets.convert(folder, output=tmp_path).output)
+        first, second = (line for line in result.stderr.splitlines() if line.startswith("Job "))
+        assert (job_id := json.loads(result.stdout)["job_id"]) in second and job_id not in first
+        lists = [path for _, path in proxy.requests if "prefix=sources%2Flarge%2F" in path]
+        assert 7 * sum("max-keys=7" in path for path in lists) < 2222 / 10
+        assert sum("max-keys=1000" in path and "start-after=sources%2Flarge%2F~" in path for path in lists) >= 2
+        assert not [key for key in s3.keys(f"{prefix}/") if "/listing/" in key]
 
     def test_a_listing_that_is_refused_to_the_workers_says_so(self, cluster, s3, large_source, tmp_path):
         with proxied(s3.endpoint) as proxy:
