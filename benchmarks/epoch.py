@@ -1,4 +1,4 @@
-"""Reads each image once into a tensor, in shuffled order: python -m benchmarks.epoch ours|torchvision FOLDER RESULT
+"""Reads each image once into a tensor, in shuffled order: python -m benchmarks.epoch READER FOLDER RESULT
 
 It writes the count and the seconds to RESULT. Those leave out the import of PyTorch, which a training run pays once.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 from torchvision.io import ImageReadMode, decode_jpeg, read_file
 
+from benchmarks.usual_scripts.voc_objects import read_voc
 from shardsmith.readers.pytorch import Dataset
 
 
@@ -30,10 +31,20 @@ def torchvision(corpus: str) -> Iterator[torch.Tensor]:
         yield decode_jpeg(read_file(path), ImageReadMode.RGB)
 
 
+def torchvision_with_boxes(corpus: str) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    paths = sorted(Path(corpus).glob("annotations/*"))
+    for row in map(read_voc, random.Random(0).sample(paths, len(paths))):
+        image = decode_jpeg(read_file(f"{corpus}/images/{row['filename']}"), ImageReadMode.RGB)
+        yield image, torch.tensor(row["boxes"])
+
+
+READERS = {reader.__name__: reader for reader in (ours, torchvision, torchvision_with_boxes)}
+
+
 def main(reader: str, folder: str, result: str) -> None:
     torch.set_num_threads(1)  # As in a loader's worker.
     start = time.perf_counter()
-    count = sum(image.shape[0] == 3 for image in {"ours": ours, "torchvision": torchvision}[reader](folder))
+    count = sum(1 for _ in READERS[reader](folder))
     Path(result).write_text(json.dumps({"images": count, "seconds": time.perf_counter() - start}))
 
 

@@ -43,6 +43,7 @@ ROWS = {
     "photographs": Row("{} of 12 megapixels, to 1,024", "ours, to 1024", "OpenCV, to 1024", least_speed=1.5),
     "small": Row("{} of 500 pixels, to 256", "ours, to 256", "OpenCV, to 256", least_speed=1.25),
     "reader": Row("Reading {} into PyTorch", "our reader", "torchvision's `decode_jpeg`", least_speed=1),
+    "reader-boxes": Row("Reading {} into PyTorch", "our reader", "`decode_jpeg`, and the boxes from XML"),
     "webdataset": Row("{} JPEGs with VOC XML", _VOC, "WebDataset's writer"),
     "coco-script": Row("{} JPEGs with COCO", _COCO, "A `json.load` script"),
 }
@@ -110,10 +111,12 @@ def reading(run: Run, images: int) -> Results:
     subprocess.run(run.convert(corpus, "--split=train=1"), check=True, capture_output=True)
     for shard in run.output.glob("*.tfrecord"):
         shard.read_bytes()  # They were written past the page cache.
-    results: Results = {row.ours: [], row.other: []}
+    readers = {row.ours: "ours", row.other: "torchvision", ROWS["reader-boxes"].other: "torchvision_with_boxes"}
+    results: Results = {name: [] for name in readers if name in run.wanted}
     for _ in range(run.rounds):
-        for name, reader, folder in ((row.ours, "ours", run.output), (row.other, "torchvision", corpus)):
-            measurement = measure([[sys.executable, "-m", "benchmarks.epoch", reader, folder, report]])
+        for name in results:
+            folder = run.output if name == row.ours else corpus
+            measurement = measure([[sys.executable, "-m", "benchmarks.epoch", readers[name], folder, report]])
             if (epoch := json.loads(report.read_text()))["images"] != images:
                 sys.exit(f"{name} read {epoch['images']} images, not {images}")
             results[name].append(measurement._replace(seconds=epoch["seconds"]))
@@ -125,7 +128,7 @@ JOBS = [
     (storing, 40_000, ("hugging-face", "cat", "coco", "webdataset", "coco-script")),
     (shrinking(ROWS["photographs"], 4000, 1024), 200, ("photographs",)),
     (shrinking(ROWS["small"], 500, 256), 4_000, ("small",)),
-    (reading, 4_000, ("reader",)),
+    (reading, 4_000, ("reader", "reader-boxes")),
 ]
 
 
