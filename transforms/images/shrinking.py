@@ -5,6 +5,7 @@ Neither shows in a photograph. Both do in text and fine lines, so a picture with
 """
 
 import math
+import threading
 
 import numpy as np
 import simplejpeg
@@ -33,8 +34,8 @@ _SAMPLED_ROWS = np.arange(1, 25) * 40503 % (1 << 16)
 # Of the decoded picture. Pillow is as fast below the first, and above the second a copy would cost too much memory.
 _FEWEST_PIXELS, _MOST_PIXELS = 50_000, 50_000_000
 _SHORTEST_SIDE = 32
-# BLAS ends the process if it cannot have its buffer.
-_BLAS_BYTES = 1 << 27
+_BLAS_BYTES, _KEPT_BYTES = 1 << 26, 1 << 24
+_THREAD = threading.local()
 
 
 def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
@@ -107,7 +108,11 @@ def _detail(pixels: Pixels) -> float:
 
 
 def _filtered(pixels: Pixels, size: Size, extent: Extent) -> Image.Image:
-    require_memory(_BLAS_BYTES)
+    if not hasattr(_THREAD, "is_ready"):
+        require_memory(_BLAS_BYTES)  # BLAS ends the process if it cannot have its buffer.
+        # Once glibc has freed a block this large, it keeps smaller ones. Fresh pages for each image double the time.
+        require_memory(_KEPT_BYTES)
+        _THREAD.is_ready = True
     return _as_image(lanczos.shrink(pixels, size, extent))
 
 

@@ -106,7 +106,7 @@ def opaque(image: Image.Image, mode: str) -> Image.Image:
     """The image on a white background. Dropping the alpha would turn black text on a clear one all black."""
     if image.mode.endswith("A"):
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert(mode)
+    return image if image.mode == mode else image.convert(mode)
 
 
 def encode(image: Image.Image, stored_format: str, quality: int = _QUALITY) -> StoredImage:
