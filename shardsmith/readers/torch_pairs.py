@@ -36,6 +36,6 @@ class Pairs:
 
     def _pair(self, found: Found) -> Pair:
         example = self.reader.split.example(*found, for_evaluation=True)
-        image = tv_tensors.Image(torch.from_numpy(example["image"]).permute(2, 0, 1))
+        image = torch.from_numpy(example["image"].transpose(2, 0, 1)).as_subclass(tv_tensors.Image)
         target = KINDS[self.reader.manifest.kind].to_torch(example)
         return self.transform(image, target) if self.transform else (image, target)

@@ -156,9 +156,11 @@ class Detection(Kind):
 
         from shardsmith.labels.torch_targets import ImageId, Target
 
-        boxes = tv_tensors.BoundingBoxes(example["boxes"], format="XYXY", canvas_size=example["image"].shape[:2])
+        # NumPy's conversions cost a fraction of PyTorch's, which shows beside a small JPEG.
+        corners, crowds = torch.from_numpy(example["boxes"]), torch.from_numpy(example["crowd"].astype(np.int64))
+        boxes = tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=example["image"].shape[:2])
         plain = {key: torch.from_numpy(example[key]) for key in ("labels", "area", *_FLAGS)}
-        as_in_coco = {"iscrowd": plain["crowd"].long(), "image_id": ImageId(example["image_id"])}
+        as_in_coco = {"iscrowd": crowds, "image_id": ImageId(example["image_id"])}
         return Target(boxes=boxes, **plain, **as_in_coco, **shapes_to_torch(example))
 
     def collate_torch(self, images: list[Any], targets: list[Any], parameters: Parameters) -> tuple[Any, Any]:
