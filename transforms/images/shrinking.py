@@ -22,7 +22,7 @@ Extent = tuple[float, float]
 # A margin is how many times as wide as the result the decoded picture is. At this one, even fine lines barely alias.
 SAFE_MARGIN = 8
 # By the decoder's divisor. It is slower at other fractions, and aliases more at small ones.
-_LEAST_MARGINS = {8: 2, 4: 2, 2: 1.5}
+_LEAST_MARGINS = {8: 6, 4: 3, 2: 1.5}
 # The most `_detail` that a short cut is taken with. Photographs have up to 40, and pages of text 50 to 170.
 _MOST_DETAIL = 60
 _MOST_DETAIL_A_MARGIN = 14
@@ -34,6 +34,8 @@ _SAMPLED_ROWS = np.arange(1, 25) * 40503 % (1 << 16)
 # Of the decoded picture. Pillow is as fast below the first, and above the second a copy would cost too much memory.
 _FEWEST_PIXELS, _MOST_PIXELS = 50_000, 50_000_000
 _SHORTEST_SIDE = 32
+# `lanczos` holds the source of eight rows as floats, which beyond this is much of the image.
+_MOST_ROWS_A_ROW = 16
 _BLAS_BYTES, _KEPT_BYTES = 1 << 26, 1 << 24
 _THREAD = threading.local()
 
@@ -52,7 +54,8 @@ def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
         # A fine, even pattern, such as a print's halftone, aliases to a coarse one that looks harmless.
         if divisor > safe and _detail(_top(picture)) > _MOST_TOP_DETAIL_A_MARGIN * margin / divisor:
             divisor = safe
-        if divisor > safe and _detail(pixels := _decoded(picture, divisor)) <= _MOST_DETAIL_A_MARGIN * margin / divisor:
+        most_detail = min(_MOST_DETAIL, _MOST_DETAIL_A_MARGIN * margin / divisor)
+        if divisor > safe and _detail(pixels := _decoded(picture, divisor)) <= most_detail:
             return _filtered(pixels, size, (header.width / divisor, header.height / divisor))
         if header.width * header.height > _MOST_PIXELS * safe**2:
             return None
@@ -62,7 +65,7 @@ def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
     extent = header.width / safe, header.height / safe
     if _detail(pixels) <= _MOST_DETAIL:
         return _filtered(pixels, size, extent)
-    return _as_image(pixels).resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
+    return _by_pillow(_as_image(pixels), size, extent)
 
 
 def resized(image: Image.Image, size: Size, extent: Extent) -> Image.Image:
@@ -71,7 +74,7 @@ def resized(image: Image.Image, size: Size, extent: Extent) -> Image.Image:
         pixels = np.atleast_3d(np.asarray(image))
         if extent[0] >= size[0] and extent[1] >= size[1] and _detail(pixels) <= _MOST_DETAIL:
             return _filtered(pixels, size, extent)
-    return image.resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
+    return _by_pillow(image, size, extent)
 
 
 def _is_worth_it(stored: Size, size: Size) -> bool:
@@ -108,12 +111,18 @@ def _detail(pixels: Pixels) -> float:
 
 
 def _filtered(pixels: Pixels, size: Size, extent: Extent) -> Image.Image:
+    if len(pixels) > _MOST_ROWS_A_ROW * size[1]:
+        return _by_pillow(_as_image(pixels), size, extent)
     if not hasattr(_THREAD, "is_ready"):
         require_memory(_BLAS_BYTES)  # BLAS ends the process if it cannot have its buffer.
         # Once glibc has freed a block this large, it keeps smaller ones. Fresh pages for each image double the time.
         require_memory(_KEPT_BYTES)
         _THREAD.is_ready = True
     return _as_image(lanczos.shrink(pixels, size, extent))
+
+
+def _by_pillow(image: Image.Image, size: Size, extent: Extent) -> Image.Image:
+    return image.resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
 
 
 def _as_image(pixels: Pixels) -> Image.Image:

@@ -139,10 +139,10 @@ def _close_jpeg(image: Image.Image) -> StoredImage:
 def _resized(image: Image.Image, size: Size, extent: shrinking.Extent | None, settings: ImageSettings) -> Image.Image:
     if image.size == size:
         return image
-    extent = extent or image.size
+    width, height = extent or image.size
     if settings.shrinks_as_at_first:
-        return image.resize(size, Image.Resampling.LANCZOS, (0, 0, *extent))
-    return shrinking.resized(image, size, extent)
+        return image.resize(size, Image.Resampling.LANCZOS, (0, 0, width, height))
+    return shrinking.resized(image, size, (width, height))
 
 
 def _orientation_finding(picture: CheckedImage, upright: bool) -> Finding:
