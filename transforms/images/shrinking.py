@@ -46,8 +46,10 @@ def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
     if header.format != "jpeg" or header.oddity or not _is_worth_it(stored, size):
         return None
     margin = min(stored[0] / size[0], stored[1] / size[1])
-    divisor = next((each for each, least in _LEAST_MARGINS.items() if margin / each >= least), 1)
-    safe = next((each for each in _LEAST_MARGINS if margin / each >= SAFE_MARGIN), 1)
+    # The last row may cover less of the picture than the others, which would show in a thin strip.
+    divisors = [each for each in _LEAST_MARGINS if min(stored) >= each * _SHORTEST_SIDE]
+    divisor = next((each for each in divisors if margin / each >= _LEAST_MARGINS[each]), 1)
+    safe = next((each for each in divisors if margin / each >= SAFE_MARGIN), 1)
     if header.width * header.height > _MOST_PIXELS * divisor**2:
         return None
     try:

@@ -88,6 +88,11 @@ def test_each_form_of_file_stays_close(mode, file_format, settings):
     assert decibels(encoded(photograph().convert(mode), file_format, **settings), 200) >= 37
 
 
+@pytest.mark.parametrize(("size", "max_side"), [((20_000, 33), 500), ((33, 9_000), 100), (SIZE, 1), (SIZE, WIDTH - 1)])
+def test_extreme_shapes_stay_close(size, max_side):
+    assert decibels(encoded(photograph(size)), max_side) >= 37
+
+
 def test_only_a_picture_that_quality_95_cannot_hold_gets_a_higher_one():
     specks = Image.fromarray(np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8)).resize(SIZE)
     busy, calm = encoded(specks, quality=95, subsampling=0), encoded(photograph())
