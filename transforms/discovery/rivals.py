@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from transforms.listing.listing import Listing
 from transforms.listing.name_lists import NameList, NameSet
@@ -13,7 +13,8 @@ _NAMES_COMPARED = 2000
 
 def rival_folders(listing: Listing, files: dict[str, NameList]) -> list[str]:
     """For formats with a file an image."""
-    if len(files) < 2:
+    # Before any name is held, as the frames of many videos would all be.
+    if len(files) < 2 or _have_own_images(files, _parallel_folders(listing)):
         return []
 
     def keys_in(folder: str) -> Iterator[str]:
@@ -51,17 +52,19 @@ def _rivals(listing: Listing, keys: dict[str, set[str]], folders: dict[str, str]
         for key in owned:
             if claims[key] > max(copies[key], 1):
                 claimants[key].append(owner)
-    parallel_folders = {names.without_roles(folder) for folder in listing.images}
-
-    def home(folder: str) -> str | None:
-        parallel_folder = names.without_roles(folder)
-        return parallel_folder if parallel_folder in parallel_folders else None
-
+    parallel_folders = _parallel_folders(listing)
     rivals: set[str] = set()
     for owners, shared in Counter(map(tuple, claimants.values())).items():
-        homes = {home(folders[owner]) for owner in owners}
-        # Folders with images of their own only share names, as the frames of several videos do.
-        have_own_images = None not in homes and len(homes) == len(owners)
+        have_own_images = _have_own_images([folders[owner] for owner in owners], parallel_folders)
         if not have_own_images and shared > 1 and 2 * shared >= min(sizes[owner] for owner in owners):
             rivals.update(owners)
     return sorted(rivals)
+
+
+def _parallel_folders(listing: Listing) -> set[str]:
+    return set(map(names.without_roles, listing.images))
+
+
+def _have_own_images(folders: Collection[str], parallel_folders: set[str]) -> bool:
+    """Such folders only share names, as the frames of several videos do."""
+    return len(parallel_folders.intersection(map(names.without_roles, folders))) == len(folders)
