@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from shardsmith import layout, storage
 from shardsmith.containers import CONTAINERS, DEFAULT_CONTAINER, container_of_file
-from shardsmith.errors import UsageError
+from shardsmith.errors import DataError, UsageError
 
 # Beyond this, the names are not those of splits.
 _MOST_SPLITS = 8
@@ -43,15 +43,21 @@ def find_records(paths: Sequence[storage.StrPath]) -> Found:
 
 
 def _search(top: str) -> Found:
-    datasets: list[str] = []
+    def refuse_if_shard(path: str, fault: str) -> None:
+        if _is_shard(*posixpath.split(path)):
+            raise DataError(f"{top}/{path}: {fault}. Fetch the file, or delete the entry.")
+
+    # The folders that have each of a dataset's own files. Another tool's manifest.json stands alone.
+    holders: dict[str, set[str]] = {layout.MANIFEST: set(), layout.FINDINGS: set()}
     by_container: defaultdict[str, list[str]] = defaultdict(list)
-    for folder, names, _ in storage.walk(top, lambda path: posixpath.basename(path).startswith((".", "__MACOSX"))):
+    for folder, names, _ in storage.walk(top, _is_passed_over, refuse_if_shard):
         location = f"{top}/{folder}".rstrip("/")
-        if layout.MANIFEST in names and layout.FINDINGS in names:
-            datasets.append(location)
         for name in names:
-            if _is_shard(name, is_below=folder not in ("", layout.DATA_FOLDER)):
+            if name in holders:
+                holders[name].add(location)
+            elif _is_shard(folder, name):
                 by_container[container_of_file(name).name].append(f"{location}/{name}")
+    datasets = set.intersection(*holders.values())
     described = tuple(f"{dataset}/" for dataset in datasets)
     candidates = ([path for path in by_container[name] if not path.startswith(described)] for name in CONTAINERS)
     # Beside TFRecords, a tar or a Parquet file is something else.
@@ -61,12 +67,17 @@ def _search(top: str) -> Found:
     return Found(sorted(datasets), sorted(loose))
 
 
-def _is_shard(name: str, is_below: bool) -> bool:
+def _is_passed_over(path: str) -> bool:
+    return posixpath.basename(path).startswith((".", "__MACOSX", "lost+found"))
+
+
+def _is_shard(folder: str, name: str) -> bool:
     container = container_of_file(name)
     if not container.is_shard_name(name) or layout.only_resembles_records(name):
         return False
     # Other folders may hold anything, such as `herd-of-cows.jpg`.
-    return not is_below or container.name != DEFAULT_CONTAINER or _SURELY_RECORDS.search(name) is not None
+    is_usual_place = folder in ("", layout.DATA_FOLDER)
+    return is_usual_place or container.name != DEFAULT_CONTAINER or _SURELY_RECORDS.search(name) is not None
 
 
 def set_name(file_name: str) -> str:

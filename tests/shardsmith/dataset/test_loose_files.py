@@ -65,6 +65,15 @@ def test_verify_names_a_damaged_file_in_a_subfolder_and_counts_each_split(source
     assert (rest[0], "--force" in rest[1]) == ("Records: 3 in train, 1 in valid.", False)
 
 
+def test_a_link_to_records_that_are_gone_is_not_passed_over(source):
+    source.fill(EXPORT)
+    (source / "photos/a.jpg").symlink_to("gone")
+    assert shardsmith.verify(source).ok
+    (source / "valid/more.tfrecord").symlink_to("gone")
+    with pytest.raises(shardsmith.DataError, match=r"valid/more\.tfrecord: .* Fetch the file"):
+        shardsmith.verify(source)
+
+
 def test_a_dataset_in_a_subfolder_is_held_to_its_manifest(every_kind, tmp_path):
     copy = shutil.copytree(every_kind("detection"), tmp_path / "runs/first")
     assert shardsmith.inspect(tmp_path)["has_manifest"]
