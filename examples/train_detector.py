@@ -41,7 +41,7 @@ def main(folder: str) -> None:
 
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     for step, (images, targets) in zip(range(STEPS), batches, strict=False):
-        loss = sum(model(images, targets).values())
+        loss = torch.stack(list(model(images, targets).values())).sum()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -90,7 +90,8 @@ def test_the_python_examples_run(request, project, clone, page, count):
 
 
 @pytest.mark.slow
-def test_the_first_ten_minutes_lead_to_a_loss_that_falls(project, clone, torch):
+def test_the_first_ten_minutes_lead_to_a_loss_that_falls(project, clone, torch, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Threads that wait for each other crawl beside other tests.
     page = project / "docs/first-ten-minutes.md"
     programs = {"shardsmith": COMMAND, "python": [sys.executable]}
     runs = []

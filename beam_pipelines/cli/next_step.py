@@ -17,7 +17,7 @@ from transforms.model.findings import FATAL_CODES, Code
 from transforms.model.summary import Cause, Summary
 
 # The cures that take no judgement of the data.
-_SURE_FLAGS = ("--color-tolerance", "2"), ("--include", "rotated")
+_SURE_FLAGS = ("--color-tolerance", "2"), ("--include", "rotated"), ("--spaced",)
 _MOST_ROWS = 8
 
 
@@ -26,6 +26,8 @@ class Call(NamedTuple):
 
     command: str
     words: tuple[str, ...]
+    # Every flag that the command takes.
+    flags: frozenset[str] = frozenset()
     # Its first source, or of `xml-to-csv` the images.
     source: str = ""
     # Where a cluster's workers can write.
@@ -69,23 +71,23 @@ def _after_failure(summary: Summary, call: Call) -> list[Line]:
     rejects = [group for group in summary.findings if group.level == "reject"]
     is_fatal = any(Code.named(group.code) in FATAL_CODES for group in rejects)
     flag: tuple[str, ...] = ()
-    if not is_fatal and (flag := _sure_flag([cause for group in rejects for cause in group.causes])):
+    if not is_fatal and (flag := _sure_flag([cause for group in rejects for cause in group.causes], call)):
         title = "Next, try the cure:"
     elif not is_fatal and 0 < summary.images.rejected <= summary.images.written:
         title = "Next, mend them and run again, or go on without them:"
         flag = "--max-rejects", str(summary.images.rejected)
     else:
         title = "Next, apply the cures above and run again:"
-    replaced = set(flag[:1]) - {"--include"}  # It is repeatable.
+    replaced = set(flag[:1]) & {"--color-tolerance", "--max-rejects"}  # The others add to what was given.
     added = f" with {shlex.join(flag)}" if flag else ""
     return _lines(title, call.without(*replaced).adding(*flag), f"{title} the same command{added}.")
 
 
-def _sure_flag(causes: Sequence[Cause]) -> tuple[str, ...]:
+def _sure_flag(causes: Sequence[Cause], call: Call) -> tuple[str, ...]:
     """The one of `_SURE_FLAGS` that cures at least half of these findings, if any does."""
     for flag in _SURE_FLAGS:
         cured = sum(cause.count for cause in causes if " ".join(flag) in cause.advice)
-        if cured and 2 * cured >= sum(cause.count for cause in causes):
+        if flag[0] in call.flags and cured and 2 * cured >= sum(cause.count for cause in causes):
             return flag
     return ()
 

@@ -22,7 +22,8 @@ from transforms.model.summary import RunFailed, Summary
 
 
 def call_of(context: typer.Context, source: str = "", work_dir: str | None = None) -> Call:
-    return Call(context.info_name or "", context.meta[WORDS], source, work_dir)
+    flags = frozenset(flag for entry in context.command.params for flag in entry.opts)
+    return Call(context.info_name or "", context.meta[WORDS], flags, source, work_dir)
 
 
 def run_with_progress(run: Callable[[OnProgress], Summary], verbose: bool) -> Summary:

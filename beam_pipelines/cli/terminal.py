@@ -1,6 +1,7 @@
 """Prints messages, and counts the rows that they take. Users' text is never read as markup or as control codes."""
 
 import os
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -41,8 +42,8 @@ def rows_left() -> int:
 
 
 def say(text: str = "", style: str = "") -> None:
-    """Prints a line on standard error."""
-    show([Line(text, style)])
+    """Prints a line on standard error. It is left to the terminal to wrap, so that a path in it can be copied."""
+    show([Line(text, style, is_whole=True)])
 
 
 def show(lines: Iterable[Line]) -> None:
@@ -52,7 +53,8 @@ def show(lines: Iterable[Line]) -> None:
 
 
 def show_error(message: str) -> None:
-    show(Line(text, "red") for text in message.split("\n"))
+    for text in message.split("\n"):
+        say(text, "red")
 
 
 def rows_of(lines: Iterable[Line]) -> int:
@@ -76,9 +78,15 @@ def clipped(text: str, rows: int) -> str:
     if len(text) <= 2 * kept and rows_of([Line(text)]) <= rows:
         return text
     kept = min(kept, len(text) // 2)
-    while rows_of([Line(short := f"{text[:kept]} ... {text[-kept:]}")]) > rows:
+    while rows_of([Line(short := _ends(text, kept))]) > rows:
         kept -= 1
     return short
+
+
+def _ends(text: str, length: int) -> str:
+    """The start and the end of a text, without the parts of short words that the cuts would leave."""
+    start, end = re.sub(r"(?<=\S) \S{0,20}$", "", text[:length]), re.sub(r"^\S{0,20} (?=\S)", "", text[-length:])
+    return f"{start} ... {end}"
 
 
 def in_columns(rows: Sequence[Sequence[str]], *, numbers: bool) -> list[str]:

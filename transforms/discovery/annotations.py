@@ -68,7 +68,8 @@ class Choice:
 
     @property
     def notes(self) -> list[Finding]:
-        return [*map(_not_read, self.others), *(note for entry in self.readings for note in entry.discovery.notes)]
+        others = (_not_read(other, self.readings) for other in self.others)
+        return [*others, *(note for entry in self.readings for note in entry.discovery.notes)]
 
 
 def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, settings: FormatSettings) -> Choice:
@@ -83,7 +84,10 @@ def choose_annotations(argument: Argument, whole: Listing, search: LabelSearch, 
             if loose := _loose_annotations(argument, whole, search, settings):
                 return loose
         except UsageError as error:
-            raise UsageError(f"{error}{printable(records_sentence(listing, search.formats))}") from None
+            sentence = printable(records_sentence(listing, search.formats))
+            if sentence and "\n" in str(error):  # It ends with a list of paths.
+                sentence = f"\n{sentence.lstrip()}"
+            raise UsageError(f"{error}{sentence}") from None
         records = None if comes_first else find_records(argument, listing, search.formats, settings)
     if records is None:
         raise UsageError(_nothing_found(argument, listing, search.formats, settings))
@@ -176,10 +180,14 @@ def _by_extension(listing: Listing, formats: Sequence[Format], insists: bool) ->
     return []
 
 
-def _not_read(reading: Reading) -> Finding:
+def _not_read(reading: Reading, read: Sequence[Reading]) -> Finding:
     paths = list(reading.discovery.paths())
     seen = f"holds {reading.format.title} annotations too{and_others(paths, ('as does', 'as do'))}"
-    return Finding(Code.OTHER_ANNOTATIONS, paths[0], seen)
+    name = reading.format.name
+    flag = "" if any(own.format.name == name for own in read) else f" or pass --format {name}"
+    return Finding(
+        Code.OTHER_ANNOTATIONS, paths[0], seen, cure=f"Not read. To use them, name them as the source{flag}."
+    )
 
 
 def _nothing_found(argument: Argument, listing: Listing, formats: Sequence[Format], settings: FormatSettings) -> str:

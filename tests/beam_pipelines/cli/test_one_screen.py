@@ -58,7 +58,9 @@ def test_any_mix_of_findings_fits_beside_the_lines_of_progress(findings, warning
     console = Console(width=80, force_terminal=is_terminal, color_system=None)
     with pytest.MonkeyPatch.context() as patch, console.capture() as printed:
         patch.setattr(terminal, "console", console)
-        terminal.show(SummaryPage(summary, next_step(summary, Call("check", ("detection", source), "x"))).within(30))
+        terminal.show(
+            SummaryPage(summary, next_step(summary, Call("check", ("detection", source), source="x"))).within(30)
+        )
     text = printed.get()
     assert rows(text) <= 30
     assert ("Failed" if error else "Passed") in text
@@ -102,10 +104,25 @@ def test_a_shell_reads_a_quoted_word_as_it_was(word):
 def test_the_next_command_replaces_no_dataset_and_starts_where_the_path_lacks_the_program(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("out/pets").mkdir(parents=True)
-    call = Call("check", ("ctc", "--findings=f", "--work-dir", "w", "--", "val=a/pets.zip"), "val=a/pets.zip")
+    call = Call("check", ("ctc", "--findings=f", "--work-dir", "w", "--", "val=a/pets.zip"), source="val=a/pets.zip")
     assert next_step(summary_with(), call)[-1].text == "  shardsmith convert ctc --output out/pets-2 -- val=a/pets.zip"
     monkeypatch.setenv("PATH", "")
     assert next_step(summary_with(), call)[-1].text.split()[0].startswith(os.path.dirname(sys.executable))
+
+
+@pytest.mark.parametrize(
+    ("counts", "flags", "words"),
+    [
+        ({Code.ROTATED_BOX: 3, Code.MISSING_IMAGE: 2}, {"--include"}, "--max-rejects 0 x --include rotated"),
+        ({Code.ROTATED_BOX: 2, Code.MISSING_IMAGE: 3}, {"--include"}, "x --max-rejects 5"),
+        ({Code.ROTATED_BOX: 5}, set(), "x --max-rejects 5"),
+        ({Code.ROTATED_BOX: 5, Code.UNKNOWN_CLASS: 1}, {"--include"}, "--max-rejects 0 x"),
+    ],
+)
+def test_after_a_failure_a_flag_is_added_only_if_the_command_takes_it_and_it_would_help(counts, flags, words):
+    summary = summary_with((group(code, count, "a") for code, count in counts.items()), error="No.")
+    call = Call("check", ("--max-rejects", "0", "x"), frozenset(flags))
+    assert next_step(summary, call)[-1].text == f"  shardsmith check {words}"
 
 
 def paste(done, folder):

@@ -151,7 +151,8 @@ def _text(caption: Caption, settings: TextSettings) -> str:
         text = "".join(" " if token == "<space>" else token for token in text.split(" "))
     text = canonical(text.lower() if settings.lowercase else text)
     if "<space>" in text:
-        raise Rejected(caption.finding(Code.UNUSABLE_LABEL, f"{text!r} has <space>, which needs --spaced"))
+        finding = caption.finding(Code.UNUSABLE_LABEL, f"{text!r} has <space>, which needs --spaced")
+        raise Rejected(finding._replace(cure="Left out. Pass --spaced."))
     _require_one_line(caption, text)
     return text
 
