@@ -41,7 +41,8 @@ def main(folder: str) -> None:
 
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     for step, (images, targets) in zip(range(STEPS), batches, strict=False):
-        loss = torch.stack(list(model(images, targets).values())).sum()
+        first, *others = model(images, targets).values()
+        loss = sum(others, first)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
