@@ -6,6 +6,7 @@ inside the functions, because a launcher with workers can do without it.
 
 import contextvars
 import functools
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -92,8 +93,10 @@ def _stages(job: AnyJob, build: Build[AnyJob]) -> "list[Stage]":
     from beam_pipelines.runners.local.options import ParsedOnce
     from beam_pipelines.runners.local.stages import stages_of
 
+    pipeline = beam.Pipeline(beam.runners.PipelineRunner(), ParsedOnce([]))
+    shutil.rmtree(pipeline.local_tempdir, ignore_errors=True)  # Beam removes it only when it runs the pipeline.
     with settings.using(job.storage_settings):
-        build(pipeline := beam.Pipeline(beam.runners.PipelineRunner(), ParsedOnce([])), job)
+        build(pipeline, job)
     with beam_compat.blaming_untested_beam():
         return stages_of(pipeline)
 
