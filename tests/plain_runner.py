@@ -1,8 +1,7 @@
 """Runs a pipeline's steps one after another, for the tests of rules.
 
-Beam's engine takes five times as long to set up a tiny pipeline as our steps take to run. The graph and the steps are
-the real ones here, and all that a runner would pickle is pickled. Tests of the steps, the commands, the runners and the
-real datasets use Beam's engine.
+The graph and the steps are the real ones, and all that any runner might pickle is pickled. Tests of the steps, the
+commands, the runners and the real datasets use the local runner.
 """
 
 import pickle
@@ -23,11 +22,11 @@ def install(patch):
     from beam_pipelines.runners.local import runner
     from beam_pipelines.runners.local.options import ParsedOnce
 
-    on_beam = runner.run
+    run_locally = runner.run
 
     def run(job, beam_args, build, pool):
         if pool.processes or beam_args:
-            return on_beam(job, beam_args, build, pool)
+            return run_locally(job, beam_args, build, pool)
         build(pipeline := beam.Pipeline(beam.runners.PipelineRunner(), ParsedOnce([])), _copied(job))
         return evaluate(pipeline)
 

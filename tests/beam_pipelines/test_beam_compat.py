@@ -94,7 +94,8 @@ def private_parts(code):
     members = [member for node in nodes if isinstance(node, ast.ClassDef) for member in node.body]
     used = {node.attr for node in attributes} | {node.name for node in members if isinstance(node, ast.FunctionDef)}
     foreign = {node.attr for node in attributes if ast.unparse(node.value) not in ("self", "os")}
-    private = (foreign | used & beams) - {"_asdict", "_fields", "_make", "_replace"}
+    # Our own classes may have a `_table` too.
+    private = (foreign | used & beams - {"_table"}) - {"_asdict", "_fields", "_make", "_replace"}
     return sorted(found | {name for name in private if re.match(r"_[^_]", name)})
 
 
