@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from shardsmith import storage
+from shardsmith.labels.kinds import NO_IMAGE
 from shardsmith.labels.overlay import Label
 from shardsmith.viewing.colours import Colours
 from shardsmith.viewing.dataset import open_dataset
@@ -74,6 +75,7 @@ def _context(facts: Facts, data: page_data.PageData) -> dict[str, Any]:
         "survey": found,
         "kind": found.kind,
         "vocabulary": found.kind.vocabulary,
+        "has_images": found.kind is not NO_IMAGE,
         "verdict": judge(facts),
         "data": data,
         "listed_examples": sum(len(image.positions) for image in data.images),

@@ -91,7 +91,7 @@ def _skews(found: Survey, unit: str, counts: list[int], sizes: list[int], bar: f
             share, elsewhere = own_count / own_size, (count - own_count) / (size - own_size)
             variance = own_size * count / size * (1 - count / size) * (size - own_size) / (size - 1)
             is_chance = abs(own_count - own_size * count / size) < bar * variance**0.5
-            if max(share, elsewhere) >= 2 * min(share, elsewhere) and not is_chance:
+            if 0 < 2 * min(share, elsewhere) <= max(share, elsewhere) and not is_chance:
                 skews.append(Skew(split, unit, share, elsewhere))
     return skews
 

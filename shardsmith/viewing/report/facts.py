@@ -55,6 +55,10 @@ class Facts:
     def is_tiled(self) -> bool:
         return self.dataset.manifest is not None and "tile" in self.dataset.manifest.parameters
 
+    @property
+    def example_noun(self) -> str:
+        return "tile" if self.is_tiled else "image"
+
     def has_option(self, name: str) -> bool:
         """Whether the manifest says that the conversion had this option."""
         return bool(self.dataset.manifest and (self.dataset.manifest.options or {}).get(name))

@@ -18,6 +18,7 @@ _IMAGE_PATH = re.compile(r"(?:outside|, but|, and) (.+?) (?:\(|is )\d+x\d+")
 _STATED_NAME = re.compile(r" box \([-+.,\de ]+\) of (.+?) (?:has|lies|stands|is|does|covers) ")
 # Such a folder says what its files are, and so differs between an annotation's path and its image's.
 _ROLE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|labels?(txt)?|annotations?|masks?|segmentationclass", re.IGNORECASE)
+_IMAGE_EXTENSION = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp)$", re.IGNORECASE)
 _MASK_SUFFIX = re.compile(r"[-_.][A-Za-z]+(?=\.\w+$)")
 
 
@@ -56,37 +57,50 @@ class Linker:
         return position in self._positions or (bool(self._stems) and _stem(printable(name)) in self._stems)
 
     def link(self, images: Iterable[ListedImage]) -> list[LinkedFinding]:
-        at: dict[Position, str] = {}
-        by_name: defaultdict[str, list[ListedImage]] = defaultdict(list)
-        by_bare: defaultdict[str, set[str]] = defaultdict(set)
-        for image in images:
-            if any(self.is_wanted(image.source_name, position) for position in image.positions):
-                by_name[name := printable(image.source_name)].append(image)
-                by_bare[_bare(name)].add(name)
-                at.update(dict.fromkeys(image.positions, name))
-
-        def named(path: str) -> list[ListedImage]:
-            if _bare(path) in self._left_out and path not in by_name:
-                return []
-            if name := _longest_ending(path, by_name):
-                return by_name[name]
-            names = by_bare.get(_longest_ending(_bare(path), by_bare), ())
-            return by_name[next(iter(names))] if len(names) == 1 else []
-
-        def about(code: str, finding: Finding) -> list[ListedImage]:
-            if finding.members:
-                return [image for path in finding.members for image in named(path)[:1]]
-            indexed = {at[position] for position in self._indexed.get(finding.message, ()) if position in at}
-            # Two images of one table can have the same message.
-            own = by_name[indexed.pop()] if len(indexed) == 1 else []
-            own = own or next(filter(None, map(named, _clues(code, finding))), [])
-            return [image for image in own if is_in_tile(finding.message, image)] or own
-
+        wanted = [image for image in images if any(self.is_wanted(image.source_name, at) for at in image.positions)]
+        names = _Names(wanted, self._left_out)
         return [
-            LinkedFinding(group.code, finding, about(group.code, finding) if is_of_written_images(group) else [])
+            LinkedFinding(group.code, own, self._about(group.code, own, names) if is_of_written_images(group) else [])
             for group in self._groups
-            for finding in group.listed
+            for own in group.listed
         ]
+
+    def _about(self, code: str, finding: Finding, names: "_Names") -> list[ListedImage]:
+        if finding.members:
+            return [image for path in finding.members for image in names.images_at(path)[:1]]
+        indexed = {names.at[position] for position in self._indexed.get(finding.message, ()) if position in names.at}
+        # Two images of one table can have the same message.
+        own = names.images[indexed.pop()] if len(indexed) == 1 else []
+        own = own or next(filter(None, map(names.images_at, _clues(code, finding))), [])
+        return [image for image in own if is_in_tile(finding.message, image)] or own
+
+
+class _Names:
+    """Some images by their names as messages print them. A name has several where it was cut into tiles."""
+
+    def __init__(self, images: list[ListedImage], left_out: set[str]) -> None:
+        self.images: defaultdict[str, list[ListedImage]] = defaultdict(list)
+        self.at: dict[Position, str] = {}
+        self._by_bare: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_stem: defaultdict[str, set[str]] = defaultdict(set)
+        self._left_out, self._left_out_stems = left_out, {bare.rpartition("/")[2] for bare in left_out}
+        for image in images:
+            self.images[name := printable(image.source_name)].append(image)
+            self.at.update(dict.fromkeys(image.positions, name))
+            self._by_bare[_bare(name)].add(name)
+            self._by_stem[_stem(name)].add(name)
+
+    def images_at(self, path: str) -> list[ListedImage]:
+        """Those of the one name that the path of an image or of its annotation leads to."""
+        if _bare(path) in self._left_out and path not in self.images:
+            return []
+        if name := _longest_ending(path, self.images):
+            return self.images[name]
+        names = self._by_bare.get(_longest_ending(_bare(path), self._by_bare), set())
+        # A table may lie anywhere, and name an image without its folders.
+        if not names and _IMAGE_EXTENSION.search(path) and _stem(path) not in self._left_out_stems:
+            names = self._by_stem.get(_stem(path), set())
+        return self.images[next(iter(names))] if len(names) == 1 else []
 
 
 def is_of_written_images(group: FindingGroup) -> bool:
@@ -97,8 +111,11 @@ def is_of_written_images(group: FindingGroup) -> bool:
 def _clues(code: str, finding: Finding) -> list[str]:
     """The paths that may lead to a finding's image, the surest first."""
     seen = finding.message.removeprefix(finding.path)
-    if code not in codes.OF_GROUPS and (match := _IMAGE_PATH.search(seen) or _STATED_NAME.search(seen)):
-        return [match[1].replace("\\", "/")]
+    if code not in codes.OF_GROUPS:
+        if match := _IMAGE_PATH.search(seen):
+            return [match[1]]
+        if match := _STATED_NAME.search(seen):
+            return [posixpath.join(posixpath.dirname(finding.path), match[1].replace("\\", "/"))]
     return [finding.path, *([_MASK_SUFFIX.sub("", finding.path)] if code in codes.OF_MASK_FILES else ())]
 
 

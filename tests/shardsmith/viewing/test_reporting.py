@@ -13,7 +13,7 @@ from shardsmith import storage
 from shardsmith.viewing.report import gallery, images, page_data
 from tests import samples
 from tests.datasets import CSV_HEADER, encoded
-from tests.viewed import CROWD, SCRIPT, Page, counting_reads
+from tests.viewed import CROWD, SCRIPT, Page, counting_reads, write_loose
 
 
 @pytest.fixture
@@ -88,15 +88,15 @@ def test_a_histogram_says_when_its_bins_are_uneven(source):
 def test_thousands_of_classes_on_noise_stay_under_10_mb(source):
     chance, rows = np.random.default_rng(0), []
     for number in range(30):
-        noise = chance.integers(0, 2, (900, 900, 3), np.uint8) * 255
+        noise = chance.integers(0, 2, (700, 700, 3), np.uint8) * 255
         source.write(f"{number}.jpg", encoded(Image.fromarray(noise), quality=95))
-        rows += [f"{number}.jpg,900,900,{'&' * 90}{number}-{box},{box},0,{box + 810},90" for box in range(100)]
+        rows += [f"{number}.jpg,700,700,{'&' * 90}{number}-{box},{box},0,{box + 610},90" for box in range(100)]
     source.write("labels.csv", CSV_HEADER + "\n".join(rows))
     path = shardsmith.report(source.convert().output)
     assert 9e6 < os.path.getsize(path) < 10e6
     page = Page(path)
     assert "500 of 3,000 classes are listed" in page.text["classes"]
-    assert "For any other it gives the command" in page.text["images"]
+    assert "it gives the command that draws it" in page.text["images"]
     assert len(page.linked("clipped-box")) == 270
 
 
@@ -119,6 +119,12 @@ def test_few_of_many_findings_are_read_and_each_code_is_reached(troubled, tmp_pa
     for count in ("60,000", "90,000", "5,001"):
         assert f"The page has the first 5,000 of {count}." in text
     assert text.count("lies partly outside") == 1
+
+
+def test_records_without_images_get_no_section_for_them():
+    page = Page(shardsmith.report(write_loose("a.record", [{"x": [1]}])))
+    assert "The records have no image under a known key" in page.text["overview"]
+    assert "images" not in page.text
 
 
 def test_loose_files_get_a_report_that_says_what_it_lacks(crowd, only_needed_pictures):

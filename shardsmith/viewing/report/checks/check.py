@@ -35,4 +35,5 @@ class Check(NamedTuple):
 
 def some(names: Sequence[str], most: int = 5) -> str:
     """The start of a list, for a sentence."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    listed = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))

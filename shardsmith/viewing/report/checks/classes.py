@@ -81,14 +81,20 @@ def _spread(facts: Facts, rows: list[ClassRow]) -> Iterator[Check]:
         )
         yield Check(Status.LOOK, _are(facts, skewed, "unevenly split"), advice, _TABLE)
     elif len(facts.survey.splits) > 1 and not any(row.missing_from for row in rows):
-        yield Check(Status.PASSED, f"No {vocabulary.noun} is clearly twice as common in one split as in the others")
-    rarest, commonest = min(rows, key=lambda row: row.images), max(rows, key=lambda row: row.images)
-    if rare := [row for row in reversed(rows) if row.is_rare]:
         yield Check(
-            Status.LOOK, _are(facts, rare, "rare"), f"{_name(rarest)} is in {counted(rarest.images, 'image')}.", _TABLE
+            Status.PASSED, f"No {vocabulary.noun} is clearly in twice the share of one split's images as of the others'"
+        )
+    rarest, commonest = min(rows, key=lambda row: row.images), max(rows, key=lambda row: row.images)
+    if rare := sorted((row for row in rows if row.is_rare), key=lambda row: row.images):
+        yield Check(
+            Status.LOOK,
+            _are(facts, rare, "rare"),
+            f"{_name(rarest)} is in {counted(rarest.images, facts.example_noun)}.",
+            _TABLE,
         )
     elif commonest.images >= _IMBALANCE * rarest.images and not vocabulary.may_share_ids:
-        advice = f"{_name(commonest)} is in {commonest.images:,} images, and {_name(rarest)} in {rarest.images:,}."
+        advice = f"{_name(commonest)} is in {counted(commonest.images, facts.example_noun)}"
+        advice += f", and {_name(rarest)} in {rarest.images:,}."
         yield Check(Status.LOOK, "The classes are out of balance", advice, _TABLE)
     elif len(rows) > 1:
-        yield Check(Status.PASSED, f"No {vocabulary.noun} is far rarer than the average one")
+        yield Check(Status.PASSED, f"No {vocabulary.noun} is in far fewer images than the average one")

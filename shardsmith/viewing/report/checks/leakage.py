@@ -1,12 +1,11 @@
 """The checks of the splits: that there are those that training needs, and that they share nothing."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from shardsmith.text import counted, shortened
 from shardsmith.viewing.report import codes
-from shardsmith.viewing.report.checks.check import Check, Link, Status, some
+from shardsmith.viewing.report.checks.check import Check, Link, Status
 from shardsmith.viewing.report.facts import Facts
 from shardsmith.viewing.report.splits import role_of
 from shardsmith.viewing.report.totals import count_of
@@ -47,7 +46,8 @@ def _copies(facts: Facts) -> Check:
         ]
         # Loose files may be parts of one split.
         is_sure = facts.dataset.manifest or any(role_of(pair.one) and role_of(pair.other) for pair in leaks)
-        text = f"Splits overlap: {some(texts, 3)}"
+        more = [f"and so do {counted(len(texts) - 3, 'more pair')}"] if len(texts) > 3 else []
+        text = f"Splits overlap: {'; '.join([*texts[:3], *more])}"
         return Check(Status.FIX if is_sure else Status.LOOK, text, advice, [Link("See which", "leakage")])
     if found and not (is_whole and facts.overlap.splits_of):
         links = [Link(group.code, "findings", group.code) for group in found]
@@ -56,7 +56,7 @@ def _copies(facts: Facts) -> Check:
         return Check(Status.PASSED, "Only splits that may do so share images, as trainval does with train")
     # Every conversion compares all of its images.
     if is_whole or (facts.dataset.manifest and not facts.overlap.splits_of):
-        return Check(Status.PASSED, "No image is in two splits, under one name or as an equal file")
+        return Check(Status.PASSED, "No image is in two splits, nor is an equal file")
     reason = f"Only {counted(facts.overlap.compared, 'record')} had an image that was read, and none of those leaks."
     return Check(Status.NOT_CHECKED, "Whether an image is in two splits", reason)
 
@@ -86,15 +86,21 @@ def _videos(facts: Facts) -> Check:
     if group := facts.by_code.get(codes.VIDEO):
         text = f"By their names, frames of {counted(group.total, 'video')} lie in several splits"
         return Check(Status.LOOK, text, f"{_FLATTERS} If they are frames, {_TOGETHER}", [_findings(codes.VIDEO)])
-    advice = "Frames are recognised only in a conversion, and by a word such as “frame” or “mp4” in their names."
-    if series := _series_across_splits(facts):
-        advice += f" Numbered names lie in several splits: {some(series, 3)}. If they are frames, {_TOGETHER}"
+    advice = "A conversion knows frames only by a word such as “frame” or “mp4” in their names."
+    if neighbours := _numbered_across_splits(facts):
+        advice += f" If {neighbours} are frames of one, {_TOGETHER}"
     return Check(Status.NOT_CHECKED, "Whether frames of one video lie in several splits", advice)
 
 
-def _series_across_splits(facts: Facts) -> list[str]:
-    splits: defaultdict[str, set[str]] = defaultdict(set)
+def _numbered_across_splits(facts: Facts) -> str:
+    """Two images in different splits whose names differ only in a counter, or "" where there are none."""
+    firsts: dict[str, tuple[str, str]] = {}
     for image in facts.listed.images:
-        if match := _NUMBERED.fullmatch(image.source_name.rpartition("/")[2]):
-            splits[match[1]].update(split for split, _ in image.positions)
-    return [f"{shortened(start, 40)}N" for start, own in sorted(splits.items()) if len(own) > 1]
+        if match := _NUMBERED.fullmatch(name := image.source_name.rpartition("/")[2]):
+            split = image.positions[0].split
+            other, other_split = firsts.setdefault(match[1], (name, split))
+            if other != name and other_split != split:
+                return " and ".join(
+                    f"{shortened(own, 60)} ({shortened(where, 40)})" for own, where in (firsts[match[1]], (name, split))
+                )
+    return ""

@@ -10,6 +10,9 @@ from shardsmith.viewing.report.checks.check import Check, Link, Status, some
 from shardsmith.viewing.report.facts import Facts
 from shardsmith.viewing.report.splits import role_of, trains
 
+# Images are seldom rejected at random, so without a larger share the rest may be no fair sample.
+_MOST_REJECTED = 0.1
+
 
 def checks(facts: Facts) -> Iterator[Check]:
     found = facts.survey
@@ -21,8 +24,8 @@ def checks(facts: Facts) -> Iterator[Check]:
     if found.broken_images:
         text = f"{counted(found.broken_images, 'image')} cannot be decoded"
         yield Check(Status.FIX, text, "This command names them:", command=f"shardsmith verify {facts.arguments}")
-    yield _splits(facts)
     yield from _findings(facts)
+    yield _splits(facts)
 
 
 def beyond_the_report(facts: Facts) -> Iterator[Check]:
@@ -60,7 +63,8 @@ def _findings(facts: Facts) -> Iterator[Check]:
     of_all = f"of {counted(account.found, 'image')}"
     if account.rejected or rejects:
         text = f"{account.rejected:,} {of_all} {_was(account.rejected)} rejected"
-        yield Check(Status.LOOK, text, "The dataset lacks them. Mend their files, and convert again.", _links(rejects))
+        status = Status.FIX if account.rejected > _MOST_REJECTED * account.found else Status.LOOK
+        yield Check(status, text, "The dataset lacks them. Mend their files, and convert again.", _links(rejects))
     if account.skipped:
         text = f"{account.skipped:,} {of_all} {_was(account.skipped)} skipped"
         yield Check(Status.LOOK, text, "The dataset lacks them.", _links(skips))

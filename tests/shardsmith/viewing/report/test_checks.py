@@ -49,12 +49,20 @@ def test_an_uneven_class_names_that_look_alike_and_no_val_are_each_raised(source
     assert headline == "Look at 3 warnings before you train"
     assert "9.0% of the images in test show “WBC”, against 91.0% elsewhere" in checks["look"]
     assert "Class names look alike: “WBC” and “wbc”" in checks["look"]
-    assert "There is no val split, only train, test" in checks["look"]
+    assert "There is no val split, only train and test" in checks["look"]
 
 
 def test_a_class_that_follows_the_sizes_of_the_splits_is_even(source):
     _, checks = judged(fill(source, train=["a", "b"] * 45, val=["a", "b"] * 5).convert().output)
-    assert checks["look"] == "" and "No class is clearly twice as common" in checks["passed"]
+    assert checks["look"] == "" and "No class is clearly in twice the share" in checks["passed"]
+
+
+@pytest.mark.parametrize(("sound", "status"), [(8, "fix"), (9, "look")])
+def test_rejects_are_a_problem_once_they_are_over_a_tenth(source, sound, status):
+    for number in range(sound):
+        source.pair(str(number))
+    source.pair("inverted", [("cat", 50, 10, 10, 40)])
+    assert f"1 of {sound + 1} images was rejected" in judged(source.convert(max_rejects=1).output)[1][status]
 
 
 def test_a_class_that_training_lacks_makes_it_unfit(source):
@@ -69,7 +77,9 @@ def test_frames_in_two_splits_are_said_or_marked_as_not_checked(source, stem, st
     source.pair(f"val/{stem}2")
     _, checks = judged(source.convert().output)
     assert "video" in checks[status] and "video" not in checks["passed"]
-    assert ("0016E5_N" in checks["unchecked"]) == (status == "unchecked")
+    assert ("If 0016E5_1.jpg (train) and 0016E5_2.jpg (val) are frames" in checks["unchecked"]) == (
+        status == "unchecked"
+    )
 
 
 def test_the_overlap_of_each_pair_and_the_totals_are_explained(source):

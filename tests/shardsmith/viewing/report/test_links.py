@@ -42,6 +42,16 @@ def test_the_findings_of_a_table_lead_to_their_images(source):
     assert page.markers["19.jpg"] == [CLIPPED_MARK, POINT_MARK]
 
 
+@pytest.mark.parametrize(("table", "suffix"), [("{}/labels.csv", ""), ("tables/{}.csv", "_{}")])
+def test_a_table_names_its_images_without_their_folders(source, table, suffix):
+    stems = {split: [f"{number}{suffix.format(split)}" for number in range(8)] for split in ("train", "val")}
+    for split, own in stems.items():
+        rows = [f"{stem}.jpg,100,50,{','.join(map(str, box))}" for stem in own for box in (CAT, POINT)]
+        source.fill({f"{split}/{stem}.jpg": None for stem in own} | {table.format(split): CSV_HEADER + "\n".join(rows)})
+    expected = [[f"{split}/{stem}.jpg"] for split, own in stems.items() for stem in own]
+    assert reported(source).linked("empty-box") == expected
+
+
 def test_boxes_in_shares_are_marked(source):
     source.fill({"a.jpg": None, "a.txt": "0 0.3 0.4 0 0\n0 0.85 0.5 0.5 0.6", "classes.txt": "cat"})
     assert reported(source).markers == {"a.jpg": [CLIPPED_MARK, POINT_MARK]}

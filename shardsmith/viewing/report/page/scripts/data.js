@@ -30,5 +30,5 @@ async function loadData() {
   }
   // Those with a picture come first.
   images.sort((one, other) => (one.rank === other.rank ? (one.name < other.name ? -1 : 1) : one.rank - other.rank));
-  return { splits, classes, images, findings, isFindingsPartial, preview: packed.preview, unit: packed.unit };
+  return { splits, classes, images, findings, isFindingsPartial, preview: packed.preview, unit: packed.unit, noun: packed.noun };
 }

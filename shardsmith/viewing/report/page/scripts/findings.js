@@ -22,7 +22,7 @@ function setUpFindings(data, view) {
     const images = new Set(findings.flatMap((finding) => finding.images)).size;
     const link = card.querySelector(".actions a");
     link.hidden = images === 0;
-    link.textContent = `See ${counted(images, "image")}`;
+    link.textContent = `See ${counted(images, data.noun)}`;
     return { card, findings };
   });
 

@@ -4,13 +4,15 @@ const IMAGES_AT_ONCE = 24;
 const MOST_MENTIONS = 20;
 
 function matching(data, { name, split, class: classNumber, code, pair }) {
-  const words = folded(name).replaceAll("\\", "/");
+  const typed = folded(name);
+  const words = typed.replaceAll("\\", "/");
+  const path = `/${words}`;
   const both = pair ? pair.split(" ").map(Number) : [];
   // A path that was pasted may have more folders than the image's name.
-  const isExact = (image) => `/${words}`.endsWith(`/${image.searched}`) || image.searched.endsWith(`/${words}`);
+  const isExact = (image) => (path.endsWith(image.searched) && path.at(-image.searched.length - 1) === "/") || image.searched.endsWith(path);
   const found = data.images.filter(
     (image) =>
-      (!words || image.searched.includes(words) || image.searched.includes(folded(name)) || isExact(image)) &&
+      (!words || image.searched.includes(words) || image.searched.includes(typed) || isExact(image)) &&
       (!split || image.splits.includes(Number(split))) &&
       (!classNumber || image.classes.includes(Number(classNumber))) &&
       (!code || image.findings.some((finding) => finding.code === code)) &&
@@ -44,6 +46,7 @@ function saveNames(images) {
 
 function setUpImages(data, view) {
   const section = document.getElementById("images");
+  if (!section) return;
   const save = document.getElementById("save-names");
   const codes = new Set(data.findings.filter((finding) => finding.images.length > 0).map((finding) => finding.code));
   const select = section.querySelector("select[name=code]");
@@ -59,7 +62,7 @@ function setUpImages(data, view) {
     showMentions(data, values.name, found, view);
     save.onclick = () => saveNames(found);
     save.hidden = found.length === 0;
-    const all = `${counted(data.images.length, "image")}${document.getElementById("partly-listed") ? " in this page" : ""}`;
+    const all = `${counted(data.images.length, data.noun)}${document.getElementById("partly-listed") ? " in this page" : ""}`;
     return Object.values(values).some(Boolean) ? `${number(found.length)} of ${all}` : all;
   });
   for (const link of document.querySelectorAll("a[data-filter]")) {

@@ -6,7 +6,7 @@ function stageOf(data, image, focus) {
     element(
       "figure",
       {},
-      member.figure ? pictureOf(member, focus) : remark("This page has no picture of it."),
+      member.figure ? pictureOf(member, focus) : remark(`This page has no picture of it.${member.word === null ? "" : " Its command draws one."}`),
       members.length > 1 && element("figcaption", {}, element("bdi", {}, member.name), ` · ${splitsOf(data, member)}`),
     ),
   );
