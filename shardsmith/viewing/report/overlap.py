@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shardsmith.viewing.report.images import ImageList
-from shardsmith.viewing.report.splits import may_overlap
+from shardsmith.viewing.report.splits import MOST_SPLITS, may_overlap
 
 
 class Pair(NamedTuple):
@@ -33,9 +33,6 @@ class Overlap(NamedTuple):
     compared: int
 
 
-_MOST_PAIRS = 66
-
-
 def find_overlap(listed: ImageList) -> Overlap:
     distinct = {split: np.unique(np.asarray(digests, np.int64)) for split, digests in listed.digests.items()}
     digests, counts = np.unique(np.concatenate([np.empty(0, np.int64), *distinct.values()]), return_counts=True)
@@ -45,7 +42,7 @@ def find_overlap(listed: ImageList) -> Overlap:
     for split, own in shared.items():
         for digest in own.tolist():
             splits_of[digest].append(split)
-    has_room = len(shared) * (len(shared) - 1) // 2 <= _MOST_PAIRS
+    has_room = len(shared) <= MOST_SPLITS
     pairs = [
         Pair(one, other, len(np.intersect1d(shared[one], shared[other], assume_unique=True)))
         for one, other in itertools.combinations([split for split in shared if has_room or len(shared[split])], 2)

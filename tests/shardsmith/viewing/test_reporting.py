@@ -2,7 +2,9 @@ import dataclasses
 import io
 import json
 import os
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,6 +121,12 @@ def test_few_of_many_findings_are_read_and_each_code_is_reached(troubled, tmp_pa
     for count in ("60,000", "90,000", "5,001"):
         assert f"The page has the first 5,000 of {count}." in text
     assert text.count("lies partly outside") == 1
+
+
+def test_the_page_refers_to_no_other_file(troubled):
+    markup = Path(shardsmith.report(troubled)).read_text()
+    assert set(re.findall(r'\b(?:src|href|action)="(#|data:|)', markup)) == {"#", "data:"}
+    assert "url(" not in markup and "default-src 'none'" in markup
 
 
 def test_records_without_images_get_no_section_for_them():

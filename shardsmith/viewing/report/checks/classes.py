@@ -86,12 +86,8 @@ def _spread(facts: Facts, rows: list[ClassRow]) -> Iterator[Check]:
         )
     rarest, commonest = min(rows, key=lambda row: row.images), max(rows, key=lambda row: row.images)
     if rare := sorted((row for row in rows if row.is_rare), key=lambda row: row.images):
-        yield Check(
-            Status.LOOK,
-            _are(facts, rare, "rare"),
-            f"{_name(rarest)} is in {counted(rarest.images, facts.example_noun)}.",
-            _TABLE,
-        )
+        advice = f"{_name(rarest)} is in {counted(rarest.images, facts.example_noun)}."
+        yield Check(Status.LOOK, _are(facts, rare, "rare"), advice, _TABLE)
     elif commonest.images >= _IMBALANCE * rarest.images and not vocabulary.may_share_ids:
         advice = f"{_name(commonest)} is in {counted(commonest.images, facts.example_noun)}"
         advice += f", and {_name(rarest)} in {rarest.images:,}."

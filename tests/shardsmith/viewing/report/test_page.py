@@ -67,6 +67,13 @@ def visit(browser, pages):
     assert browser.trouble == []
 
 
+def wait_until(is_so):
+    deadline = time.monotonic() + 20
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def shares(inner, outer):
     """Left, top, width and height of one rectangle in another."""
     return [
@@ -131,9 +138,8 @@ def test_the_images_that_two_splits_share_are_listed_and_saved(visit):
     page.click("#overlap a")
     assert sorted(page.texts("#results .name")) == ["train/original.jpg", "val/copy.jpg"]
     page.click("#save-names")
-    saved, deadline = page.downloads / "images.txt", time.monotonic() + 20
-    while not (saved.exists() and saved.stat().st_size) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    saved = page.downloads / "images.txt"
+    wait_until(lambda: saved.exists() and saved.stat().st_size)
     assert sorted(saved.read_text().split()) == ["train/original.jpg", "val/copy.jpg"]
 
 
@@ -225,7 +231,10 @@ def test_the_page_fits_and_axe_finds_no_fault(visit, name, size):
     assert page.accessibility_faults() == []
 
 
-def test_axe_would_find_a_fault(visit):
+def test_a_fault_would_be_noticed(visit):
     page = visit("masks")
     page.value("document.querySelector('h1').style = 'color: grey; background: darkgrey'")
     assert [fault[0] for fault in page.accessibility_faults()] == ["color-contrast"]
+    page.value("document.body.append(Object.assign(document.createElement('script'), {text: 'throw Error()'}))")
+    wait_until(lambda: page.trouble)
+    page.trouble.clear()
