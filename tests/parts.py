@@ -1,5 +1,6 @@
 """Reads one table whole and in tiny parts, with no pipeline, and gives what each way made of it."""
 
+import csv
 import itertools
 from collections import defaultdict
 from typing import NamedTuple
@@ -26,6 +27,18 @@ class Outcome(NamedTuple):
 def parts_of(size):
     """Has every table read in parts of about so many bytes."""
     return mock.patch.multiple(large_tables, _FEWEST_BYTES=0, _BYTES_A_PART=size, _BYTES_A_PIECE=0)
+
+
+def write_large_tables(source):
+    """Labels some images with a COCO file of several real parts, and the others with a CSV file of two."""
+    source.fill({f"{folder}/{number}.jpg": None for folder in ("coco", "csv") for number in range(6)})
+    filler = '"}, {\n' * 30_000
+    objects = [{"image_id": n % 6, "category_id": 1, "bbox": [n, 5, 9, 9], "note": filler} for n in range(40)]
+    images = [{"id": n, "file_name": f"{n}.jpg", "width": 100, "height": 50} for n in range(6)]
+    source.fill({"coco/a.json": {"annotations": objects, "images": images, "categories": [{"id": 1, "name": "cat"}]}})
+    with (source / "csv/a.csv").open("w", newline="") as file:
+        csv.writer(file).writerow(["filename", "class", "xmin", "ymin", "xmax", "ymax", "note"])
+        csv.writer(file).writerows([f"{n // 7}.jpg", "dog", n, 5, n + 9, 14, filler[:120_000]] for n in range(40))
 
 
 def compare(file_format, path, size, details=None, **options):

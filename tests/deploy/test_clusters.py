@@ -17,6 +17,7 @@ from tests import datasets
 from tests.buckets import dataset_in, proxied, upload
 from tests.conftest import installed
 from tests.datasets import COMMAND, dataset_bytes
+from tests.parts import write_large_tables
 from tests.services import TOOLS, deployed, listening_addresses, wait_for
 from transforms.config.option_text import flag_name
 
@@ -127,6 +128,12 @@ class SameBytes:
         assert convert("detection", data / "bccd", tmp_path, *cluster.words)["workers"] >= 2
         assert dataset_bytes(tmp_path) == local_bytes("bccd")
         assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
+
+    def test_so_do_tables_that_are_read_in_parts(self, cluster, source, tmp_path):
+        write_large_tables(source)
+        convert("detection", source / "coco", tmp_path / "cluster", source / "csv", *cluster.words)
+        local = source.convert("coco", "csv", shards=8)
+        assert (dataset_bytes(tmp_path / "cluster"), local.box_counts) == (dataset_bytes(local.output), (80, 80, 0, 0))
 
     def test_so_does_another_kind_that_grows_with_settled_splits(self, cluster, data, tmp_path):
         options = {"kind": "segmentation", "palette": "camvid11", "split": "train=0.7,val=0.3", "shards": 8}

@@ -16,6 +16,7 @@ from shardsmith.storage import key_ranges
 from tests.buckets import dataset_in, proxied, upload
 from tests.datasets import COMMAND, CSV_HEADER, DOG, dataset_bytes, encoded, picture, run_command, voc
 from tests.key_names import NAMINGS
+from tests.parts import write_large_tables
 from tests.services import wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("object storage")]
@@ -57,6 +58,19 @@ def test_a_listing_of_several_pages_is_made_once_and_each_object_is_read_once_an
     assert (len(images), set(images.values()), {method for method, _ in images}) == (550, {1}, {"GET"})
     assert len(proxy.requests) < 1100 + 60
     assert proxy.most_waiting >= 8
+
+
+@pytest.mark.parametrize("form", ["coco", "csv"])
+def test_a_large_table_is_read_by_ranges_or_from_a_copy(bucket, source, prefix, form):
+    write_large_tables(source)
+    local = source.convert(form)
+    assert local.box_counts == (40, 40, 0, 0)
+    convert(upload(bucket, source / form, prefix), f"{bucket.url}/{prefix}-ranges")
+    assert dataset_in(bucket, f"{prefix}-ranges") == dataset_bytes(local.output)
+    (table,) = (source / form).glob("a.*")
+    bucket.put(f"{prefix}/{table.name}", table.read_bytes().decode().encode("utf-16"))
+    convert(f"{bucket.url}/{prefix}", f"{bucket.url}/{prefix}-copy", encoding="utf-16")
+    assert dataset_in(bucket, f"{prefix}-copy") == dataset_bytes(local.output)
 
 
 def test_unread_files_cost_no_request_for_each_image(s3, source, prefix):
