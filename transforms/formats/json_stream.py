@@ -15,6 +15,10 @@ DEEPEST = 200
 _NO_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 _NOT_FINITE = re.compile(rb"((?:^|[:,\[])\s*)(?:NaN|-?Infinity)(?=\s*[,\]}])")
+# Python refuses an integer of more than 4,300 digits, and the parser then crashes the process.
+_TOO_MANY_DIGITS, _DIGITS_AS_ZERO = b"0" * 4301, bytes.maketrans(b"123456789", b"0" * 9)
+_HUGE_INTEGER = re.compile(rb"(?:^|[:\[,])\s*-?\d{4301}")
+_HUGE_NUMBER = "has a number with thousands of digits. Remove it"
 
 
 def items(file: AnnotationFile, key: str) -> Iterator[dict[str, Any]]:
@@ -84,7 +88,9 @@ def chunks(file: AnnotationFile) -> Iterator[bytes]:
 
 def _parsed(parser: Any, text: Iterable[bytes]) -> Iterator[Any]:
     try:
-        yield from parser(ijson.from_iter(_not_too_deep(text)))
+        yield from parser(ijson.from_iter(_within_limits(text)))
+    except ArithmeticError:
+        raise UnreadableFile(_HUGE_NUMBER) from None
     except UnicodeError:
         raise UnreadableFile("has an escape, such as \\udc00, that is half of a character. Remove it") from None
     except ijson.JSONError as error:
@@ -93,13 +99,15 @@ def _parsed(parser: Any, text: Iterable[bytes]) -> Iterator[Any]:
         raise UnreadableFile(f"is not valid JSON ({detail})") from None
 
 
-def _not_too_deep(text: Iterable[bytes]) -> Iterator[bytes]:
-    """Passes the chunks on, and raises `UnreadableFile` if their brackets nest too deeply."""
+def _within_limits(text: Iterable[bytes]) -> Iterator[bytes]:
+    """Passes the chunks on, and raises `UnreadableFile` if they nest too deeply or have a number without end."""
     depth, in_string = 0, False
     for chunk in text:
         quotes, steps = nesting(chunk)
         depths = depth + np.cumsum(steps * (quotes == in_string))
         if depths.max() > DEEPEST:
             raise UnreadableFile(f"is nested more than {DEEPEST} levels deep. Remove the value that is")
+        if _TOO_MANY_DIGITS in chunk.translate(_DIGITS_AS_ZERO) and _HUGE_INTEGER.search(chunk):
+            raise UnreadableFile(_HUGE_NUMBER)
         depth, in_string = int(depths[-1]), in_string != quotes[-1]
         yield chunk

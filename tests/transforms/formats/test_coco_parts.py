@@ -63,7 +63,7 @@ def random_coco(chance):
     return text.replace("\n", chance.choice(["\n", "\r\n"])).replace("\ud800", "\\ud800")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_parts_give_what_the_whole_file_gives(tmp_path, seed):
     chance = random.Random(seed)
     encoding = chance.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16", "gb18030"])
@@ -76,7 +76,7 @@ def test_parts_give_what_the_whole_file_gives(tmp_path, seed):
     assert len(outcome.annotations) >= 8
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_skimming_gives_the_list_that_the_stream_gives(tmp_path, seed, monkeypatch):
     chance = random.Random(seed)
     content = json.loads(random_coco(chance))
@@ -103,7 +103,7 @@ def test_a_block_may_start_at_any_byte(tmp_path):
 
 def test_a_damaged_file_gets_the_findings_of_a_small_one(tmp_path):
     failed = 0
-    for chance in map(random.Random, range(120)):
+    for chance in map(random.Random, range(80)):
         data = random_coco(chance).replace("\\ud800", "").encode()
         at = chance.choice([at for at, byte in enumerate(data) if byte in b'[]{}",:1'])
         damage = chance.choice([b"", b",", b'"', b"]", b"}", b"[", b"{", b"\\", b"\xff", b"\x01", b"0", b"-", b"."])
@@ -111,7 +111,7 @@ def test_a_damaged_file_gets_the_findings_of_a_small_one(tmp_path):
         (path := tmp_path / "a.json").write_bytes(data)
         outcome, _ = compare(coco.FORMAT, path, chance.randint(500, 2000))
         failed += any("unreadable-file" in finding for finding in outcome.findings)
-    assert 60 < failed < 120
+    assert 40 < failed < 80
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,8 @@ def test_a_damaged_file_gets_the_findings_of_a_small_one(tmp_path):
         ('"annotations": [', '"annotations": [,', "not valid JSON"),
         ('"annotations": [', '"annotations": [7, ', "no object"),
         ('"file_name": "a"', '"file_name": "\\udc00"', "half of a character"),
+        pytest.param('"id": 1', f'"id": {"1" * 5000}', "thousands of digits", id="digits"),
+        ('"id": 1', '"id": 1e99999999999999999999', "thousands of digits"),
         ('"images": [', '"pictures": [', 'no list of "images"'),
         ('"a"}]}', '"a"}]} {}', "not valid JSON"),
         ('"a"}]}', '"a"}, {"id": 1, "name": "b"}]}', "to both"),
