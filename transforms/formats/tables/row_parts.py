@@ -1,5 +1,7 @@
 """A table of rows in parts: where they can be cut, and on which line each starts."""
 
+import itertools
+import pickle
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,6 +14,7 @@ from transforms.model.findings import Code, Finding
 from transforms.model.ledger import Ledger
 
 _LINE_END = rb"\n|\r(?!\n)"
+_ANNOTATIONS_A_LIST = 5_000
 
 
 class RowSyntax(NamedTuple):
@@ -69,7 +72,8 @@ class _Range(NamedTuple):
 class _Share(NamedTuple):
     """What a part gives its own partition, or the first."""
 
-    annotations: list[Annotation]
+    # Pickled lists, which take a fifth of the memory.
+    annotations: list[bytes]
     left: Any
     is_empty: bool
 
@@ -140,19 +144,21 @@ def _parse(
     ledger: Ledger,
 ) -> dict[int, _Share]:
     # A cut inside quotes could not pass: the part before it would end in an open cell, which its parser refuses.
-    part = reader.read_part(file._replace(lines=Lines(text.read(own.start, own.end), own.lines_before)), context[1])
-    annotations: list[Annotation] = []
-    try:
-        while True:
-            annotations.append(next(part))
-    except StopIteration as end:
-        return {0: _Share([], end.value, not annotations), number: _Share(annotations, end.value, not annotations)}
+    file, left = file._replace(lines=Lines(text.read(own.start, own.end), own.lines_before)), None
+
+    def read() -> Iterator[Annotation]:
+        nonlocal left
+        left = yield from reader.read_part(file, context[1])
+
+    annotations = read()
+    lists = list(map(pickle.dumps, iter(lambda: list(itertools.islice(annotations, _ANNOTATIONS_A_LIST)), [])))
+    return {0: _Share([], left, not lists), number: _Share(lists, left, not lists)}
 
 
 def _join(
     reader: RowReader, file: AnnotationFile, context: _Context, partition: int, shares: Sequence[_Share], ledger: Ledger
 ) -> Iterator[Annotation]:
-    yield from shares[0].annotations
+    yield from itertools.chain.from_iterable(map(pickle.loads, shares[0].annotations))
     if partition == 0:
         yield from (last := list(reader.conclude(file, context[1], [share.left for share in shares], ledger)))
         if not last and all(share.is_empty for share in shares):
