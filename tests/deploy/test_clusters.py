@@ -129,12 +129,6 @@ class SameBytes:
         assert dataset_bytes(tmp_path) == local_bytes("bccd")
         assert listening_addresses(cluster.process.pid) == {"127.0.0.1"}
 
-    def test_so_do_tables_that_are_read_in_parts(self, cluster, source, tmp_path):
-        write_large_tables(source)
-        convert("detection", source / "coco", tmp_path / "cluster", source / "csv", *cluster.words)
-        local = source.convert("coco", "csv", shards=8)
-        assert (dataset_bytes(tmp_path / "cluster"), local.box_counts) == (dataset_bytes(local.output), (80, 80, 0, 0))
-
     def test_so_does_another_kind_that_grows_with_settled_splits(self, cluster, data, tmp_path):
         options = {"kind": "segmentation", "palette": "camvid11", "split": "train=0.7,val=0.3", "shards": 8}
         earlier = datasets.convert(data / "camvid", output=tmp_path / "local", ignore=["0016E5_079*"], **options)
@@ -226,6 +220,12 @@ class TestDask(SameBytes):
         installed("distributed", "dask")
         with deployed("dask") as cluster:
             yield cluster
+
+    def test_tables_that_are_read_in_parts_give_the_local_bytes(self, cluster, source, tmp_path):
+        write_large_tables(source)
+        convert("detection", source / "coco", tmp_path / "cluster", source / "csv", *cluster.words)
+        local = source.convert("coco", "csv", shards=8)
+        assert (dataset_bytes(tmp_path / "cluster"), local.box_counts) == (dataset_bytes(local.output), (80, 80, 0, 0))
 
     def other_way(self, flags):
         return [*flags, "--workers=3"]
