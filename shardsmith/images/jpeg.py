@@ -67,15 +67,14 @@ def jpeg_without_metadata(data: bytes) -> bytes:
     return b"".join([*parts, view[kept_from:]]) if parts else data
 
 
-def top_of_jpeg(data: bytes, rows: int) -> bytes:
-    """A sound JPEG, changed to end after its first rows. Libjpeg warns of the data that is then left over."""
-    position = 2
-    while (found := _NEXT_MARKER.search(data, position)) and found[0][1] not in FRAMES:
-        position = found.end() + int.from_bytes(data[found.end() : found.end() + 2])
-    assert found is not None
-    at = found.start() + 5
-    height = min(rows, int.from_bytes(data[at : at + 2]))
-    return b"".join([data[:at], height.to_bytes(2), memoryview(data)[at + 2 :]])
+def up_to_pixels(data: bytes) -> tuple[list[tuple[int, bytes]], int]:
+    """The markers and bodies that decoding a sound JPEG's first scan needs, and where that scan's pixels start."""
+    segments, position, marker = [], 2, 0
+    while marker != SOS and (found := _NEXT_MARKER.search(data, position)):
+        marker, position = found[0][1], found.end() + int.from_bytes(data[found.end() : found.end() + 2])
+        if marker in _FOR_DECODING:
+            segments.append((marker, data[found.end() + 2 : position]))
+    return segments, position
 
 
 def _end_of_scan(data: bytes, position: int, has_restarts: bool) -> int:

@@ -6,16 +6,17 @@ Neither shows in a photograph. Both do in text and fine lines, so a picture with
 
 import math
 import threading
+from collections.abc import Iterator
 
 import numpy as np
 import simplejpeg
 from PIL import Image
 
-from shardsmith.images.jpeg import top_of_jpeg
 from shardsmith.memory import require_memory
 from transforms.images import lanczos
 from transforms.images.checking import CheckedImage, Size
 from transforms.images.lanczos import Pixels
+from transforms.images.lost_detail import lost_detail
 
 Extent = tuple[float, float]
 
@@ -26,8 +27,8 @@ _LEAST_MARGINS = {8: 6, 4: 3, 2: 1.5}
 # The most `_detail` that a short cut is taken with. Photographs have up to 40, and pages of text 50 to 170.
 _MOST_DETAIL = 60
 _MOST_DETAIL_A_MARGIN = 14
-_MOST_TOP_DETAIL_A_MARGIN = 20
-_TOP_ROWS = 32
+# Of what the decoder drops, up to half comes back as moiré at a margin of 1, and less in proportion at a wider one.
+_MOST_LOST_DETAIL_A_MARGIN = 5
 # As shares of the height, out of 2^16. Steps of the golden ratio fall in with no pattern of lines.
 _SAMPLED_ROWS = np.arange(1, 25) * 40503 % (1 << 16)
 
@@ -46,28 +47,20 @@ def shrunk_jpeg(picture: CheckedImage, size: Size) -> Image.Image | None:
     if header.format != "jpeg" or header.oddity or not _is_worth_it(stored, size):
         return None
     margin = min(stored[0] / size[0], stored[1] / size[1])
-    # The last row may cover less of the picture than the others, which would show in a thin strip.
-    divisors = [each for each in _LEAST_MARGINS if min(stored) >= each * _SHORTEST_SIDE]
-    divisor = next((each for each in divisors if margin / each >= _LEAST_MARGINS[each]), 1)
-    safe = next((each for each in divisors if margin / each >= SAFE_MARGIN), 1)
-    if header.width * header.height > _MOST_PIXELS * divisor**2:
-        return None
     try:
-        # A fine, even pattern, such as a print's halftone, aliases to a coarse one that looks harmless.
-        if divisor > safe and _detail(_top(picture)) > _MOST_TOP_DETAIL_A_MARGIN * margin / divisor:
-            divisor = safe
-        most_detail = min(_MOST_DETAIL, _MOST_DETAIL_A_MARGIN * margin / divisor)
-        if divisor > safe and _detail(pixels := _decoded(picture, divisor)) <= most_detail:
-            return _filtered(pixels, size, (header.width / divisor, header.height / divisor))
-        if header.width * header.height > _MOST_PIXELS * safe**2:
-            return None
-        pixels = _decoded(picture, safe)
+        for divisor in _divisors(picture, margin):
+            if header.width * header.height > _MOST_PIXELS * divisor**2:
+                break
+            pixels, extent = _decoded(picture, divisor), (header.width / divisor, header.height / divisor)
+            is_safe = divisor == 1 or margin / divisor >= SAFE_MARGIN
+            most_detail = _MOST_DETAIL if is_safe else min(_MOST_DETAIL, _MOST_DETAIL_A_MARGIN * margin / divisor)
+            if _detail(pixels) <= most_detail:
+                return _filtered(pixels, size, extent)
+            if is_safe:
+                return _by_pillow(_as_image(pixels), size, extent)
     except ValueError:
-        return None
-    extent = header.width / safe, header.height / safe
-    if _detail(pixels) <= _MOST_DETAIL:
-        return _filtered(pixels, size, extent)
-    return _by_pillow(_as_image(pixels), size, extent)
+        pass
+    return None
 
 
 def resized(image: Image.Image, size: Size, extent: Extent) -> Image.Image:
@@ -84,22 +77,28 @@ def _is_worth_it(stored: Size, size: Size) -> bool:
     return shrinks and stored[0] * stored[1] >= _FEWEST_PIXELS and min(stored) >= _SHORTEST_SIDE
 
 
+def _divisors(picture: CheckedImage, margin: float) -> Iterator[int]:
+    """The scales to try: the smallest that would show no moiré, then those with a safe margin, then the full size."""
+    is_first = True
+    for divisor, least in _LEAST_MARGINS.items():
+        own_margin = margin / divisor
+        # The last row may cover less of the picture than the others, which would show in a thin strip.
+        if own_margin < (least if is_first else SAFE_MARGIN) or min(picture.stored_size) < divisor * _SHORTEST_SIDE:
+            continue
+        lost = lost_detail(picture, divisor)
+        if own_margin >= SAFE_MARGIN if lost is None else lost <= _MOST_LOST_DETAIL_A_MARGIN * own_margin:
+            is_first = False
+            yield divisor
+    yield 1
+
+
 def _decoded(picture: CheckedImage, divisor: int) -> Pixels:
     width, height = (-(-side // divisor) for side in picture.stored_size)
-    pixels: Pixels = simplejpeg.decode_jpeg(picture.data, _colours(picture), min_width=width, min_height=height)
+    colours = "GRAY" if picture.header.channels == 1 else "RGB"
+    pixels: Pixels = simplejpeg.decode_jpeg(picture.data, colours, min_width=width, min_height=height)
     if pixels.shape[:2] != (height, width):
         raise ValueError("libjpeg chose another scale")
     return pixels
-
-
-def _top(picture: CheckedImage) -> Pixels:
-    """The first rows, at full size. They are the only ones that can be decoded alone."""
-    pixels: Pixels = simplejpeg.decode_jpeg(top_of_jpeg(picture.data, _TOP_ROWS), _colours(picture), strict=False)
-    return pixels
-
-
-def _colours(picture: CheckedImage) -> str:
-    return "GRAY" if picture.header.channels == 1 else "RGB"
 
 
 def _detail(pixels: Pixels) -> float:

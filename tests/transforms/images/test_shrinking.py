@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from shardsmith.images.jpeg import top_of_jpeg
 from tests.datasets import encoded, voc
 from transforms.config.options import Options
 from transforms.images import shrinking
 from transforms.images.checking import check_image
+from transforms.images.lost_detail import lost_detail
 from transforms.images.storing import store
 
 SIZE = WIDTH, HEIGHT = 801, 603
@@ -73,6 +73,25 @@ def test_text_and_fine_lines_stay_as_close_as_a_photograph(draw, measure):
 
 
 @pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"subsampling": 0},
+        {"progressive": True},
+        {"restart_marker_rows": 1},
+        {"restart_marker_blocks": 1},
+        {"restart_marker_blocks": 90},
+        {"qtables": [[3] * 63 + [300]] * 2, "quality": -1},
+    ],
+)
+@pytest.mark.parametrize(("period", "max_side"), [(2.3, 260), (4.4, 64)])
+def test_a_patch_of_fine_stripes_shows_no_moire(settings, period, max_side):
+    image = photograph()
+    image.paste(stripes(period).crop((0, 0, 400, 300)), (250, 250))
+    assert decibels(encoded(image, **{"quality": 92} | settings), max_side) >= 37
+
+
+@pytest.mark.parametrize(
     ("mode", "file_format", "settings"),
     [
         ("L", "JPEG", {}),
@@ -116,7 +135,7 @@ def test_a_photograph_is_decoded_small_and_a_page_whole(monkeypatch):
     monkeypatch.setattr(shrinking, "_decoded", lambda *given: divisors.append(given[1]) or decode(*given))
     for image in (photograph(), page(11), grid(7)):
         shrunk(encoded(image), 200)
-    assert divisors == [2, 2, 1, 1]
+    assert divisors == [2, 1, 1]
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 6])
@@ -140,10 +159,11 @@ def _axes(shape):
     return zip(np.indices(shape), shape, strict=True)
 
 
-def test_the_top_of_a_jpeg_is_its_own_and_not_its_thumbnails():
-    data = encoded(photograph(), subsampling=0, exif=b"Exif\0\0" + encoded(photograph((40, 30))))
-    whole, top = (np.asarray(Image.open(io.BytesIO(each))) for each in (data, top_of_jpeg(data, 32)))
-    np.testing.assert_array_equal(top, whole[:32])
+def test_the_lost_detail_is_a_jpegs_own_and_not_its_thumbnails():
+    def lost(**settings):
+        return lost_detail(check_image("a", encoded(stripes(2.3), **settings), Options().settings.images), 2)
+
+    assert lost(exif=b"Exif\0\0" + encoded(photograph((40, 30)))) == lost() == pytest.approx(90, abs=10)
 
 
 def test_damage_is_judged_as_where_no_short_cut_is_taken(source):
