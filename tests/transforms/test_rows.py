@@ -114,6 +114,9 @@ def test_neither_order_nor_bundling_changes_a_byte(write, container):
         (row(boxes=[[1, 2, 9, float("nan")]]), "unreadable-box", "a.jpg: in boxes[0], ymax is nan"),
         (row(boxes=[Sides(1, 2, 30, 40)]), "unreadable-box", "a.jpg: in boxes[0], "),
         (row(labels=[None]), "unreadable-box", "a.jpg: in boxes[0], the class is None"),
+        (row(labels=np.array([-1])), "unreadable-box", "a.jpg: in boxes[0], the class is -1, which stands for no"),
+        (row(image={"bytes": None, "path": None}), "malformed-row", "a.jpg: its image is None"),
+        (row(image={"url": "a.jpg"}), "malformed-row", "a.jpg: its image is of type dict"),
         (row(boxes=[[50, 10, 10, 40]]), "inverted-box", "a.jpg: the 'cat' box (50, 10, 10, 40)"),
         (row(boxes=[[200, 10, 300, 40]]), "box-outside", "a.jpg: the 'cat' box"),
     ],
@@ -165,6 +168,22 @@ def test_a_list_of_labels_needs_multi_label(write):
     assert write(rows, "classification").images == (3, 1, 2, 0)
     records = write(rows, "classification", multi_label=True).records
     assert [records[name]["image/class/text"] for name in "012"] == [[b"7", b"cat"], [], [b"cat"]]
+
+
+def test_a_negative_id_is_no_label_and_the_same_as_text_is_a_class(write):
+    labels = [-1, np.int64(-1), [-1], [-1, 0], "-1"]
+    rows = [{"name": str(n), "image": jpeg(n), "label": label} for n, label in enumerate(labels)]
+    result = write(rows, "classification", multi_label=True)
+    assert {name: own["image/class/text"] for name, own in result.records.items()} == {"3": [b"0"], "4": [b"-1"]}
+    assert result.codes["unlabelled-image"] == 3
+
+
+def test_hugging_faces_pictures_give_their_bytes_or_else_their_file(write, tmp_path):
+    (path := tmp_path / "b.jpg").write_bytes(jpeg(1))
+    images = {"a": {"bytes": jpeg(), "path": str(path)}, "b": beam.Row(bytes=None, path=str(path))}
+    rows = [{"name": name, "image": image, "mask": {"bytes": MASK, "path": None}} for name, image in images.items()]
+    records = write(rows, "segmentation").records
+    assert [records[name]["image/encoded"] for name in "ab"] == [[jpeg()], [jpeg(1)]]
 
 
 def test_an_image_may_lie_in_an_archive(write, tmp_path):

@@ -48,7 +48,7 @@ class RowReader:
         entries = Entries()
         named = [found for row in rows if (found := self._named(row, entries.ledger))]
         keys = ("image", *(self.label.keys if self.label.is_picture else ()))
-        files = self._files([(key, row.get(key)) for _, row in named for key in keys])
+        files = self._files([(key, _picture(row.get(key))) for _, row in named for key in keys])
         for number, (name, row) in enumerate(named):
             own = dict(zip(keys, files[number * len(keys) : (number + 1) * len(keys)], strict=True))
             entries.annotations.append(self._annotation(name, row, own, entries.ledger))
@@ -133,6 +133,14 @@ class RowReader:
             if not isinstance(error, FileNotFoundError) and error.errno not in _NO_SUCH_FILE:
                 raise
             return BadRow(f"its {key} {shortened(path, 200)!r} was not found", Code.MISSING_IMAGE)
+
+
+def _picture(stated: object) -> object:
+    """The bytes of Hugging Face's `{"bytes": ..., "path": ...}`, or else its path. Any other value as it is."""
+    fields = as_fields(stated)
+    if not isinstance(fields, Mapping) or not fields.keys() & {"bytes", "path"}:
+        return stated
+    return fields.get("path") if fields.get("bytes") is None else fields["bytes"]
 
 
 def _split(stated: object) -> str:

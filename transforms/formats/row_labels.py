@@ -55,6 +55,11 @@ def as_name(value: object, what: str) -> str:
     return str(value)
 
 
+def _is_no_class(label: object) -> bool:
+    """Hugging Face and TFDS give what is not labelled the id -1."""
+    return isinstance(label, Integral) and int(label) < 0
+
+
 def as_fields(value: Any) -> Any:
     """A named tuple or a `beam.Row` as a dict, and any other value as it is."""
     return value._asdict() if hasattr(value, "_asdict") else value
@@ -89,13 +94,17 @@ def _box(stated: object, label: object) -> Box:
     if corners is None or len(corners) != len(values.CORNERS):
         raise values.BadBox("there are not the four numbers xmin, ymin, xmax and ymax")
     xmin, ymin, xmax, ymax = map(values.number, corners, values.CORNERS)
+    if _is_no_class(label):
+        raise values.BadBox(f"the class is {label}, which stands for no label. Give a class of that name as text")
     return Box(values.class_name(as_name(label, "the class")), xmin, ymin, xmax, ymax)
 
 
 def _classes(name: str, label: object) -> Labelled:
     listed = _as_list(label)
     # An empty name stands for no class, as an empty cell of a table does.
-    stated = [label] if listed is None else listed or [""]
+    stated = [entry for entry in ([label] if listed is None else listed or [""]) if not _is_no_class(entry)]
+    if not stated:
+        return Labelled()
     return Labelled(tuple(Caption(name, 0, as_name(entry, "its label")) for entry in stated))
 
 
