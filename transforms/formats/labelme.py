@@ -68,7 +68,7 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
 
     found = {
         folder: without_other_json(folder, files)
-        for folder, files in listing.with_extension("json").items()
+        for folder, files in listing.in_turn(listing.with_extension("json"))
         if listing.any_passes(folder, files, lambda path: _is_labelme(listing.peek(path)))
     }
     absent = labelme_images.absent_images(listing, found) if found else {}
@@ -80,7 +80,7 @@ def _discover_flags(listing: Listing, settings: FormatSettings, descriptor: str)
         return bool(_SET_FLAG.search(listing.peek(path)))
 
     found = _discover(listing, settings, descriptor)
-    has_flags = any(listing.any_passes(folder, files, has_flag) for folder, files in found.files.items())
+    has_flags = any(listing.any_passes(folder, files, has_flag) for folder, files in listing.in_turn(found.files))
     return found if has_flags or settings.format else Discovery({})
 
 

@@ -43,7 +43,7 @@ def find(listing: Listing, has_rows: RowTest, *, insists: bool) -> dict[str, Nam
         others = {name for name, path in paths.items() if not passes(path, listing.peek(path))}
         return texts[folder].where(lambda name: name not in others)
 
-    verdicts = {folder: verdict(folder) for folder in texts}
+    verdicts = {folder: verdict(folder) for folder, _ in listing.in_turn(texts)}
     folders = [folder for folder, found in verdicts.items() if found]
     # A model's output has the same rows.
     folders = [folder for folder in folders if not names.holds_predictions(folder)] or folders

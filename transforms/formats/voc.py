@@ -79,9 +79,10 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
         others = set(listing.passing(folder, odd, lambda path: _is_other_xml(start_of(path))))
         return files.where(lambda name: name not in others) if others else files
 
-    files = listing.with_extension("xml")
     files = {
-        folder: without_other_xml(folder, found) for folder, found in files.items() if holds_annotations(folder, found)
+        folder: without_other_xml(folder, found)
+        for folder, found in listing.in_turn(listing.with_extension("xml"))
+        if holds_annotations(folder, found)
     }
     return Discovery({folder: found for folder, found in files.items() if found})
 

@@ -59,7 +59,8 @@ def _discover(listing: Listing, settings: FormatSettings, descriptor: str) -> Di
             [] if given else [Finding(Code.UNNAMED_CLASSES, unnamed[0], "no file names the YOLO classes", cure=cure)]
         )
     details = {}
-    for folder, (dataset, classes) in described.items():
+    for folder, _ in listing.in_turn(files):
+        dataset, classes = described[folder]
         pose = dataset.pose if dataset else None
         if dataset and pose and pose.fault and "keypoints" in settings.include:
             raise DataError(f"{dataset.path}: {pose.fault}.")

@@ -48,7 +48,7 @@ class LabelFiles:
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         self._texts = listing.with_extension("txt")
-        self._with_rows = {folder for folder, texts in self._texts.items() if _has_rows(listing, folder, texts)}
+        self._with_rows = {folder for folder, own in listing.in_turn(self._texts) if _has_rows(listing, folder, own)}
         self._image_homes = {names.without_roles(folder) for folder in listing.images}
 
     def by_folder(self, is_described: bool) -> dict[str, NameList]:

@@ -1,5 +1,6 @@
 """Lists the source once. Paths in a listing are relative, so nothing depends on where the source lies."""
 
+import contextlib
 import dataclasses
 import functools
 import heapq
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from shardsmith import storage
-from shardsmith.errors import UsageError
+from shardsmith.errors import ShardsmithError, UsageError
 from shardsmith.text import shortened
 from transforms.listing.folder_parts import Walk, is_listed, walk_here
 from transforms.listing.listed_refs import ListedRefs
@@ -32,6 +33,8 @@ PEEK_BYTES = 1 << 16
 SAMPLE = 24
 _TESTED_AT_ONCE = 64
 _CHARACTERS_REMEMBERED = 4 << 20
+# A folder with more files keeps enough requests busy by itself.
+_FILES_OF_A_SMALL_FOLDER = 12
 
 
 class _Starts:
@@ -39,10 +42,22 @@ class _Starts:
 
     def __init__(self) -> None:
         self._known: dict[str, str] = {}
+        self._ahead: dict[str, str] = {}
         self._room = _CHARACTERS_REMEMBERED
 
+    def read_ahead(self, locations: list[str]) -> None:
+        """Reads these at once, and holds them until the next call. A fault is left for whoever needs the file."""
+
+        def read(location: str) -> None:
+            with contextlib.suppress(OSError, ShardsmithError):
+                self._ahead[location] = self.of(location)
+
+        self._ahead = {}
+        if locations:
+            storage.each(locations[0], read, locations)
+
     def of(self, location: str) -> str:
-        if (start := self._known.get(location)) is None:
+        if (start := self._known.get(location, self._ahead.get(location))) is None:
             data = storage.peek(location, PEEK_BYTES)
             start = data.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd")
             if self._room > 0:
@@ -141,6 +156,20 @@ class Listing:
         """The start of a file, good for spotting ASCII keywords in whatever encoding it has."""
         return self.starts.of(self.roots.locate(path))
 
+    def in_turn(self, files: Mapping[str, NameList]) -> Iterator[tuple[str, NameList]]:
+        """Each folder with its files, for a loop that peeks at them. In a bucket, the next folders are read ahead."""
+        waiting: list[tuple[str, NameList]] = []
+        locations: list[str] = []
+        for count, (folder, own) in enumerate(files.items(), 1):
+            waiting.append((folder, own))
+            if storage.is_url(self.roots.locate(folder)):
+                first = own if len(own) <= _FILES_OF_A_SMALL_FOLDER else own[:1]
+                locations += (self.roots.locate(names.join(folder, name)) for name in first)
+            if len(locations) >= _TESTED_AT_ONCE or count == len(files):
+                self.starts.read_ahead(locations)
+                yield from waiting
+                waiting, locations = [], []
+
     def any_passes(self, folder: str, files: Sequence[str], test: Callable[[str], object]) -> bool:
         """Whether the path of any file in a sample of a folder passes a test."""
         paths = [names.join(folder, name) for name in sample_of(files)]
@@ -158,11 +187,14 @@ class Listing:
         """As `select_paths`, with a test of each file's start."""
         return self.select_paths(extensions, lambda path: test(self.peek(path)))
 
-    def select_paths(self, extensions: Sequence[str], test: Callable[[str], object]) -> dict[str, NameList]:
-        """The files whose path passes a test. A large folder is read only if a sample of it does."""
+    def select_paths(
+        self, extensions: Sequence[str], test: Callable[[str], object], *, peeks: bool = True
+    ) -> dict[str, NameList]:
+        """The files whose path passes a test, which `peeks` or not. A large folder is read only if a sample passes."""
+        found = self.with_extension(*extensions)
         return {
             folder: self.passing(folder, files, test)
-            for folder, files in self.with_extension(*extensions).items()
+            for folder, files in (self.in_turn(found) if peeks else found.items())
             if self.any_passes(folder, files, test)
         }
 

@@ -76,7 +76,8 @@ def _record_paths(listing: Listing) -> Iterator[str]:
     endings = sorted({ending for files in listing.files.values() for ending in files} - _NO_RECORDS)
     yield from (path for path in listing.paths(*endings) if shard_sets.is_record_name(names.name_of(path)))
     # Those under other names are looked for in a sample of each folder.
-    yield from paths_of(listing.select_paths(endings, lambda path: is_record_file(listing.roots.locate(path))))
+    found = listing.select_paths(endings, lambda path: is_record_file(listing.roots.locate(path)), peeks=False)
+    yield from paths_of(found)
 
 
 def _refuse_unopenable(listing: Listing) -> None:
