@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from shardsmith.errors import UsageError
 from transforms.kinds.kind import Kind
 from transforms.model.examples import Batch, Example
-from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.findings import Code, Finding, Rejected, of_image
 from transforms.model.ledger import Ledger
 
 # It becomes the start of a file's name.
@@ -56,7 +56,7 @@ def _checked(example: Example, kind: Kind, ledger: Ledger) -> Example | None:
         return None
     if not findings:
         return example
-    ledger.findings += (findings := list(map(_after_a_step, findings)))
+    ledger.findings += of_image(example.name, findings := list(map(_after_a_step, findings)))
     ledger.count("skipped", boxes=boxes - kind.count_boxes(label))
     first_of_each = {found.code: found for found in reversed([*example.repairs, *findings])}
     return example._replace(label=label, repairs=tuple(first_of_each.values()))

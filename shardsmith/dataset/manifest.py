@@ -18,6 +18,8 @@ from shardsmith.statistics import PlainStatistics
 
 # Among the statistics of a split whose examples are tiles: the source's `images` and `boxes` that they hold.
 TILED = "tiled"
+# The statistic of the images that a step of the user's own cropped.
+CROPPED = "cropped"
 
 _LATEST_FORMAT_VERSION = 2
 

@@ -18,6 +18,8 @@ class Finding(NamedTuple):
 
     message: str
     path: str
+    # The name of its image. Not every finding has one, nor does every dataset name them.
+    image: str
     # Of a group: the paths of its first few images, and how many it has. Not every dataset names them.
     members: tuple[str, ...]
     group_size: int
@@ -59,7 +61,8 @@ def read_findings(dataset: Dataset, most_a_code: int) -> list[FindingGroup]:
 def _finding(fields: dict[str, Any], cure: str) -> Finding:
     members = tuple(dict.fromkeys(str(member["path"]) for member in fields.get("members", ())))
     message = fields["message"].removesuffix(cure).rstrip()
-    return Finding(message, str(fields.get("path") or ""), members[:_MOST_MEMBERS], len(members))
+    path, image = (str(fields.get(key) or "") for key in ("path", "image"))
+    return Finding(message, path, image, members[:_MOST_MEMBERS], len(members))
 
 
 def _pass_over(file: BinaryIO, code: str, size: int) -> None:

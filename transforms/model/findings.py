@@ -202,6 +202,8 @@ class Finding(NamedTuple):
     members: tuple[Member, ...] = ()
     # Takes the place of the code's advice, where only a part of that would help, or a flag's value is known.
     cure: str = ""
+    # The name of the image that it is about, once that has passed. The path may be an annotation's.
+    image: str = ""
 
     @property
     def advice(self) -> str:
@@ -220,6 +222,7 @@ class Finding(NamedTuple):
             "path": printable(self.path),
             "line": self.line or None,
             "message": f"{self} {self.advice}",
+            **({"image": printable(self.image)} if self.image else {}),
             **({"members": members} if members else {}),
         }
 
@@ -232,13 +235,19 @@ class Finding(NamedTuple):
             self.line,
             self.seen,
             self.cure,
+            self.image,
             *map(list, self.members),
         ]
 
     @classmethod
     def from_row(cls, row: list[Any]) -> "Finding":
-        _, code, path, line, seen, cure, *members = row
-        return cls(Code.named(code), path, seen, line, tuple(map(Member._make, members)), cure)
+        _, code, path, line, seen, cure, image, *members = row
+        return cls(Code.named(code), path, seen, line, tuple(map(Member._make, members)), cure, image)
+
+
+def of_image(name: str, findings: list[Finding]) -> list[Finding]:
+    """The findings, each with the name of their image."""
+    return [finding._replace(image=name) for finding in findings]
 
 
 class Rejected(Exception):

@@ -10,7 +10,7 @@ from transforms.discovery.account import ODD_IMAGES, group_of
 from transforms.kinds.kind import Kind
 from transforms.model.entries import Entries, ImageFile
 from transforms.model.examples import Batch, Example
-from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.findings import Code, Finding, Rejected, of_image
 from transforms.model.ledger import Ledger
 from transforms.model.names import name_of
 from transforms.model.source import Source
@@ -107,7 +107,8 @@ def _example(match: Match, pairing: Pairing, ledger: Ledger) -> Example | None:
         findings.append(Finding(Code.NEGATIVE_IMAGE, image.path, "has no annotation"))
     if len(splits) > 1:
         findings.append(Finding(Code.LEAKAGE_LISTED_TWICE, image.path, f"is listed in {' and '.join(splits)}"))
-    ledger.findings += findings
+    name = pairing.source.image_name(image)
+    ledger.findings += (findings := of_image(name, findings))
     if dropped := boxes - pairing.kind.count_boxes(label):
         ledger.count("skipped", boxes=dropped)
     location, version, extent = image.file or (pairing.source.roots.locate(image.path), None, None)
@@ -115,7 +116,7 @@ def _example(match: Match, pairing: Pairing, ledger: Ledger) -> Example | None:
     first = match.annotations[0] if match.annotations else None
     repairs = {found.code: found for found in reversed(findings) if found.code.level == "repair"} if findings else {}
     return Example(
-        pairing.source.image_name(image),
+        name,
         image.path,
         version,
         splits,

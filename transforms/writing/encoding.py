@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from shardsmith.containers.container import Container
 from shardsmith.dataset.catalog import Row
-from shardsmith.dataset.manifest import TILED
+from shardsmith.dataset.manifest import CROPPED, TILED
 from shardsmith.errors import UsageError
 from shardsmith.statistics import Statistics
 from shardsmith.text import byte_size
@@ -16,7 +16,7 @@ from transforms.images.memory import room_for_file, room_for_pixels
 from transforms.images.tiling import Tile, offset_in_name
 from transforms.kinds.kind import Encoded, Encoding, Kind
 from transforms.model.examples import Example
-from transforms.model.findings import Code, Finding, Rejected
+from transforms.model.findings import Code, Finding, Rejected, of_image
 from transforms.model.ledger import Ledger
 from transforms.model.plan import Plan, Shard
 from transforms.model.receipts import LeakKey
@@ -68,7 +68,9 @@ class ShardEncoder:
             account.findings += rejection.findings
             account.count("rejected", 1, boxes)
             return
-        account.findings += findings
+        account.findings += of_image(example.name, findings)
+        if example.crop:
+            self.statistics[CROPPED]["images"] += 1
         account.count("written", 1, written)
         if boxes != written:
             account.count("skipped", boxes=boxes - written)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from shardsmith.dataset.manifest import CROPPED
 from shardsmith.viewing.dataset import Dataset
 from shardsmith.viewing.findings import FindingGroup, read_findings
 from shardsmith.viewing.frames import tabulate
@@ -54,6 +55,11 @@ class Facts:
     @property
     def is_tiled(self) -> bool:
         return self.dataset.manifest is not None and "tile" in self.dataset.manifest.parameters
+
+    @cached_property
+    def is_cropped(self) -> bool:
+        """Whether a step of the user's own stored only a part of some images. No dataset says which part."""
+        return any(CROPPED in split.statistics.plain() for split in self.survey.splits.values())
 
     @property
     def example_noun(self) -> str:

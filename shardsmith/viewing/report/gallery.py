@@ -167,11 +167,10 @@ def _marked(
 ) -> dict[int, boxes.Corners]:
     about_size = [linked.finding.message for linked in findings.values() if linked.code in codes.OF_OTHER_PIXELS]
     has_source_pixels = not about_size and facts.knows_all_resized
-    places = {
-        number: boxes.stated_box(finding.message, image, has_source_pixels)
-        if code in codes.OF_DROPPED_BOXES
-        else boxes.written_box(finding.message, image, scene.overlay.boxes, about_size)
-        or boxes.stated_box(finding.message, image, has_source_pixels)
-        for number, (code, finding, _) in itertools.islice(findings.items(), _A_REPAIR)
-    }
-    return {number: corners for number, corners in places.items() if corners}
+    places = {}
+    for number, (code, finding, _) in itertools.islice(findings.items(), _A_REPAIR):
+        written = () if code in codes.OF_DROPPED_BOXES else scene.overlay.boxes
+        stated = None if facts.is_cropped else boxes.stated_box(finding.message, image, has_source_pixels)
+        if corners := boxes.written_box(finding.message, image, written, about_size) or stated:
+            places[number] = corners
+    return places

@@ -44,7 +44,7 @@ class Linker:
             _stem(path)
             for group in groups
             for finding in (group.listed if is_of_written_images(group) else ())
-            for path in (*finding.members, *_clues(group.code, finding))
+            for path in (*finding.members, *([finding.image] if finding.image else _clues(group.code, finding)))
         }
         # A note may outlive its image, and must not be taken for one about another image of that name.
         self._left_out = {
@@ -68,10 +68,16 @@ class Linker:
     def _about(self, code: str, finding: Finding, names: "_Names") -> list[ListedImage]:
         if finding.members:
             return [image for path in finding.members for image in names.images_at(path)[:1]]
-        indexed = {names.at[position] for position in self._indexed.get(finding.message, ()) if position in names.at}
-        # Two images of one table can have the same message.
-        own = names.images[indexed.pop()] if len(indexed) == 1 else []
-        own = own or next(filter(None, map(names.images_at, _clues(code, finding))), [])
+        positions = self._indexed.get(finding.message, [])
+        indexed = {names.at[position] for position in positions if position in names.at}
+        if finding.image in names.images:
+            own = names.images[finding.image]
+        elif len(indexed) == 1:  # Two images of one table can have the same message.
+            own = names.images[indexed.pop()]
+        else:
+            own = [] if finding.image else next(filter(None, map(names.images_at, _clues(code, finding))), [])
+        if len({image.filename for image in own}) < len(own):  # Splits may have different images of one name.
+            own = [image for image in own if any(position in positions for position in image.positions)]
         return [image for image in own if is_in_tile(finding.message, image)] or own
 
 
@@ -109,7 +115,7 @@ def is_of_written_images(group: FindingGroup) -> bool:
 
 
 def _clues(code: str, finding: Finding) -> list[str]:
-    """The paths that may lead to a finding's image, the surest first."""
+    """The paths that may lead to the image of a finding that does not name it, the surest first."""
     seen = finding.message.removeprefix(finding.path)
     if code not in codes.OF_GROUPS:
         if match := _IMAGE_PATH.search(seen):

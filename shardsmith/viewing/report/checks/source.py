@@ -47,7 +47,7 @@ def _splits(facts: Facts) -> Check:
     if "val" in roles:
         return Check(Status.PASSED, "There are splits for training and for validation")
     harm = "Choosing a model on test makes its scores too good" if "test" in roles else "Overfitting will not show"
-    advice = f"{harm}. Convert with --split, such as --split train=0.8,val=0.1,test=0.1."
+    advice = f"{harm}. Add one, or divide all images anew, as with --split train=0.8,val=0.1,test=0.1."
     return Check(Status.LOOK, f"There is no val split, only {names}", advice)
 
 

@@ -1,10 +1,13 @@
 """A finding leads to its own image and its own box, or to none."""
 
+import json
+
 import pytest
 
 import shardsmith
-from tests.datasets import CAT, CSV_HEADER, voc
-from tests.viewed import Page
+from tests.datasets import CAT, CSV_HEADER, DOG, encoded, picture, voc
+from tests.transforms.steps.test_mapping import halves, run
+from tests.viewed import Page, loose_box, write_loose
 
 CLIPPED, POINT = ("cat", 60, 10, 110, 40), ("cat", 30, 20, 30, 20)
 # Left, top, width and height, in percent.
@@ -69,3 +72,46 @@ def test_a_finding_leads_to_the_tile_that_has_its_box(source):
     assert page.linked("empty-box") == [["a_x64_y0.jpg"]]
     assert page.markers == {"a_x64_y0.jpg": [[50, 25, 0, 0]]}
     assert "1 image became 2 examples. Each example is a tile" in page.text["overview"]
+
+
+def test_an_annotation_that_is_named_like_another_image_leads_to_its_own(source):
+    for number in range(15):  # More than the sample index lists.
+        source.pair(str(number))
+        source.fill({f"sub/p{number}.jpg": None, f"sub/{number}.xml": voc(f"p{number}.jpg", [CAT, POINT])})
+    assert sorted(reported(source).linked("empty-box")) == sorted([f"sub/p{number}.jpg"] for number in range(15))
+
+
+def test_a_finding_of_an_image_that_the_sample_lacks_leads_to_no_namesake(source):
+    for number in range(8):
+        source.pair(str(number))
+        source.pair(f"sub/{number}", [CAT, POINT])
+    page = reported(source, limit=8)
+    names = [name for linked in page.linked("empty-box") for name in linked]
+    assert 0 < len(names) < 8 and all(name.startswith("sub/") for name in names)
+
+
+def test_of_two_records_with_one_name_only_the_one_with_the_fault_is_marked(source):
+    for split, seed, corners in (("train", 1, (0.1, 0.2, 0.5, 0.8)), ("val", 2, (0.6, 0.2, 1.1, 0.8))):
+        box = loose_box("cat", 1, corners, encoded(picture(seed=seed)))
+        write_loose(source / f"{split}.record", [box | {"image/filename": [b"a.jpg"]}])
+    page = reported(source)
+    ((number,),) = (finding["images"] for finding in page.findings if finding["code"] == "clipped-box")
+    assert (page.images["name"], page.images["splits"][number]) == (["a.jpg"] * 2, [1])
+
+
+def test_a_dropped_box_is_not_marked_on_a_crop(source):
+    source.pair("a", [CAT, DOG, POINT])
+    run(lambda example: list(halves(example))[1:], source)
+    page = Page(shardsmith.report(source.output))
+    assert (page.linked("empty-box"), page.markers) == ([["1/a.jpg"]], {})
+    assert shardsmith.verify(source.output).ok
+
+
+def test_findings_that_name_no_image_are_matched_by_their_paths(source):
+    for number in range(15):
+        source.fill({f"images/{number}.jpg": None, f"labels/{number}.xml": voc(f"{number}.jpg", [CAT, POINT])})
+    path = source.convert().output / "findings.jsonl"
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    names = [[line.pop("image")] for line in lines]
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert Page(shardsmith.report(source.output)).linked("empty-box") == names
