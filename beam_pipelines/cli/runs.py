@@ -1,11 +1,8 @@
 """What the commands that run a pipeline share: its progress, its list of findings, its summary and its status."""
 
-import contextlib
 import dataclasses
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NoReturn
 
 import typer
@@ -15,9 +12,9 @@ from beam_pipelines.cli.help_pages import WORDS
 from beam_pipelines.cli.next_step import Call, next_step
 from beam_pipelines.cli.progress import showing_progress
 from beam_pipelines.cli.session import conclude
+from beam_pipelines.cli.spare_findings import spare_file
 from beam_pipelines.cli.summary_display import SummaryPage
 from beam_pipelines.running import OnProgress
-from shardsmith import layout
 from transforms.model.summary import RunFailed, Summary
 
 
@@ -41,27 +38,12 @@ def run_keeping_findings(
     """The same for a run that takes a file for its findings. If none is named, any go to the temporary folder."""
     if findings is not None:
         return run_with_progress(lambda show: run(show, findings), verbose)
-    with _spare_file() as spare:
+    with spare_file() as spare:
         summary = run_with_progress(lambda show: run(show, spare), verbose)
         if spare and not summary.findings:
             os.remove(spare)
             return dataclasses.replace(summary, findings_file=None)
         return summary
-
-
-@contextlib.contextmanager
-def _spare_file() -> Iterator[str | None]:
-    """A path in a private folder, which goes again if nothing is left there. None if no such folder can be made."""
-    try:
-        folder = tempfile.mkdtemp(prefix="shardsmith-")
-    except OSError:
-        yield None
-        return
-    try:
-        yield f"{folder}/{layout.FINDINGS}"
-    finally:
-        if not os.path.exists(f"{folder}/{layout.FINDINGS}"):
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def finish(summary: Summary, call: Call, as_json: bool, verbose: bool) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from typing import Annotated, Any
 
 import typer
@@ -9,12 +10,15 @@ import typer
 from beam_pipelines import api
 from beam_pipelines.cli.common_flags import Findings, Json, Verbose
 from beam_pipelines.cli.help_pages import Command
+from beam_pipelines.cli.next_step import Call
 from beam_pipelines.cli.option_flags import with_options
 from beam_pipelines.cli.runs import call_of, finish, run_keeping_findings
 from beam_pipelines.cli.session import session
 from shardsmith import storage
 from shardsmith.errors import UsageError
+from transforms.config.option_text import flag_name
 from transforms.config.options import Options, option_names
+from transforms.model.summary import Cause, Summary
 
 app = typer.Typer()
 
@@ -51,7 +55,8 @@ def xml_to_csv(
         options = Options(**settings, images=image_dir or ())
         run = functools.partial(api.xml_to_csv, xml_dir, csv_path, options=options)
         summary = run_keeping_findings(lambda show, file: run(findings_file=file, on_progress=show), findings, verbose)
-        finish(summary, call_of(context, image_dir or xml_dir), as_json, verbose)
+        call = call_of(context, image_dir or xml_dir)
+        finish(_for_command(summary, call), call, as_json, verbose)
 
 
 @app.command(cls=Command)
@@ -85,7 +90,26 @@ def generate_tfrecord(
             summary = dataclasses.replace(
                 summary, warnings=(*summary.warnings, _also_table(xml_dir, csv_path, options))
             )
-        finish(summary, call_of(context), as_json, verbose)
+        call = call_of(context)
+        finish(_for_command(summary, call), call, as_json, verbose)
+
+
+def _for_command(summary: Summary, call: Call) -> Summary:
+    """The summary, with a pointer to `convert` in each cure that names a flag which this command lacks."""
+    lacking = set(map(flag_name, option_names("detection"))) - call.flags
+
+    def fitted(cause: Cause) -> Cause:
+        named = dict.fromkeys(re.findall(r"--[a-z-]+", " ".join([*cause.examples, cause.advice])))
+        if not (flags := [flag for flag in named if flag in lacking]):
+            return cause
+        pointer = f"For {' and '.join(flags)}, run convert in place of {call.command}."
+        return dataclasses.replace(cause, advice=f"{cause.advice} {pointer}")
+
+    groups = []
+    for group in summary.findings:
+        main, *others = map(fitted, group.causes)
+        groups.append(dataclasses.replace(group, advice=main.advice, other_causes=tuple(others)))
+    return dataclasses.replace(summary, findings=tuple(groups))
 
 
 def _also_table(xml_dir: str, csv_path: str, options: Options) -> str:

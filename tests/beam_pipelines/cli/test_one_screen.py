@@ -150,6 +150,17 @@ def test_the_table_of_the_tutorial_leads_to_its_records(source):
     assert paste(done, source.path).stderr.endswith("with 1 example.\n")
 
 
+@pytest.mark.slow
+def test_a_tutorial_command_says_where_a_flag_is_that_it_lacks(source):
+    turned = "<robndbox><cx>30</cx><cy>25</cy><w>20</w><h>10</h><angle>0.5</angle></robndbox>"
+    xml = f"<annotation><filename>a.jpg</filename><object><name>cat</name>{turned}</object></annotation>"
+    source.fill({"a.jpg": None, "a.xml": xml, "b.jpg": None})
+    done = run_command("xml-to-csv", "-x", ".", "-c", "../a.csv", "--findings", "../f", "--json", cwd=source.path)
+    advice = {group["code"]: group["advice"] for group in json.loads(done.stdout)["findings"]}
+    assert advice["rotated-box"].endswith("box. For --include, run convert in place of xml-to-csv.")
+    assert advice["unlabelled-image"] == Code.UNLABELLED_IMAGE.advice
+
+
 def on_a_terminal(*arguments, cwd):
     """What stays on an 80-column terminal once the bar is gone."""
     ours, theirs = pty.openpty()
