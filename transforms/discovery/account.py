@@ -20,6 +20,7 @@ from transforms.model.findings import Code, Finding
 ODD_IMAGES = "odd images"
 
 _NAMES_SHOWN = 12
+_SPLIT_LISTS = ("train.txt", "val.txt", "test.txt")
 
 # The names of some files, by folder and by extension.
 Files = dict[str, dict[str, list[str]]]
@@ -132,6 +133,11 @@ def _how_to_read(folder: str, files: list[str], search: LabelSearch) -> str:
         return "Such a file is read once it is unpacked"
     if layout.looks_like_records(files[0]):
         return "Records are read where their file is named as a source, or with --format records"
+    if name := next(filter(_SPLIT_LISTS.__contains__, files), None):
+        return (
+            f"A split's list, as {name} may be, is not read where it names no image, or where the splits are given "
+            "otherwise, as by --split. If it holds labels, name it as the source"
+        )
     if ending in ("csv", "tsv", "json", "jsonl", "txt") and any(entry.interpret for entry in search.formats):
         as_list = "; a split's list is called train.txt, val.txt or test.txt" if ending == "txt" else ""
         return f"To take labels from a table, name it as the source, with --column if asked{as_list}"

@@ -23,6 +23,13 @@ def test_each_listed_file_is_used_ignored_or_unread(source):
     assert "nor was y.json" in notes["more/x.json"]
 
 
+def test_a_list_that_new_splits_replace_is_not_said_to_be_misnamed(source):
+    source.pair("a")
+    source.write("train.txt", "a")
+    (note,) = source.convert(split="val=1").findings("unread-file")
+    assert "as by --split" in note["message"] and "is called" not in note["message"]
+
+
 def test_the_command_prints_the_account(source):
     source.pair("a")
     source.write("notes.txt", "to do")

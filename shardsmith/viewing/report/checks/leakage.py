@@ -37,7 +37,10 @@ def _findings(code: str) -> Link:
 def _copies(facts: Facts) -> Check:
     is_whole = facts.overlap.compared == facts.examples
     found = [facts.by_code[code] for code in (codes.LISTED_TWICE, codes.SAME_BYTES) if code in facts.by_code]
-    advice = f"{_FLATTERS} Keep each image in one split, and delete its copies."
+    # An image that two lists name is one file, which must not be deleted.
+    is_only_listed = [group.code for group in found] == [codes.LISTED_TWICE]
+    cure = "Take each image out of all lists but one" if is_only_listed else "Keep each image in one split only"
+    advice = f"{_FLATTERS} {cure}."
     if leaks := [pair for pair in facts.overlap.pairs if pair.is_leak]:
         texts = [
             f"{shortened(one, 40)} and {shortened(other, 40)} share {'' if is_whole else 'at least '}"

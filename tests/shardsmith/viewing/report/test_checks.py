@@ -89,6 +89,7 @@ def test_the_overlap_of_each_pair_and_the_totals_are_explained(source):
     text = Page(shardsmith.report(source.convert().output)).text
     assert "train and test 2 val and test 1 train and val none" in text["overlap"]
     assert "4 images became 7 examples, and 8 boxes became 14. 3 images are listed in more" in text["overview"]
+    assert "Take each image out of all lists but one." in text["overview"]
 
 
 def test_tiles_that_are_equal_are_no_leak_and_their_number_is_explained(source):
