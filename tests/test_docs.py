@@ -101,6 +101,7 @@ def test_the_first_ten_minutes_lead_to_a_loss_that_falls(project, clone, torch, 
         assert runs[-1].returncode == line.endswith("# status 1"), runs[-1].stderr
     assert [shown for shown in blocks(page, "text") if not any(shown in done.stderr for done in runs)] == []
     assert {"preview-first.png", "report-first.html"} <= {path.name for path in clone.iterdir()}
+    assert re.search(r'verdict\), here "(.*?)"', page.read_text())[1] in (clone / "report-first.html").read_text()
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", runs[-1].stdout)]
     assert (len(losses), sum(losses[-5:]) < 0.7 * sum(losses[:5])) == (30, True)
 
