@@ -43,7 +43,8 @@ from transforms.model.roots import Roots
 from transforms.model.source import FileGroup, Source
 from transforms.pairing.homes import choose_homes
 from transforms.publishing import ownership
-from transforms.workdir.work_folder import WorkFolder, open_work_folder
+from transforms.workdir.lifecycle import open_work_folder
+from transforms.workdir.work_folder import WorkFolder
 
 _ONLY_FOR_FILES = ("format", "ignore", "encoding", "column", "box_format", "class_name", "masks", "label_pattern")
 

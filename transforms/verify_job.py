@@ -13,7 +13,8 @@ from transforms.config.options import Options
 from transforms.job import CLUSTER_WIDTH
 from transforms.model.roots import Roots
 from transforms.model.source import Source
-from transforms.workdir.work_folder import WorkFolder, open_work_folder
+from transforms.workdir.lifecycle import open_work_folder
+from transforms.workdir.work_folder import WorkFolder
 
 _IDS_A_PARTITION = 500_000
 

@@ -18,7 +18,7 @@ from transforms.listing.reach import Reach
 from transforms.listing.versions import SourceVersions
 from transforms.model.roots import Roots
 from transforms.steps.listing import ListRanges
-from transforms.workdir.work_folder import open_work_folder
+from transforms.workdir.lifecycle import open_work_folder
 
 ROOT = "s3://data/in"
 KEYS = [naming(number * 53) for naming in list(NAMINGS.values())[::3] for number in range(400)]

@@ -4,8 +4,6 @@ import contextlib
 import functools
 import itertools
 import json
-import re
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from typing import Any
 import filelock
 
 from shardsmith import layout, storage
-from shardsmith.errors import ShardsmithError, TransientError, UsageError
+from shardsmith.errors import TransientError
 from shardsmith.storage.client import REQUESTS_AT_ONCE
 from shardsmith.verification.file_sets import FileSet
 from transforms.discovery.account import Account
@@ -23,11 +21,10 @@ from transforms.model.plan import Plan
 from transforms.model.source import FileGroup
 from transforms.workdir import bucket_owner, packing
 
-_RUN_PREFIX = "run-"
-_FIRST_CHUNK = "chunks/0"
+RUN_PREFIX = "run-"
+FIRST_CHUNK = "chunks/0"
 _OUTCOME = "outcome.json"
-_PUBLISHING_LOCK = "publishing.lock"
-_SECONDS_FOR_A_PUBLISHER = 20
+PUBLISHING_LOCK = "publishing.lock"
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class WorkFolder:
     @property
     def run(self) -> str:
         """The folder of the files that only this run needs. It is deleted when the run ends."""
-        return f"{self.path}/{_RUN_PREFIX}{self.run_id}"
+        return f"{self.path}/{RUN_PREFIX}{self.run_id}"
 
     @property
     def staged(self) -> str:
@@ -81,14 +78,14 @@ class WorkFolder:
 
     def is_current(self) -> bool:
         """Whether this run may still write: it has not been stopped, no later one has begun, and its folder is seen."""
-        return storage.exists(f"{self.run}/{_FIRST_CHUNK}") and not self.is_taken_over()
+        return storage.exists(f"{self.run}/{FIRST_CHUNK}") and not self.is_taken_over()
 
     def is_taken_over(self) -> bool:
         return self.is_shared and not bucket_owner.is_owner(self.path, self.run_id)
 
     def require_current(self) -> None:
         if not self.is_current():
-            raise _taken_over(self)
+            raise taken_over_error(self)
 
     def new_file(self, purpose: str) -> str:
         """A path that no other attempt at the same work can have."""
@@ -117,10 +114,10 @@ class WorkFolder:
 
     def write_file_sets(self, file_sets: list[FileSet]) -> None:
         """Saves what a run of `verify` is to read, which is its one chunk."""
-        storage.write_bytes(f"{self.run}/{_FIRST_CHUNK}", packing.pack(file_sets))
+        storage.write_bytes(f"{self.run}/{FIRST_CHUNK}", packing.pack(file_sets))
 
     def read_file_sets(self) -> list[FileSet]:
-        return _read_file_sets(f"{self.run}/{_FIRST_CHUNK}")
+        return _read_file_sets(f"{self.run}/{FIRST_CHUNK}")
 
     def write_account(self, account: Account) -> None:
         """Saves the account of the source's files for the last step. It may be too large to travel in the job."""
@@ -149,7 +146,7 @@ class WorkFolder:
     def publishing(self) -> Iterator[None]:
         """Makes attempts at the last step take turns on a disk. In a bucket, they can go on side by side."""
         self.require_current()
-        with _publishing_lock(self.run):
+        with publishing_lock(self.run):
             self.require_current()
             yield
 
@@ -171,41 +168,6 @@ class WorkFolder:
                 if run_id == self.run_id and self.publication in ("", publication):
                     return outcome
         return None
-
-
-@contextlib.contextmanager
-def open_work_folder(output: str | None, parent: storage.StrPath | None) -> Iterator[WorkFolder]:
-    """Opens a run's work folder: the output's own, locked or taken over, or a temporary one under `parent`."""
-    run_id = uuid.uuid4().hex[:12]
-    if output is None:
-        place = storage.absolute(parent or tempfile.gettempdir())
-        _remove_abandoned(place)
-        work = WorkFolder(f"{place}/{layout.WORK_FOLDER}-{run_id}", run_id)
-        _make(work.path, place, private=not parent)
-        try:
-            with _locked(work, place):
-                yield work
-        finally:
-            storage.remove_tree(work.path)
-        return
-    work = WorkFolder(f"{output}/{layout.WORK_FOLDER}", run_id, is_shared=storage.is_url(output))
-    _make(work.path, output)
-    with _locked(work, output):
-        if work.is_shared:
-            bucket_owner.claim(work.path, run_id)
-        try:
-            _remove_earlier_runs(work)
-            yield work
-        except (OSError, TransientError, UsageError):
-            if _is_known_to_be_taken_over(work):  # Then that is why a file is missing.
-                raise _taken_over(work) from None
-            raise
-        finally:
-            with contextlib.suppress(ShardsmithError):  # The next run cleans up. The error that ended this one matters.
-                _remove_run(work.run)
-                _remove_temporary_files(work)
-                if work.is_shared:
-                    bucket_owner.release(work.path, run_id)
 
 
 @functools.lru_cache(maxsize=1)
@@ -232,80 +194,9 @@ def _read_file_sets(path: str) -> list[FileSet]:
     return file_sets
 
 
-def _is_known_to_be_taken_over(work: WorkFolder) -> bool:
-    with contextlib.suppress(ShardsmithError):
-        return work.is_taken_over()
-    return False
-
-
-def _taken_over(work: WorkFolder) -> TransientError:
+def taken_over_error(work: WorkFolder) -> TransientError:
     return TransientError(f"{work.path}: a later run has taken this output over. Leave it to that one.")
 
 
-def _make(folder: str, output: str, private: bool = False) -> None:
-    try:
-        storage.make_folder(folder, private=private)
-    except FileNotFoundError as error:  # As under /proc, or through a broken link.
-        raise UsageError(
-            f"{output}: cannot be made ({error.strerror}). Choose a place that can be written to."
-        ) from None
-
-
-def _remove_abandoned(place: str) -> None:
-    """Removes the temporary work folders of killed runs. A live run holds its lock before it writes anything."""
-    for name in () if storage.is_url(place) else storage.names_in(place):
-        if temporary := re.fullmatch(rf"\{layout.WORK_FOLDER}-([0-9a-f]{{12}})", name):
-            work = WorkFolder(f"{place}/{name}", temporary[1])
-            with contextlib.suppress(UsageError, OSError):
-                if storage.exists(work.run):
-                    with _locked(work, place):
-                        storage.remove_tree(work.path)
-
-
-def _locked(work: WorkFolder, output: str) -> contextlib.AbstractContextManager[object]:
-    """Locks the work folder on a disk. In a bucket, a killed run would keep its lock, so the later run wins."""
-    if storage.is_url(output):
-        return contextlib.nullcontext()
-    try:
-        return filelock.FileLock(f"{work.path}/lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise _in_use(output) from None
-
-
-def _in_use(folder: str) -> UsageError:
-    return UsageError(f"{folder}: another run is writing here. Wait for it, or choose another output.")
-
-
-def _publishing_lock(run: str, seconds: float = -1) -> contextlib.AbstractContextManager[object]:
-    return contextlib.nullcontext() if storage.is_url(run) else filelock.FileLock(f"{run}/{_PUBLISHING_LOCK}", seconds)
-
-
-def _remove_earlier_runs(work: WorkFolder) -> None:
-    """Removes what earlier runs left. One that still goes on can then publish nothing."""
-    runs = [name for name in storage.names_in(work.path) if name.startswith(_RUN_PREFIX)]
-    if work.is_taken_over():  # Else all that were listed are earlier runs.
-        raise _taken_over(work)
-    for name in runs:
-        _remove_run(f"{work.path}/{name}")
-    _remove_temporary_files(work)
-    storage.remove(work.outcome)
-    storage.remove(work.last_findings)
-
-
-def _remove_run(run: str) -> None:
-    storage.remove(f"{run}/{_FIRST_CHUNK}")
-    if not storage.is_url(run) and storage.exists(f"{run}/{_PUBLISHING_LOCK}"):
-        try:  # A cluster's job can outlive its launcher.
-            with _publishing_lock(run, _SECONDS_FOR_A_PUBLISHER):
-                pass
-        except filelock.Timeout:
-            raise _in_use(run) from None
-    storage.remove_tree(run)
-
-
-def _remove_temporary_files(work: WorkFolder) -> None:
-    for folder in () if storage.is_url(work.path) else (work.path, work.staged, work.receipts):
-        for name in storage.names_in(folder):
-            if name.endswith(".tmp"):
-                storage.remove(f"{folder}/{name}")
-    storage.remove_if_empty(work.staged)
+def publishing_lock(run: str, seconds: float = -1) -> contextlib.AbstractContextManager[object]:
+    return contextlib.nullcontext() if storage.is_url(run) else filelock.FileLock(f"{run}/{PUBLISHING_LOCK}", seconds)
