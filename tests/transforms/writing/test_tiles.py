@@ -107,7 +107,7 @@ def test_the_viewers_sample_among_all_images_and_say_that_the_examples_are_tiles
     shown = shardsmith.preview(output, output=tmp_path / "sheet.png", count=10).filenames
     assert len({name.partition("_")[0] for name in shown}) > 2
     shardsmith.report(output, output=tmp_path / "report.html")
-    assert "The examples are tiles" in (tmp_path / "report.html").read_text()
+    assert "Each example is a tile" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.slow
