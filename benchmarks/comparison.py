@@ -5,7 +5,7 @@ import os
 import shutil
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ class Contender(NamedTuple):
     reads: Path | None = None
     # Counts the examples in the output, where they are in none of our containers.
     count_examples: Callable[[Path], int] | None = None
+    # Its source starts outside the page cache.
+    starts_cold: bool = False
 
 
 def compare_commands(
@@ -39,7 +41,7 @@ def compare_commands(
     for round_number in range(rounds):
         for contender in (entry for entry in contenders if not (entry.runs_once and round_number)):
             if not contender.keeps_output:
-                size = prepare(contender.reads or corpus, output)
+                size = prepare(contender.reads or corpus, output, contender.starts_cold)
             results[contender.name].append(measurement := measure(contender.commands))
             print(f"round {round_number + 1}, {contender.name}: {measurement.seconds:.1f} s", file=sys.stderr)
             if contender.writes_records and not contender.keeps_output and not round_number:
@@ -48,13 +50,14 @@ def compare_commands(
     return results
 
 
-def prepare(source: Path, output: Path) -> int:
-    """Sets up a contender's start: compiled code, no output and a warm page cache. Gives the source's size."""
+def prepare(source: Path, output: Path, cold: bool = False) -> int:
+    """Sets up a contender's start: compiled code, no output and a warm or cold page cache. Gives the source's size."""
     for package in ("beam_pipelines", "shardsmith", "transforms"):
         compileall.compile_dir(PROJECT / package, quiet=1)
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir()
-    return _read_through(source)
+    os.sync()  # Unwritten pages cannot be evicted.
+    return sum(map(_evict if cold else _read_through, _files(source)))
 
 
 def print_table(results: dict[str, list[Measurement]]) -> None:
@@ -72,15 +75,25 @@ def median_seconds(measurements: list[Measurement]) -> float:
     return statistics.median(result.seconds for result in measurements)
 
 
-def _read_through(source: Path) -> int:
-    size = 0
+def _files(source: Path) -> Iterator[str]:
     # Not as a list of paths, which for millions of files would take the memory that the cache needs.
-    inside = (f"{folder}/{name}" for folder, _, names in os.walk(source, followlinks=True) for name in names)
-    for path in [str(source)] if source.is_file() else inside:
-        with open(path, "rb") as file:
-            while block := file.read(1 << 20):
-                size += len(block)
-    return size
+    if source.is_file():
+        yield str(source)
+    for folder, _, names in os.walk(source, followlinks=True):
+        yield from (f"{folder}/{name}" for name in names)
+
+
+def _read_through(path: str) -> int:
+    with open(path, "rb") as file:
+        while file.read(1 << 20):
+            pass
+        return file.tell()
+
+
+def _evict(path: str) -> int:
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return os.fstat(file.fileno()).st_size
 
 
 def _require_examples(contender: Contender, output: Path, images: int) -> None:

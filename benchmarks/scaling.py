@@ -27,9 +27,9 @@ def main() -> None:
     results: dict[tuple[int, float], list[Measurement]] = {case: [] for case in corpora}
     for _ in range(arguments.rounds):
         for case, corpus in corpora.items():
-            (measured,) = compare_commands(
-                [convert(corpus, output, "--workers=2")], corpus, output, case[0], 1
-            ).values()
+            # The largest corpus does not stay in the page cache, so the one that it is compared with must not.
+            contender = convert(corpus, output, "--workers=2")._replace(starts_cold=arguments.cases == "large")
+            (measured,) = compare_commands([contender], corpus, output, case[0], 1).values()
             results[case] += measured
     print("| Images | Each | Median | An image | Launcher | Largest process | All processes |\n" + "|---" * 7 + "|")
     for case, measured in results.items():
