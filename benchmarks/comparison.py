@@ -56,7 +56,8 @@ def prepare(source: Path, output: Path, cold: bool = False) -> int:
         compileall.compile_dir(PROJECT / package, quiet=1)
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir()
-    os.sync()  # Unwritten pages cannot be evicted.
+    if cold:
+        os.sync()  # Unwritten pages cannot be evicted.
     return sum(map(_evict if cold else _read_through, _files(source)))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 from beam_pipelines import Options, api
+from benchmarks.comparison import prepare
 from benchmarks.corpus import build_corpus
 from transforms.opening import job_that_writes
 from transforms.steps.primitives import _Apply
@@ -22,9 +23,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=40_000)
     arguments = parser.parse_args()
     corpus, output = build_corpus(arguments.folder, arguments.images), arguments.folder / "benchmark-output"
-    shutil.rmtree(output, ignore_errors=True)
-    for path in corpus.glob("*/*"):  # Warms the page cache.
-        path.read_bytes()
+    prepare(corpus, output)
     nanoseconds, shuffled = Counter[str](), Counter[str]()
     process = _Apply.process
 
