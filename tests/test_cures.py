@@ -8,9 +8,32 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from beam_pipelines import RunFailed
 from tests.archives import zip_of
-from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, Result, encoded, picture, pictures, voc
+from tests.datasets import CAT, CAT_OUT, CSV_HEADER, DOG_OUT, Folder, encoded, picture, pictures, voc
+from tests.flawed import (
+    AUGMENTED,
+    BLACK,
+    BLUE,
+    CAT_AND_DOG,
+    COCO_FROM_0,
+    COLOURS,
+    HALVES,
+    MAP,
+    MOSTLY_TRAIN,
+    NEAR_RED,
+    PALETTE,
+    RED,
+    SEED_APART,
+    SEED_TOGETHER,
+    C,
+    D,
+    S,
+    T,
+    line,
+    masked,
+    pair,
+    run,
+)
 from tests.records import cats, jpeg, record_file
 from transforms.model.findings import Code
 
@@ -37,30 +60,12 @@ class Cure(NamedTuple):
     earlier: dict | None = None
 
 
-def pair(stem="a", boxes=(CAT,), size=(100, 50)):
-    return {f"{stem}.jpg": None, f"{stem}.xml": voc(f"{stem.rpartition('/')[2]}.jpg", boxes, size)}
-
-
-def masked(left, right, stem="a", palette=None, stray=None):
-    """An image whose mask has two halves, and perhaps one other pixel."""
-    mask = Image.fromarray(np.array([[left] * 50 + [right] * 50] * 50, np.uint8))
-    if palette:
-        mask.putpalette(palette)
-    if stray:
-        mask.putpixel((0, 0), stray)
-    return {f"images/{stem}.jpg": None, f"masks/{stem}.png": encoded(mask, "PNG")}
-
-
 def mask_records(folder, *names):
     """A record whose mask has the ids 0 and 1, with a label map."""
     mask = masked(0, 1)["masks/a.png"]
     record = {"image/encoded": jpeg(ord(folder)), "image/filename": folder, "image/segmentation/class/encoded": mask}
     label_map = "".join(f"item {{ id: {number} name: '{name}' }}" for number, name in enumerate(names))
     return {f"{folder}/train.record": record_file(record), f"{folder}/label_map.pbtxt": label_map}
-
-
-def line(text, size=(100, 50)):
-    return {"a.png": encoded(picture(size), "PNG"), "a.gt.txt": text}
 
 
 def boxes(result):
@@ -105,31 +110,16 @@ def trained(result):
 
 TURNED = Image.Exif()
 TURNED[274] = 3
-BLACK, RED, BLUE, NEAR_RED = (0, 0, 0), (200, 0, 0), (0, 0, 200), (198, 1, 0)
-COLOURS = {"../colours.txt": "0 0 0 ground\n200 0 0 red\n0 0 200 blue"}
-MAP, PALETTE = {"label_map": "../map.txt"}, {"palette": "../colours.txt"}
-CAT_AND_DOG = pair("a") | pair("b", [("dog", 60, 5, 90, 25)])
 ON_A_CORNER = pair(boxes=[("cat", 20, 20, 30, 30)])
 KITTEN = pair("a") | pair("b", [("Cat", *CAT[1:])])
 CLIP = {name: content for number in range(8) for name, content in pair(f"clip_frame{number}").items()}
-HALVES = {"split": "train=0.5,val=0.5"}
-# Under these, `HALVES` puts a.jpg and b.jpg both in train, and apart.
-SEED_TOGETHER, SEED_APART = 0, 1
-MOSTLY_TRAIN = {"split": "train=0.6,val=0.4", "seed": SEED_APART}
 HALVED = {"train/cat/a.jpg": encoded(picture((200, 100))), "val/cat/b.jpg": encoded(picture())}
-AUGMENTED = pictures(*(f"{'val' if number % 2 else 'train'}/cat/a_jpg.rf.{number:032x}.jpg" for number in range(8)))
 ROW = "0 0.3 0.5 0.4 0.6"
-COCO_FROM_0 = {
-    "images": [{"id": 1, "file_name": "a.jpg"}],
-    "annotations": [{"image_id": 1, "category_id": 0, "bbox": [10, 10, 40, 30]}],
-    "categories": [{"id": 0, "name": "cat"}],
-}
 TILTED = {
     "a.jpg": None,
     "a.json": COCO_FROM_0 | {"annotations": [COCO_FROM_0["annotations"][0] | {"attributes": {"rotation": 10}}]},
 }
 LINE_RECORD = {"image/encoded": jpeg(), "image/text": "ab", "image/unpadded_class": [1, 0]}
-D, S, C, T = "detection", "segmentation", "classification", "ctc"
 
 CURES = [
     Cure(
@@ -386,16 +376,6 @@ CURES = [
 ]
 
 
-def run(source, options, part):
-    located = {
-        name: source / value if str(value).startswith(("./", "../")) else value for name, value in options.items()
-    }
-    try:
-        return source.convert(part, **located)
-    except RunFailed as failure:
-        return Result(failure.summary, source.output)
-
-
 @pytest.mark.parametrize("cure", CURES, ids=lambda cure: f"{cure.code} {' '.join(cure.options)}")
 @pytest.mark.slow
 def test_following_the_advice_gives_the_right_records(tmp_path, cure):
@@ -409,51 +389,6 @@ def test_following_the_advice_gives_the_right_records(tmp_path, cure):
     assert cure.view(result) == cure.expected
 
 
-NOISY_RED, GREEN = (194, 5, 3), (0, 150, 0)
-TWINS = {"../colours.txt": "0 0 0 ground\n200 0 0 red\n196 2 0 rust"}
-LONE_DOG = CAT_AND_DOG | {"train.txt": "a", "val.txt": "b"}
-# A code, its kind, files and options, and the flags that its advice offers there.
-OFFERS = [
-    ("off-palette", S, masked(BLACK, NEAR_RED) | COLOURS, PALETTE, ["--color-tolerance 2"]),
-    ("off-palette", S, masked(BLACK, NOISY_RED) | COLOURS, PALETTE, ["--color-tolerance 8", "--palette"]),
-    ("off-palette", S, masked(BLACK, GREEN) | COLOURS, PALETTE, ["--palette"]),
-    ("off-palette", S, masked(BLACK, NEAR_RED) | TWINS, PALETTE, ["--palette"]),
-    ("off-palette", S, masked(1, 9) | COLOURS, PALETTE, ["--ignore-value 9", "--palette"]),
-    ("off-palette", S, masked(8, 9) | COLOURS, PALETTE, ["--palette"]),
-    ("stray-pixels", S, masked(BLACK, RED, stray=NEAR_RED) | COLOURS, PALETTE, ["--color-tolerance 2"]),
-    ("stray-pixels", S, masked(BLACK, RED, stray=GREEN) | COLOURS, PALETTE, ["--palette"]),
-    ("unlabelled-image", D, pair() | {"b.jpg": None}, {}, ["--unlabelled"]),
-    ("unlabelled-image", S, masked(0, 1) | {"images/b.jpg": None}, {}, []),
-    ("unlabelled-image", T, line("a") | {"b.png": None}, {}, []),
-    ("unusable-label", T, line("a <space> b"), {}, ["--spaced"]),
-    ("unusable-label", T, line("a\nb"), {}, []),
-    ("other-annotations", D, pair() | {"all.csv": CSV_HEADER + "a.jpg,100,50,dog,60,5,90,25"}, {}, ["--format"]),
-    ("line-too-narrow", T, line("abcde"), {"stride": 16}, ["--height"]),
-    ("line-too-narrow", T, line("abcd"), {"stride": 16, "max_width": 40}, ["--max-width"]),
-    ("class-not-in-train", D, LONE_DOG, {}, ["--split", "--stratify"]),
-    ("class-not-in-train", D, CAT_AND_DOG, MOSTLY_TRAIN, ["--stratify", "--seed"]),
-    ("renumbered-classes", D, {"a.jpg": None, "a.json": COCO_FROM_0}, {}, ["--label-map"]),
-    ("damaged-record", D, {"a.record": record_file(*cats(2))[:-9]}, {"max_rejects": 1}, []),
-    ("augmented-across-splits", C, AUGMENTED, HALVES, ["--group-by"]),
-]
-
-
-@pytest.mark.parametrize(("code", "kind", "files", "options", "flags"), OFFERS, ids=[row[0] for row in OFFERS])
-@pytest.mark.slow
-def test_a_flag_is_offered_only_where_it_would_help(tmp_path, code, kind, files, options, flags):
-    result = run(Folder(tmp_path / "source", kind).fill(files), options, "")
-    (advice,) = (group.advice for group in result.summary.findings if group.code == code)
-    assert re.findall(r"--[a-z-]+(?: \d+)?", advice) == flags
-    assert all(finding["message"].endswith(advice) for finding in result.findings(code))
-
-
-def test_findings_of_one_code_keep_each_its_own_cure(tmp_path):
-    files = masked(BLACK, GREEN, "a") | masked(BLACK, NEAR_RED, "b") | masked(BLACK, NEAR_RED, "c") | COLOURS
-    (group,) = run(Folder(tmp_path / "source", S).fill(files), PALETTE, "").summary.findings
-    causes = [(own.count, own.examples[0][:11], "--color-tolerance" in own.advice) for own in group.causes]
-    assert (group.count, causes) == (3, [(2, "masks/b.png", True), (1, "masks/a.png", False)])
-
-
 def test_the_budget_that_a_failure_offers_lets_the_rest_through(source):
     error = source.fill(pair() | {"b.xml": voc("b.jpg")}).fail().summary.error
     assert source.convert(max_rejects=re.search(r"pass --max-rejects (\d+)", error)[1]).boxes == {"a.jpg": [CAT_OUT]}
@@ -464,16 +399,3 @@ def test_each_flag_in_any_advice_is_followed():
         (code.public, flag.replace("-", "_")) for code in Code for flag in re.findall(r"--([a-z-]+)", code.advice)
     }
     assert offered - NO_CURES - {(cure.code, name) for cure in CURES for name in cure.options} == set()
-
-
-@pytest.mark.parametrize(
-    ("kind", "files", "words"),
-    [
-        (D, pair("train/a") | pair("val/b", [("dog", *CAT[1:])]), "The class 'dog' has 1 image"),
-        (S, masked(0, 1, "train/a") | masked(0, 2, "val/b"), "The class '2' has 1 image"),
-        (C, pictures("train/cat/a.jpg", "train/owl/b.jpg", "val/dog/c.jpg"), "The class 'dog' has 1 image"),
-        ("fsns", pictures("train/ab.jpg", "val/bc.jpg"), "The character 'c' has 1 image"),
-    ],
-)
-def test_a_class_that_train_lacks_is_named_in_every_kind(tmp_path, kind, files, words):
-    assert Folder(tmp_path / "source", kind).fill(files).convert().message("class-not-in-train").startswith(words)

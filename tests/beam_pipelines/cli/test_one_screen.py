@@ -22,7 +22,7 @@ from beam_pipelines.cli.summary_display import SummaryPage
 from shardsmith.dataset.manifest import Account
 from shardsmith.labels.label_map import LabelClass
 from tests.datasets import CAT, COMMAND, Folder, run_command, voc
-from tests.test_cures import BLACK, COLOURS, NEAR_RED, masked
+from tests.flawed import BLACK, COLOURS, NEAR_RED, masked
 from transforms.model.findings import Code
 from transforms.model.summary import FindingGroup, SplitSummary, Summary
 
